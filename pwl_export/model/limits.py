@@ -1,0 +1,60 @@
+"""The ranges within which a model is exact everywhere, and the checks that hold its parts to them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pwl_export.errors import InputError, require
+
+Array = NDArray[Any]
+
+MAX_SUM = 2**31 - 2  # leaves room in an int32 for 1 - g
+MAX_FEATURE = 2**15 - 1
+MAX_WEIGHT = 2**15 - 1
+MAX_EXPONENT = 96  # so that infinity lies past every clamp, even read as the float32 2^128
+MAX_OFFSET = 2**48  # so that every cell holds several doubles
+MAX_INTEGER_LEVEL = 2**24 - 1  # so that every level is a float32
+FLOAT32_EXACT = 2**24
+
+MAX_FEATURES = 20_000
+MAX_CLASSES = 1_000
+MAX_LEVELS = 1_000
+MAX_PLANES = 100_000
+MAX_TEXT = 1_000
+MAX_FILE_BYTES = 128 * 2**20
+
+
+def check_integer(value: object, what: str, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r:.40}")
+
+
+def check_text(value: object, what: str) -> None:
+    if not isinstance(value, str):
+        raise InputError(f"{what} must be text, not {value!r:.40}")
+    require(len(value) <= MAX_TEXT, f"{what} is longer than {MAX_TEXT:,} characters: {value[:40]!r}...")
+    storable = not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value)
+    require(storable, f"{what} holds a character that C and SQL cannot store: {value!r}")
+
+
+def integer_array(values: object, what: str, dimensions: int, limit: int) -> Array:
+    """A read-only int64 copy of `values`, which must be whole numbers of magnitude `limit` at most."""
+    shape = "a list of" if dimensions == 1 else "rows of equally many"
+    try:
+        array = np.array(values)
+    except ValueError:
+        array = np.empty(0)
+    require(
+        array.ndim == dimensions and array.size and array.dtype.kind in "iu",
+        f"{what} must be {shape} whole numbers",
+    )
+    require(-limit <= int(array.min()) and int(array.max()) <= limit, f"{what} must lie within ±{limit:,}")
+    array = array.astype(np.int64)
+    array.flags.writeable = False
+    return array
+
+
+def exact_float(bound: int) -> type[np.floating[Any]]:
+    """The narrowest float type that adds integers up to `bound` without rounding."""
+    return np.float32 if bound <= FLOAT32_EXACT else np.float64
