@@ -1,0 +1,1 @@
+"""Exporters: a `Model` in, text or a graph out."""

@@ -1,0 +1,59 @@
+"""A small builder of ONNX graphs that names tensors for what they hold."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from pwl_export.export.names import Namespace
+
+OPSET, ML_OPSET, IR_VERSION = 13, 2, 7  # what onnxruntime has loaded since 1.6
+ML_DOMAIN = "ai.onnx.ml"
+
+
+def tensor_type(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+class Graph:
+    def __init__(self, outputs: list[str]) -> None:
+        self._names = Namespace(outputs)
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+
+    def input(self, wish: str, dtype: Any, width: int) -> str:
+        name = self._names.claim(wish)
+        self._inputs.append(helper.make_tensor_value_info(name, tensor_type(dtype), ["N", width]))
+        return name
+
+    def constant(self, wish: str, values: Any, dtype: Any = np.int64) -> str:
+        name = self._names.claim(wish)
+        self._constants.append(numpy_helper.from_array(np.asarray(values, dtype=dtype), name))
+        return name
+
+    def op(self, operator: str, wish: str, *inputs: str, **attributes: Any) -> str:
+        name = self._names.claim(wish)
+        self._nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
+
+    def cast(self, tensor: str, dtype: Any) -> str:
+        return self.op("Cast", f"{tensor}_{np.dtype(dtype).name}", tensor, to=tensor_type(dtype))
+
+    def gather(self, wish: str, tensor: str, indices: Any, axis: int = 0) -> str:
+        return self.op("Gather", wish, tensor, self.constant(f"{wish}_indices", indices), axis=axis)
+
+    def output(self, name: str, tensor: str, dtype: Any, *width: int) -> None:
+        self._nodes.append(helper.make_node("Identity", [tensor], [name], name))
+        self._outputs.append(helper.make_tensor_value_info(name, tensor_type(dtype), ["N", *width]))
+
+    def finish(self, name: str, metadata: dict[str, str]) -> onnx.ModelProto:
+        opsets = [helper.make_opsetid("", OPSET)]
+        if any(node.domain == ML_DOMAIN for node in self._nodes):
+            opsets.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
+        graph = helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
+        proto = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="pwl-export")
+        helper.set_model_props(proto, metadata)
+        return proto

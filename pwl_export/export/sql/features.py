@@ -1,0 +1,84 @@
+"""From a table's columns to integer features, in SQL."""
+
+from pwl_export.export.names import slug
+from pwl_export.export.sql.dialects import Dialect
+from pwl_export.export.sql.stages import Scope
+from pwl_export.export.sql.syntax import any_of, case, total
+from pwl_export.model import Category, Column, Feature, Model, Number
+from pwl_export.model.encoding import holds_text
+
+
+def plane_inputs(model: Model, dialect: Dialect, scope: Scope) -> tuple[dict[int, str], str | None]:
+    """What each column of the planes' weights multiplies, and the condition for rejecting a row with a gap."""
+    encoding = model.encoding
+    scope.begin("features", "Each column as a whole number on the model's scale.")
+    inputs = {}
+    for at in model.used_features:
+        feature = encoding.features[at]
+        column = encoding.columns[feature.column]
+        wish = slug(column.name, feature.column)
+        if isinstance(column, Number):
+            inputs[at] = scope.define(wish, _number(column, encoding.limit, dialect))
+        else:
+            level = column.levels[feature.offset] if column.is_text else feature.offset
+            wish = f"{wish[:24]}_is_{slug(level, feature.offset)[:24]}"
+            inputs[at] = scope.define(wish, _indicator(column, feature, dialect))
+
+    has_gap = None
+    if encoding.missing == "reject":
+        gaps = any_of([_is_missing(encoding.columns[at], dialect) for at in model.used_columns])
+        has_gap = scope.define("has_gap", gaps)
+
+    if model.projection:
+        scope.begin("projection", "The mixtures of features that the planes take.")
+        limit, divisor = encoding.limit, dialect.literal(2.0**model.projection.shift)
+        sums = [total((row[at], inputs[at]) for at in inputs) for row in model.projection.weights.tolist()]
+        floors = (f"CAST(FLOOR(({row}) / {divisor}) AS {dialect.integer})" for row in sums)
+        inputs = {
+            at: scope.define(f"mix{at}", f"{dialect.least}({dialect.greatest}({floor}, -{limit}), {limit})")
+            for at, floor in enumerate(floors)
+        }
+    return inputs, has_gap
+
+
+def _is_missing(column: Column, dialect: Dialect) -> str:
+    x = dialect.identifier(column.name)
+    if holds_text(column):
+        return f"{x} IS NULL OR {dialect.exact_text.format(x=x)} = ''"
+    return dialect.is_missing.format(x=x)
+
+
+def _as_double(column: Column, dialect: Dialect) -> str:
+    return f"CAST({dialect.identifier(column.name)} AS {dialect.double})"
+
+
+def _number(column: Number, limit: int, dialect: Dialect) -> str:
+    # Clamping comes first, because some engines raise an error on overflow.
+    low, high = _inside(column, -limit), _inside(column, limit)
+    x = f"{dialect.least}({dialect.greatest}({_as_double(column, dialect)}, {low}), {high})"
+    power = 2 ** abs(column.exponent)
+    scale = dialect.literal(power if power < 2**31 else float(power))
+    if column.exponent > 0:
+        x = f"{x} * {scale}"
+    elif column.exponent < 0:  # without the inner floor, a tiny negative value would underflow to 0
+        x = f"FLOOR({x}) / {scale}"
+    cell = f"CAST({total([(1, f'FLOOR({x})')], -column.offset)} AS {dialect.integer})"
+    return case([(_is_missing(column, dialect), str(column.fill))], cell)
+
+
+def _inside(column: Number, cell: int) -> str:
+    """A short decimal well inside the cell, so that no engine's rounding of the literal can matter."""
+    low, middle, high = (float(column.edge(cell + part)) for part in (0.25, 0.5, 0.75))
+    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
+    return repr(next(value for value in rounded if low <= value <= high))
+
+
+def _indicator(column: Category, feature: Feature, dialect: Dialect) -> str:
+    if column.is_text:
+        text = dialect.exact_text.format(x=dialect.identifier(column.name))
+        test = f"{text} = {dialect.literal(column.levels[feature.offset])}"
+    else:
+        x = _as_double(column, dialect)
+        test = f"{x} >= {feature.offset} AND {x} < {feature.offset + 1}"
+    gap = [(_is_missing(column, dialect), str(feature.fill))] if feature.fill or not column.is_text else []
+    return case([*gap, (test, str(feature.height))], "0")

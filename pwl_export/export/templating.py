@@ -1,0 +1,37 @@
+"""The Jinja templates, and the one way in which users' text enters a comment."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def quoted(value: object) -> str:
+    """`value` as JSON that cannot end, nest, continue or reorder a C or SQL comment, nor expand in Spark."""
+    text = json.dumps(value, ensure_ascii=False)
+    text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
+    return re.sub(r"(?<=\*)/|(?<=/)\*|(?<=\?)\?|\$(?=\{)", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    # A wheel holds the templates inside the package; a checkout holds them beside it.
+    folders = [_PACKAGE / "templates", _PACKAGE.parent / "templates"]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["quoted"] = quoted
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
