@@ -1,0 +1,64 @@
+"""What a verification found."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A row on which one of a target's entry points differs from Python."""
+
+    entry: str
+    row: dict[str, str | None]
+    python: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """One target's verdict. `detail` names the engine that ran, or says why none did."""
+
+    target: str
+    status: str
+    detail: str
+    rows: int = 0
+    probes: int = 0
+    mismatches: int = 0
+    examples: list[Disagreement] = field(default_factory=list)
+    costs: dict[str, int] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if not self.probes + self.rows:
+            return f"{self.target:<9} {'NOT CHECKED' if self.status == NOT_RUN else 'FAILED'}: {self.detail}"
+        counts = f"{self.rows:,} rows and " * bool(self.rows) + f"{self.probes:,} probe rows"
+        verdict = f"DISAGREES with Python on {self.mismatches:,} of" if self.mismatches else "agrees with Python on all"
+        lines = [f"{self.target:<9} {verdict} {counts} ({self.detail})"]
+        if self.costs:
+            lines.append(" " * 10 + ", ".join(f"{cost.replace('_', ' ')} {n:,}" for cost, n in self.costs.items()))
+        for example in self.examples:
+            lines.append(f"  {example.entry} gives {example.target} and Python {example.python} for")
+            lines.append("    " + ", ".join(f"{name}={value or 'missing'}" for name, value in example.row.items()))
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Report:
+    results: list[Result]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every target ran and agreed."""
+        return all(result.status == PASSED for result in self.results)
+
+    @property
+    def failed(self) -> bool:
+        """Whether a target disagreed, or could not use its export."""
+        return any(result.status == FAILED for result in self.results)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed, "results": [asdict(result) for result in self.results]}
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.results))

@@ -1,0 +1,56 @@
+"""What a runner hands back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pwl_export.model import Frame, Model
+from pwl_export.model.encoding import holds_text
+from pwl_export.model.limits import Array
+
+NOT_A_CLASS = -2
+
+
+class Unavailable(Exception):
+    """The target cannot run on this machine. The message says how to get it."""
+
+
+class ExportFailed(Exception):
+    """The target is there, but refused or crashed on the export."""
+
+
+@dataclass
+class Run:
+    """One entry point's answers to `rows`, which hold the values just as that entry point received them."""
+
+    entry: str
+    rows: Frame
+    classes: Array
+    scores: Array | None = None
+
+
+@dataclass
+class Outcome:
+    engine: str
+    runs: list[Run]
+    costs: dict[str, int] = field(default_factory=dict)
+
+
+def narrowed(model: Model, rows: Frame, dtype: type[np.number]) -> Frame:
+    """The rows as an entry point of that type receives them. Integers have no gaps, so those become 0."""
+
+    def narrow(values: Array, is_text: bool) -> Array:
+        if dtype != np.int32:
+            with np.errstate(over="ignore"):
+                return values if is_text else values.astype(dtype).astype(np.float64)
+        if is_text:
+            return np.array([text or "unseen" for text in values], dtype=object)
+        whole: Array = np.clip(np.floor(np.nan_to_num(values)), -(2**31), 2**31 - 1)
+        return whole
+
+    return Frame({column.name: narrow(rows[column.name], holds_text(column)) for column in model.encoding.columns})
+
+
+def class_indices(model: Model, labels: list[object], no_class: object) -> Array:
+    indices: dict[object, int] = {no_class: -1} | {label: at for at, label in enumerate(model.classes)}
+    return np.array([indices.get(label, NOT_A_CLASS) for label in labels], dtype=np.int64)

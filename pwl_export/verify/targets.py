@@ -1,0 +1,31 @@
+"""The places where an export can run."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pwl_export.export.c import to_c
+from pwl_export.export.onnx import to_onnx
+from pwl_export.export.sql import to_sql
+from pwl_export.model import Frame, Model
+from pwl_export.verify import embedded_sql, host_c, runtime
+from pwl_export.verify.runs import Outcome
+
+
+class Target(NamedTuple):
+    takes: str  # "c", "onnx", or a dialect of SQL
+    run: Callable[[Model, bytes, Frame], Outcome]
+
+
+TARGETS = {
+    "c": Target("c", host_c.run),
+    "onnx": Target("onnx", runtime.run),
+    "sqlite": Target("sqlite", embedded_sql.run_sqlite),
+    "duckdb": Target("duckdb", embedded_sql.run_duckdb),
+}
+DEFAULT_TARGETS = ("c", "onnx", "sqlite", "duckdb")
+
+
+def default_export(model: Model, kind: str, name: str = "model") -> bytes:
+    if kind == "onnx":
+        return bytes(to_onnx(model, name).SerializeToString())
+    return (to_c(model, name) if kind == "c" else to_sql(model, kind)).encode()
