@@ -1,0 +1,1 @@
+"""Trainers. Each works in floating point and ends by freezing to a `Model`."""

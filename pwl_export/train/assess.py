@@ -1,0 +1,76 @@
+"""Estimating accuracy on rows that a model never saw."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from pwl_export.model import Frame, Model
+from pwl_export.model.limits import Array
+from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.splits import held_out_folds
+
+_ENOUGH_ROWS = 800
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`confusion[i, j]` counts rows of class i given class j; its last column is for no class."""
+
+    method: str
+    classes: list[str]
+    confusion: Array
+
+    @staticmethod
+    def of(method: str, truth: Array, predicted: Array) -> "Assessment":
+        """From labels as text, with None for no class."""
+        classes = sorted({*truth, *predicted} - {None}, key=lambda label: (len(label) * label.isdigit(), label))
+        position = {label: at for at, label in enumerate([*classes, None])}
+        confusion = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
+        np.add.at(confusion, ([position[label] for label in truth], [position[label] for label in predicted]), 1)
+        return Assessment(method, classes, confusion)
+
+    @property
+    def rows(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.rows)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval, which stays honest near 100%."""
+        p, k = self.accuracy, 1.96**2 / self.rows
+        reach = math.sqrt(k * p * (1 - p) + k * k / 4)
+        return (p + k / 2 - reach) / (1 + k), (p + k / 2 + reach) / (1 + k)
+
+    @property
+    def unclassified(self) -> float:
+        return float(self.confusion[:, -1].sum() / self.rows)
+
+
+def labels_as_text(model: Model, rows: Frame) -> Array:
+    return np.asarray(np.array([*map(str, model.classes), None], dtype=object)[model.predict_index(rows)])
+
+
+def fold_models(
+    estimator: PlaneClassifier, rows: Frame, labels: Array, groups: Array | None, enough: int = _ENOUGH_ROWS
+) -> Iterator[tuple[Model, Array]]:
+    """For each fold, a model made by the whole of training and the rows that were kept from it."""
+    y = np.unique(labels, return_inverse=True)[1]
+    for train, held in held_out_folds(y, groups, enough, estimator.random_state):
+        part = None if groups is None else groups[train]
+        yield clone(estimator).fit(rows.take(train), labels[train], groups=part).model_, held
+
+
+def assess(folds: list[tuple[Model, Array]], rows: Frame, labels: Array) -> Assessment | None:
+    """None when there were too few rows to hold any out."""
+    if not folds:
+        return None
+    truth = np.concatenate([labels[held] for _, held in folds]).astype(str)
+    predicted = np.concatenate([labels_as_text(model, rows.take(held)) for model, held in folds])
+    method = "one split" if len(folds) == 1 else f"{len(folds)} folds"
+    return Assessment.of(method, truth.astype(object), predicted)

@@ -1,0 +1,87 @@
+"""Training rows in the one form that every trainer takes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.model import Category, Column, Frame, Label, Model, Number
+from pwl_export.model.encoding import to_numbers
+from pwl_export.model.frame import as_numbers, as_text, listing
+from pwl_export.model.labels import check_labels
+from pwl_export.model.limits import MAX_FEATURES, Array
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`numbers` holds the rows as C takes them. `columns` have names and levels, but no scales yet."""
+
+    columns: tuple[Column, ...]
+    numbers: Array
+    y: Array
+    classes: tuple[Label, ...]
+    weights: Array
+    groups: Array | None = None
+
+    @staticmethod
+    def of(frame: Frame, labels: Array, weights: Array, groups: Any, categorical: Collection[str]) -> "Dataset":
+        unknown = [name for name in categorical if name not in frame.columns]
+        require(not unknown, f"there is no column {listing(unknown)} to treat as categories")
+        classes, y = np.unique(labels, return_inverse=True)
+        plain = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
+        require(len(plain) > 1, f"the labels hold only one class, {listing(plain)}; a classifier needs two")
+        check_labels(plain, None)
+        columns = tuple(_describe(name, frame[name], name in categorical) for name in frame.columns)
+        width = sum(len(column.levels) if isinstance(column, Category) else 1 for column in columns)
+        require(width <= MAX_FEATURES, f"the columns make {width:,} features; the limit is {MAX_FEATURES:,}")
+        numbers = np.array([to_numbers(column, frame[column.name]) for column in columns]).T
+        return Dataset(columns, numbers, y, plain, weights / weights.mean(), groups)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array) -> "Dataset":
+        """Some of the rows. Classes that they lack are dropped."""
+        present, y = np.unique(self.y[rows], return_inverse=True)
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            y=y,
+            classes=tuple(self.classes[c] for c in present),
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+    def predictions(self, model: Model) -> Array:
+        """The model's answers as positions in these classes, or -1."""
+        positions = np.array([self.classes.index(c) if c in self.classes else -1 for c in model.classes] + [-1])
+        size = model.chunk_rows
+        found = [model.decide(self.numbers[at : at + size]).winner for at in range(0, len(self), size)]
+        predictions: Array = positions[np.concatenate(found)]
+        return predictions
+
+    def accuracy(self, model: Model) -> float:
+        return float(np.average(self.predictions(model) == self.y, weights=self.weights))
+
+
+def _describe(name: str, values: Array, categorical: bool) -> Column:
+    require(values.dtype.kind not in "mM", f"column {name!r} holds dates; turn it into numbers or leave it out")
+    is_text = values.dtype == object and any(isinstance(value, str) and value for value in values)
+    levels: tuple[Any, ...] = ()
+    if categorical and not is_text:
+        seen = np.unique(as_numbers(values, name))
+        seen = seen[~np.isnan(seen)]
+        require(
+            np.isfinite(seen).all() and (seen == np.floor(seen)).all(),
+            f"the categories of {name!r} must be text or integers",
+        )
+        levels = tuple(map(int, seen))
+    elif is_text:
+        levels = tuple(sorted(set(as_text(values)) - {None}))
+    if not levels:
+        return Number(name, 0, 0)
+    column = Category(name, levels, 1)
+    column.check(1)
+    return column

@@ -1,0 +1,171 @@
+"""What every scikit-learn estimator here shares: reading X and y, and predicting through the frozen model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from pwl_export.errors import InputError, notify, require
+from pwl_export.model import Frame, Model, Number
+from pwl_export.model.frame import as_array, column_names, is_missing
+from pwl_export.model.limits import FLOAT32_EXACT, MAX_EXPONENT, Array
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.freeze import BITS
+
+
+class PlaneClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier whose `model_` is a frozen `Model`.
+
+    Parameters that all of them take:
+
+    bits : 4, 8, 16 or None
+        The width of a weight. None picks the fewest bits that keep the accuracy.
+    missing : "fill" or "reject"
+        Whether a missing value takes the training median (for a category, the commonest), or gives no class.
+    ties : "first" or "reject"
+        Whether a tie goes to the lowest class index, or gives no class.
+    categorical : list of str or None
+        Columns of integers to treat as categories. Text columns always are.
+    class_weight : "balanced", dict or None
+    random_state : int, RandomState or None
+    verbose : bool
+        Whether to show a progress bar.
+    """
+
+    _method: str
+    bits: int | None
+    missing: str
+    ties: str
+    categorical: Collection[str] | None
+    class_weight: Any
+    random_state: Any
+    verbose: bool
+
+    def _train(self, data: Dataset, seed: int) -> Model:
+        raise NotImplementedError
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments untouched, as scikit-learn asks."""
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train on X, an array or data frame of shape (rows, columns).
+
+        `groups`, shape (rows,), keeps each subject or device on one side of every validation split.
+        """
+        check_choice("bits", self.bits, (None, *BITS))
+        check_choice("missing", self.missing, ("fill", "reject"))
+        check_choice("ties", self.ties, ("first", "reject"))
+        data = self._dataset(X, y, sample_weight, groups)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        # Threads would add up in varying order, and the same seed must give the same file.
+        with threadpool_limits(1):
+            model = self._train(data, seed)
+        self.model_ = replace(
+            model,
+            encoding=replace(model.encoding, missing=self.missing),
+            min_margin=int(self.ties == "reject" and model.has_scores),
+            method=self._method if model.method == "custom" else model.method,
+        )
+        _warn_of_narrow_floats(self.model_, data)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The frozen model's label for each row, shape (rows,)."""
+        rows = self._rows(X)
+        return self.model_.predict(rows) if self.model_.can_abstain else self.classes_[self.model_.predict_index(rows)]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if hasattr(self, "feature_names_in_"):
+            return X
+        return validate_data(self, self._matrix(X), reset=False, skip_check_array=True)
+
+    def _matrix(self, X: Any) -> Array:
+        matrix = as_array(X)
+        has_text = matrix.dtype == object and any(isinstance(value, str) for value in matrix.flat)
+        checked: Array = check_array(
+            matrix, dtype=None if has_text else np.float64, ensure_all_finite=False, estimator=self
+        )
+        return checked
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
+        require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
+        categorical = set(self.categorical or ())
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        if names := column_names(X):
+            frame = Frame({name: X[name] for name in names})
+            categorical |= {name for name in names if str(getattr(X[name], "dtype", "")) == "category"}
+            self.feature_names_in_: Array = np.array(names, dtype=object)
+        else:
+            frame = Frame({f"x{at}": values for at, values in enumerate(self._matrix(X).T)})
+        self.n_features_in_ = len(frame.columns)
+
+        labels = column_or_1d(np.asarray(y), warn=True)
+        require(len(labels), "there are no rows to train on")
+        if labels.dtype == object:
+            require(not any(map(is_missing, labels)), "y has missing labels; leave those rows out")
+            require(len({isinstance(label, str) for label in labels}) == 1, "y mixes text and numbers")
+            labels = labels if isinstance(labels[0], str) else np.array(labels.tolist())
+        check_classification_targets(labels)
+        weights = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        check_consistent_length(frame[frame.columns[0]], labels, groups)
+        require(weights.shape == labels.shape, f"sample_weight has shape {weights.shape}, not {labels.shape}")
+        require((np.isfinite(weights) & (weights >= 0)).all(), "sample weights must be finite and not negative")
+        weights = weights * compute_sample_weight(self.class_weight, labels)
+        kept = np.flatnonzero(weights)
+        require(len(kept), "every sample weight is zero")
+        if len(kept) < len(labels):
+            frame, labels, weights = frame.take(kept), labels[kept], weights[kept]
+        self.classes_: Array = np.unique(labels)
+        return Dataset.of(frame, labels, weights, None if groups is None else np.asarray(groups)[kept], categorical)
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(value is choice or (isinstance(value, str | Integral) and value == choice) for choice in choices):
+        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+def check_range(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    """None passes. Where `low` is an integer, the value must be one too."""
+    kind = Integral if isinstance(low, int) else Real
+    span = f"from {low} to {high}" if high < np.inf else f"of {low} or more"
+    require(
+        value is None or (isinstance(value, kind) and low <= value <= high),  # type: ignore[operator]
+        f"{name} must be a {'whole ' * (kind is Integral)}number {span}, not {value!r}",
+    )
+
+
+def _warn_of_narrow_floats(model: Model, data: Dataset) -> None:
+    for at, column in enumerate(model.encoding.columns):
+        values = data.numbers[np.isfinite(data.numbers[:, at]), at]
+        if not isinstance(column, Number) or len(np.unique(values[:1000])) < 2:
+            continue
+        if abs(column.exponent) == MAX_EXPONENT:
+            notify(f"the values of column {column.name!r} are too large or too small to resolve well; rescale it")
+        elif at in model.used_columns and abs(column.offset) > FLOAT32_EXACT:
+            with np.errstate(over="ignore"):
+                rounding = np.median(np.abs(values.astype(np.float32) - values))
+            if rounding > 2.0**-column.exponent:
+                notify(
+                    f"float32 cannot resolve column {column.name!r}, whose values lie close together far from zero; "
+                    "pass it as a double or an integer (C: _predict_f64 or _predict_int; ONNX: --input-type float64)"
+                )

@@ -1,0 +1,82 @@
+"""Learning the encoding, and the standardised view of its features that trainers work on."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pwl_export.model import Category, Encoding, Number
+from pwl_export.model.limits import MAX_EXPONENT, MAX_OFFSET, Array
+from pwl_export.train.dataset import Dataset
+
+LIMIT = 8191
+_CELLS = 256  # a column's spread covers 256 to 512 cells, so the clamp lies 16 to 32 spreads out
+_OFFSET_STEP = 64  # coarse offsets usually fit in one byte
+_INDICATOR_SPREADS = 1.5
+_CHUNK = 2**14
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Trainers see `z = (q - centre) / spread`, where q is what the frozen model will see."""
+
+    encoding: Encoding
+    centre: Array
+    spread: Array
+
+    @staticmethod
+    def learn(data: Dataset) -> "Scaling":
+        columns, spreads = [], []
+        for column, values in zip(data.columns, data.numbers.T, strict=True):
+            if isinstance(column, Category):
+                counts = [np.count_nonzero(values == code) for code in column.codes.values()]
+                columns.append(replace(column, height=2 * _CELLS, fill=int(np.argmax(counts))))
+                spreads += [2 * _CELLS / _INDICATOR_SPREADS] * len(counts)
+            else:
+                median, spread = median_and_spread(values, data.y)
+                number = number_around(column.name, median, spread)
+                columns.append(number)  # type: ignore[arg-type]
+                spreads.append(max(1.0, math.ldexp(spread, number.exponent)) if spread else _CELLS)
+        return Scaling.around(Encoding(tuple(columns), LIMIT), np.array(spreads), data)
+
+    @staticmethod
+    def around(encoding: Encoding, spread: Array, data: Dataset) -> "Scaling":
+        chunks = (data.numbers[at : at + _CHUNK] for at in range(0, len(data), _CHUNK))
+        total = np.sum([encoding.quantise(chunk).sum(axis=1) for chunk in chunks], axis=0)
+        return Scaling(encoding, total / len(data), spread)
+
+    def standardise(self, numbers: Array) -> Array:
+        """z as float32, shape (rows, features)."""
+        z = np.empty((len(numbers), len(self.centre)), dtype=np.float32)
+        for at in range(0, len(numbers), _CHUNK):
+            z[at : at + _CHUNK] = (self.encoding.quantise(numbers[at : at + _CHUNK]).T - self.centre) / self.spread
+        return z
+
+    def to_raw(self, z: Array) -> Array:
+        """Points in the columns' own units. An indicator comes back as a share from 0 to 1."""
+        _, exponent, offset, _, height = self.encoding.feature_table
+        q = z * self.spread + self.centre
+        return np.asarray(np.where(height > 0, q / np.maximum(height, 1), (q + offset + 0.5) * np.exp2(-exponent)))
+
+
+def median_and_spread(values: Array, y: Array) -> tuple[float, float]:
+    """The spread is a standard deviation that ignores wild values, yet keeps every class in range."""
+    known = np.isfinite(values)
+    if not known.any():
+        return 0.0, 0.0
+    values, y = np.clip(values[known], -1e100, 1e100), y[known]
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
+    distances = values - median
+    tame = distances[np.abs(distances) <= 50 * (high - low)] if high > low else distances
+    farthest_class = max(abs(np.median(distances[y == c])) for c in np.unique(y))
+    return float(median), float(max(tame.std(), farthest_class / 12))
+
+
+def number_around(name: str, median: float, spread: float) -> Number:
+    """A quantiser whose zero, which is also the fill, lies at the median."""
+    exponent = math.ceil(math.log2(_CELLS / spread)) if spread > 1e-300 else 0
+    if median:
+        exponent = min(exponent, math.floor(math.log2(MAX_OFFSET) - math.log2(abs(median))))
+    exponent = max(-MAX_EXPONENT, min(MAX_EXPONENT, exponent))
+    offset = round(math.ldexp(median, exponent) / _OFFSET_STEP) * _OFFSET_STEP
+    return Number(name, exponent, max(-MAX_OFFSET, min(MAX_OFFSET, offset)))

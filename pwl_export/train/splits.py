@@ -1,0 +1,49 @@
+"""Dividing rows into those to train on and those to judge by."""
+
+import numpy as np
+
+from pwl_export.model.limits import Array
+
+_FOLDS = 5
+
+
+def held_out_folds(y: Array, groups: Array | None, enough: int, seed: int) -> list[tuple[Array, Array]]:
+    """Pairs of training and held-out rows: as many of five folds as it takes to hold out `enough` rows.
+
+    Classes are spread evenly, and a group stays on one side. Too few rows or groups give no folds.
+    """
+    fold = _assign(y, groups, np.random.default_rng(seed))
+    folds: list[tuple[Array, Array]] = []
+    for at in range(_FOLDS):
+        train, held = np.flatnonzero(fold != at), np.flatnonzero(fold == at)
+        if len(held) and len(np.unique(y[train])) > 1 and sum(len(held) for _, held in folds) < enough:
+            folds.append((train, held))
+    return folds
+
+
+def _assign(y: Array, groups: Array | None, rng: np.random.Generator) -> Array:
+    if groups is None:
+        fold = np.empty(len(y), dtype=np.int64)
+        fold[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % _FOLDS
+        return fold
+    _, group = np.unique(groups, return_inverse=True)
+    shares = np.zeros((group.max() + 1, y.max() + 1))
+    np.add.at(shares, (group, y), 1 / np.bincount(y)[y])
+    # Largest first, each group joins the fold that has least of its classes.
+    filled, fold = np.zeros((_FOLDS, shares.shape[1])), np.empty(len(shares), dtype=np.int64)
+    for at in np.lexsort((rng.random(len(shares)), -shares.sum(axis=1))):
+        fold[at] = np.argmin(filled @ (shares[at] + 1e-6))
+        filled[fold[at]] += shares[at]
+    return np.asarray(fold[group])
+
+
+def sample_rows(y: Array, weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """About `most` rows that spare the small classes, and weights that keep each class's share."""
+    if len(y) <= most:
+        return np.arange(len(y)), weights
+    sizes = np.bincount(y)
+    quota = np.minimum(sizes, np.maximum(sizes * most // len(y), max(1, most // (10 * len(sizes)))))
+    rows = np.concatenate([rng.choice(np.flatnonzero(y == c), n, replace=False) for c, n in enumerate(quota)])
+    rows.sort()
+    kept = weights[rows] * (sizes / np.maximum(quota, 1))[y[rows]]
+    return rows, kept / kept.mean()

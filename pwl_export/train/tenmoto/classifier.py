@@ -1,0 +1,144 @@
+"""The scikit-learn estimator for Tenmoto's method."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.model import Model, Regions
+from pwl_export.model.limits import Array
+from pwl_export.train.clusters import Prototypes, find_prototypes
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.estimator import PlaneClassifier, check_choice, check_range
+from pwl_export.train.freeze import Draft, freeze
+from pwl_export.train.progress import progress_bar
+from pwl_export.train.scaling import Scaling
+from pwl_export.train.splits import sample_rows
+from pwl_export.train.tenmoto import description, links, regions, tuning
+from pwl_export.train.tenmoto.cutting import Cut, Cutter
+from pwl_export.train.tenmoto.local import LocalTrainer
+
+_ERROR_LIMITS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
+_MOST_ROWS = 30_000
+_MOST_PROTOTYPES = 1_000
+
+
+class _Construction(NamedTuple):
+    max_error: float
+    cuts: list[Cut]
+    regions: list[tuple[int, ...]]
+    rule: Regions
+    model_bits: float
+    label_bits: float
+
+
+class TenmotoClassifier(PlaneClassifier):
+    """Planes that cut the links between prototypes of different classes, and a region for each prototype.
+
+    Besides the parameters of `PlaneClassifier`:
+
+    n_prototypes : int or None
+        Prototypes for each class. None chooses by validation.
+    max_error : float or None
+        The most local error that a plane may have and still grow. None chooses by description length.
+    regions : "grown" or "links"
+        Whether a region also takes other planes that shut out other classes, or only those on its links.
+    tune : bool
+        Whether to end by tuning all planes together.
+
+    Attributes, where points and planes are in the standardised space of `scaling_`:
+
+    prototypes_ : (prototypes, features)
+    prototype_classes_ : (prototypes,) positions in `classes_`
+    gabriel_edges_, links_ : (edges, 2) and (links, 2) positions in `prototypes_`
+    planes_ : (planes, features + 1) before tuning, with the bias last
+    plane_links_ : for each plane, positions in `links_`
+    plane_errors_ : (planes,) local errors
+    regions_ : for each prototype, its sides
+    max_error_ : the limit used
+    description_lengths_ : a record for each limit tried: max_error, planes, model_bits, label_bits
+    """
+
+    _method = "tenmoto"
+
+    def __init__(
+        self,
+        *,
+        n_prototypes: int | None = None,
+        max_error: float | None = None,
+        regions: str = "grown",
+        tune: bool = True,
+        bits: int | None = None,
+        missing: str = "fill",
+        ties: str = "first",
+        categorical: Collection[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _train(self, data: Dataset, seed: int) -> Model:
+        check_range("n_prototypes", self.n_prototypes, 1, _MOST_PROTOTYPES // len(data.classes))
+        check_range("max_error", self.max_error, 0.0, 1.0)
+        check_choice("regions", self.regions, ("grown", "links"))
+        self.scaling_, rng = Scaling.learn(data), np.random.default_rng(seed)
+        rows, weights = sample_rows(data.y, data.weights, _MOST_ROWS, rng)
+        z, y = self.scaling_.standardise(data.numbers[rows]), data.y[rows]
+        limits = _ERROR_LIMITS if self.max_error is None else (self.max_error,)
+
+        with progress_bar("Training", 1 + len(limits) + 2 * bool(self.tune), self.verbose) as bar:
+            if self.n_prototypes:
+                counts = np.full(len(data.classes), self.n_prototypes)
+            else:
+                counts = links.choose_counts(z, y, weights, None if data.groups is None else data.groups[rows], seed)
+            prototypes = find_prototypes(z, y, weights, counts, seed)
+            self.prototypes_, self.prototype_classes_ = prototypes.centres, prototypes.classes
+            self.gabriel_edges_ = links.gabriel_edges(prototypes.centres)
+            self.links_ = links.links_among(self.gabriel_edges_, prototypes.centres, prototypes.classes)
+            require(len(self.links_), "the classes have the same prototypes, so no plane can tell them apart")
+            cutter = Cutter(LocalTrainer(z, weights, prototypes, rng), prototypes, self.links_)
+            bar.update()
+
+            tried = [self._construct(cutter, prototypes, limit, z, y, weights, bar.update) for limit in limits]
+            best = min(tried, key=lambda one: one.model_bits + one.label_bits)
+            self._record(best, tried)
+            planes = self.planes_
+            if self.tune:
+                planes = tuning.tune(planes, best.rule, z, y, weights, seed, lambda share: bar.update(2 * share))
+        return freeze(Draft(self.scaling_, planes[:, :-1], planes[:, -1], best.rule), data, self.bits)
+
+    def _construct(
+        self,
+        cutter: Cutter,
+        prototypes: Prototypes,
+        max_error: float,
+        z: Array,
+        y: Array,
+        weights: Array,
+        advance: Callable[[float], None],
+    ) -> _Construction:
+        cuts = cutter.cut_all(max_error, advance)
+        sides = regions.prototype_regions(cuts, self.links_, prototypes, z, y, weights, self.regions == "grown")
+        rule = regions.by_class(sides, prototypes.classes)
+        predicted = tuning.MaxMin(rule).scores(np.array([cut.plane for cut in cuts]), z).argmax(axis=0)
+        errors = len(y) * float(np.average(predicted != y, weights=weights))
+        model_bits = description.model_bits(rule, len(cuts), z.shape[1], len(y))
+        label_bits = description.label_bits(errors, len(y), len(rule.by_class))
+        return _Construction(max_error, cuts, sides, rule, model_bits, label_bits)
+
+    def _record(self, best: _Construction, tried: list[_Construction]) -> None:
+        self.max_error_, self.regions_ = best.max_error, best.regions
+        self.planes_ = np.array([cut.plane for cut in best.cuts])
+        self.plane_links_ = [cut.links for cut in best.cuts]
+        self.plane_errors_ = np.array([cut.error for cut in best.cuts])
+        self.description_lengths_ = [
+            {
+                "max_error": one.max_error,
+                "planes": len(one.cuts),
+                "model_bits": one.model_bits,
+                "label_bits": one.label_bits,
+            }
+            for one in tried
+        ]
