@@ -1,0 +1,41 @@
+"""Train piecewise-linear classifiers, and export them as exact C, ONNX and SQL."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pwl_export.errors import InputError as InputError
+    from pwl_export.errors import Notice as Notice
+    from pwl_export.export.c import flash_bytes as flash_bytes
+    from pwl_export.export.c import to_c as to_c
+    from pwl_export.export.onnx import to_onnx as to_onnx
+    from pwl_export.export.sql import to_sql as to_sql
+    from pwl_export.model import Model as Model
+    from pwl_export.model import load as load
+    from pwl_export.train.tenmoto import TenmotoClassifier as TenmotoClassifier
+    from pwl_export.verify import verify_exports as verify_exports
+
+# Names load on first use, so that `--help` and `load` do not wait for scikit-learn.
+_HOMES = {
+    "InputError": "errors",
+    "Model": "model",
+    "Notice": "errors",
+    "TenmotoClassifier": "train.tenmoto",
+    "flash_bytes": "export.c",
+    "load": "model",
+    "to_c": "export.c",
+    "to_onnx": "export.onnx",
+    "to_sql": "export.sql",
+    "verify_exports": "verify",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

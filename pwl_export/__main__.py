@@ -1,0 +1,3 @@
+from pwl_export.cli import main
+
+main()

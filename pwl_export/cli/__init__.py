@@ -1,0 +1,60 @@
+"""The `pwl-export` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import os
+import sys
+import warnings
+from typing import NoReturn
+
+import click
+
+from pwl_export.cli.build import build
+from pwl_export.cli.export import export
+from pwl_export.cli.fit import fit
+from pwl_export.cli.info import info
+from pwl_export.cli.predict import predict
+from pwl_export.cli.verify import verify
+from pwl_export.errors import InputError, Notice
+
+
+@click.group(
+    commands=[build, fit, predict, export, verify, info],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="pwl-export")
+def commands() -> None:
+    """Train a piecewise-linear classifier, and export it as exact C, ONNX and SQL.
+
+    \b
+    Start with:  pwl-export build DATA.csv --label COLUMN --out FOLDER
+    """
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Exits with 0 when done, 1 when a target disagrees, and 2 on bad input or usage."""
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            _say(f"note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show_once
+        try:
+            sys.exit(commands.main(arguments, "pwl-export", standalone_mode=False))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+        except click.ClickException as error:
+            _say(f"error: {error.format_message()}")
+        except InputError as error:
+            _say(f"error: {error}")
+        except OSError as error:
+            _say(f"error: {os.fspath(error.filename)}: {error.strerror}" if error.filename else f"error: {error}")
+        except click.Abort:
+            sys.exit(130)
+    sys.exit(2)
+
+
+def _say(message: str) -> None:
+    click.echo(" ".join(line.strip() for line in message.splitlines()), err=True)

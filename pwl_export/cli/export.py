@@ -1,0 +1,41 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pwl_export.cli import options as shared
+from pwl_export.errors import require
+
+_OPTIONS = {"c": (), "onnx": ("input_type",), "sql": ("dialect", "table", "expression")}
+
+
+@click.command()
+@shared.model_argument
+@click.option("--to", required=True, type=click.Choice(list(_OPTIONS)))
+@click.option("-o", "--output", required=True, type=shared.PATH, help="The file to write.")
+@shared.name
+@click.option(
+    "--input-type",
+    type=click.Choice(["float32", "float64"]),
+    help="onnx: the numbers' type.  [default: float32]",
+)
+@click.option("--dialect", type=click.Choice(shared.DIALECTS), help="sql: the engine.  [default: sqlite]")
+@click.option("--table", help="sql: the table to score.  [default: data]")
+@click.option("--expression", is_flag=True, default=None, help="sql: one CASE expression instead of a query.")
+def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -> None:
+    """Write MODEL as a C header, an ONNX graph or SQL."""
+    import pwl_export
+    from pwl_export.files import write_all
+
+    given = {key: value for key, value in options.items() if value not in (None, ())}
+    for key in given:
+        require(key in _OPTIONS[to], f"{shared.flag(key)} does not apply to --to {to}")
+    shared.refuse_overwriting([model_file], [output])
+    model = pwl_export.load(model_file)
+    if to == "onnx":
+        content = pwl_export.to_onnx(model, name, **given).SerializeToString()
+    else:
+        content = (pwl_export.to_c(model, name, **given) if to == "c" else pwl_export.to_sql(model, **given)).encode()
+    write_all({output: content})

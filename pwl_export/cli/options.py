@@ -1,0 +1,111 @@
+"""Arguments and options that several commands share."""
+
+import codecs
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pwl_export.errors import require
+
+METHODS = ("tenmoto",)
+DIALECTS = ("sqlite", "duckdb")
+PATH = click.Path(path_type=Path, readable=False)
+
+Command = Callable[..., Any]
+
+
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def take(record: Any, options: dict[str, Any]) -> Any:
+    """Build the dataclass `record` from the options named like its fields, and remove those."""
+    given = {field.name: options.pop(field.name, None) for field in fields(record)}
+    return record(**{name: value for name, value in given.items() if value is not None})
+
+
+def flag(name: str) -> str:
+    """How the running command spells the option whose value is called `name`."""
+    found = next(one for one in click.get_current_context().command.params if one.name == name)
+    return "/".join([found.opts[-1], *found.secondary_opts])
+
+
+def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
+    existing = [path for path in outputs if path and path.is_file()]
+    for path in filter(None, inputs):
+        require(not any(map(path.samefile, existing)), f"the output would overwrite the input {path}")
+
+
+def _delimiter(_: object, __: object, value: str | None) -> str | None:
+    value = "\t" if value in ("tab", "\\t") else value
+    if value is not None and (len(value) != 1 or value in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab")
+    return value
+
+
+def _encoding(_: object, __: object, value: str | None) -> str | None:
+    try:
+        "".encode(value or "utf-8")
+    except LookupError:
+        raise click.BadParameter(f"there is no text encoding {value!r}") from None
+    return None if value is None or codecs.lookup(value).name == "utf-8" else value
+
+
+model_argument = click.argument("model_file", metavar="MODEL", type=PATH)
+
+reading = together(
+    click.option("--delimiter", callback=_delimiter, help="What separates a text file's cells, if not evident."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if not evident."),
+    click.option("--encoding", callback=_encoding, help="A text file's encoding.  [default: utf-8]"),
+    click.option("--header-row", type=click.IntRange(1), metavar="N", help="The row of column names, if not evident."),
+)
+
+selecting = together(
+    click.argument("data", type=PATH),
+    click.option("--label", required=True, metavar="COL", help="The column to predict."),
+    click.option("--features", multiple=True, metavar="COLS", help="Use just these columns (a,b,c)."),
+    click.option("--ignore", multiple=True, metavar="COLS", help="Leave these columns out."),
+    click.option("--categorical", multiple=True, metavar="COLS", help="Treat these columns as categories."),
+    click.option("--group", metavar="COL", help="Keep each value of this column on one side of every split."),
+)
+
+seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="[default: 0]")
+
+# Each of these is named after the estimator's parameter that it sets.
+training = together(
+    click.option("--method", type=click.Choice(METHODS), default="tenmoto", show_default=True),
+    click.option("--bits", type=click.Choice([4, 8, 16]), help="Bits a weight.  [default: the fewest that serve]"),
+    click.option("--missing", type=click.Choice(["fill", "reject"]), help="Fill a gap (default), or give no class."),
+    click.option(
+        "--ties",
+        type=click.Choice(["first", "reject"]),
+        help="Give a tie to the first class (default), or none.",
+    ),
+    click.option("--balanced", "class_weight", flag_value="balanced", help="Weigh every class equally, however rare."),
+    seed,
+    click.option(
+        "--prototypes",
+        "n_prototypes",
+        type=click.IntRange(1),
+        metavar="N",
+        help="tenmoto: prototypes a class.",
+    ),
+    click.option(
+        "--max-error",
+        type=click.FloatRange(0, 1),
+        metavar="SHARE",
+        help="tenmoto: a plane's local error limit.",
+    ),
+    click.option("--regions", type=click.Choice(["grown", "links"]), help="tenmoto: how regions are built."),
+    click.option("--tune/--no-tune", default=None, help="tenmoto: end by tuning all planes together (default)."),
+)
+
+name = click.option("--name", default="model", show_default=True, help="The prefix of generated names.")

@@ -1,0 +1,1 @@
+"""Models and results, put in words for people."""

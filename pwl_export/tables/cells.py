@@ -1,0 +1,103 @@
+"""Reading a column's cells as numbers or as text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pwl_export.errors import InputError
+from pwl_export.model.frame import as_text
+from pwl_export.model.limits import Array
+from pwl_export.tables.source import Batch, Source
+
+GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+_NUMERIC_GAP_WORDS = (*GAP_WORDS, "none", "-", "--", ".")  # in a text column these may be real categories
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
+def _matches(cells: Any, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(cells, pattern, ignore_case=True))
+
+
+def _grouped(separator: str) -> str:
+    return rf"^[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+"
+
+
+def decimal_mark(source: Source, columns: Sequence[Any]) -> str:
+    """Whether these columns write 1.5 or 1,5. It is an error if all they show is the likes of 1,234."""
+    texts = [cells[:2_000] for cells in columns if is_text(cells)]
+    cells = pa.concat_arrays(texts) if texts else pa.array([], pa.string())
+    doubtful = {}
+    for mark in ".,":
+        marked = _matches(cells, rf"^[+-]?[\d{_OTHER_MARK[mark]}]*[{mark}]\d+(e[+-]?\d+)?$")
+        if (marked & ~_matches(cells, _grouped(mark) + "$")).any():
+            return mark
+        doubtful[mark] = cells.filter(marked)
+    for mark in ",." if source.delimiter == ";" else ",":
+        if len(doubtful[mark]):
+            raise InputError(
+                f"{source.path}: in {doubtful[mark][0].as_py()!r}, {mark!r} could be a decimal mark or separate "
+                "thousands; name the decimal mark with --decimal"
+            )
+    return "."
+
+
+def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
+    """The cells as float64 with NaN for gaps, and which of them hold something other than a number."""
+    if pa.types.is_decimal(cells.type):
+        cells, decimal = cells.cast(pa.string()).fill_null(""), "."  # only through text is the rounding right
+    is_stray = np.zeros(len(cells), dtype=bool)
+    if not is_text(cells):
+        return np.asarray(cells.cast(pa.float64(), safe=False).fill_null(np.nan)), is_stray
+    if decimal == ".":
+        try:
+            return np.asarray(cells.cast(pa.float64())), is_stray
+        except pa.ArrowInvalid:
+            pass
+    encoded = pc.dictionary_encode(cells)
+    words = pc.replace_substring(pc.utf8_lower(encoded.dictionary), "\N{MINUS SIGN}", "-")
+    is_gap = np.asarray(pc.is_in(words, pa.array(_NUMERIC_GAP_WORDS)))
+    separator = _OTHER_MARK[decimal] + " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+    has_groups = _matches(words, rf"{_grouped(separator)}({re.escape(decimal)}\d*)?$")
+    words = pc.if_else(has_groups, pc.replace_substring_regex(words, f"[{separator}]", ""), words)
+    if decimal == ",":
+        words = pc.replace_substring(pc.replace_substring(words, ".", "?"), ",", ".")
+    words = pc.replace_substring_regex(pc.replace_substring_regex(words, "^true$", "1"), "^false$", "0")
+    is_number = _matches(words, _NUMBER)
+    numbers = np.asarray(pc.if_else(is_number, words, "nan").cast(pa.float64()))
+    at = np.asarray(encoded.indices)
+    return numbers[at], ~(is_number | is_gap)[at]
+
+
+def numbers(source: Source, batch: Batch, column: int, decimal: str, advice: str = "") -> Array:
+    """The column as numbers. Any other word is an error that names its row."""
+    cells, name = batch.columns[column], source.names[column]
+    if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
+        raise InputError(f"{source.path}: column {name!r} holds {cells.type} values where numbers belong")
+    values, is_stray = parse_numbers(cells, decimal)
+    if is_stray.any():
+        at = int(is_stray.argmax())
+        if not parse_numbers(cells[at : at + 1], _OTHER_MARK[decimal])[1][0]:
+            advice = f"; the file's decimal mark was taken to be {decimal!r}, which --decimal changes"
+        more = f" (and {is_stray.sum() - 1:,} more like it)" * int(is_stray.sum() > 1)
+        raise InputError(
+            f"{source.path}: row {batch.rows[at]} has {cells[at].as_py()!r:.60} "
+            f"in the numeric column {name!r}{more}{advice}"
+        )
+    return values
+
+
+def texts(cells: Any, gap_words: Sequence[str] = GAP_WORDS) -> Array:
+    """The column as strings, with None for gaps."""
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    words = as_text(np.fromiter(encoded.dictionary.to_pylist(), dtype=object))
+    spelt = np.array([None if word is None or word.lower() in gap_words else word for word in words], dtype=object)
+    return np.asarray(spelt[np.asarray(encoded.indices)])

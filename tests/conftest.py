@@ -1,0 +1,67 @@
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+# The tests run side by side, so threads within each would only contend.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+ROOT = Path(__file__).parents[1]
+PENGUINS = ROOT / "examples" / "penguins.csv"
+IRIS = ROOT / "examples" / "iris.csv"
+
+
+def lacking(reason):
+    """Skip for want of a program or package, except in CI, which installs them all."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*programs):
+    if absent := [program for program in programs if not shutil.which(program)]:
+        lacking(f"{', '.join(absent)} not installed")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs the command in an empty folder."""
+    from pwl_export.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Finished(stopped.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def penguins():
+    import pandas as pd
+
+    frame = pd.read_csv(PENGUINS)
+    return frame.drop(columns="species"), frame["species"]
+
+
+@pytest.fixture(scope="session")
+def penguin_model(penguins):
+    from pwl_export import TenmotoClassifier
+
+    return TenmotoClassifier(bits=8).fit(*penguins).model_
+
+
+@pytest.fixture(scope="session")
+def penguin_file(penguin_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "penguins.json"
+    penguin_model.save(path)
+    return path

@@ -1,0 +1,132 @@
+"""Models built by hand or at random, with no trainer involved."""
+
+from dataclasses import replace
+
+import numpy as np
+from conftest import lacking
+
+from pwl_export import InputError, verify_exports
+from pwl_export.model import Category, Encoding, Model, Node, Number, Planes, Projection, Regions, Tree, Votes
+from pwl_export.model.limits import MAX_SUM
+from pwl_export.verify.cells import Grid
+
+RULES = ("argmax", "regions", "signs", "memberships", "tiebreak", "tree", "dag")
+SIGN_OF_PLANE = Regions((((~0,),), ((0,),)))
+
+
+def numbers(count, limit=1000, exponent=0, **options):
+    return Encoding(tuple(Number(f"x{at}", exponent, 0) for at in range(count)), limit, **options)
+
+
+def binary(weights, bias, classes=("no", "yes"), encoding=None):
+    return Model(encoding or numbers(len(weights)), Planes([weights], [bias]), SIGN_OF_PLANE, tuple(classes))
+
+
+def assert_exact(model, X=None, **options):
+    report = verify_exports(model, X, **options)
+    assert not report.failed, str(report)
+    for result in report.results:
+        if result.status == "not run":
+            lacking(str(result))
+    return report
+
+
+def random_encoding(rng, columns, limit, plain):
+    def column(at):
+        kind = (
+            "number"
+            if plain
+            else rng.choice(["number"] * 5 + ["far" if at < 6 else "number", "extreme", "text", "integer"])
+        )
+        fill = int(rng.integers(-limit, limit + 1))
+        if kind in ("text", "integer"):
+            levels = ("a", "A", "it's") if kind == "text" else (-3, 0, 4)
+            return Category(f"c{at}", levels, int(rng.integers(1, limit + 1)), int(rng.integers(3)))
+        exponent = int(rng.choice([-96, -40, 40, 96]) if kind == "extreme" else rng.integers(-6, 12))
+        reach = 2 ** int(rng.integers(24, 48)) if kind == "far" else 2 * limit
+        return Number(f"x{at}", exponent, int(rng.integers(-reach, reach)), fill)
+
+    missing = "reject" if rng.random() < 0.25 else "fill"
+    return Encoding(tuple(column(at) for at in range(columns)), limit, missing)
+
+
+def random_rule(rng, rule, planes, classes, bound):
+    if rule == "argmax":
+        return Regions.argmax(np.sort(np.r_[np.arange(classes), rng.integers(classes, size=planes - classes)]))
+    if rule == "regions":
+        sides = [rng.integers(-planes, planes, (rng.integers(1, 4), rng.integers(1, 5))) for _ in range(classes)]
+        return Regions(tuple(tuple(map(tuple, regions.tolist())) for regions in sides))
+    if rule in ("tree", "dag"):
+        branches = [[~int(c) for c in rng.permutation(classes)[:2]] for _ in range(planes)]
+        for node in range(1, planes):
+            free = [(at, side) for at in range(node) for side in (0, 1) if branches[at][side] < 0]
+            for choice in rng.permutation(len(free))[: 2 if rule == "dag" and len(free) > 2 else 1]:
+                branches[free[choice][0]][free[choice][1]] = node
+        return Tree(tuple(Node(at, *pair) for at, pair in enumerate(branches)))
+    code = rng.integers(-1, 2, (classes, planes))
+    code[np.arange(classes), rng.integers(planes, size=classes)] = 1
+    code[:2, 0] = -1, 1
+    gains, offsets = rng.integers(1, 3, classes), rng.integers(-1, 2, classes)
+    if rule == "tiebreak":
+        return Votes(code, gains * 2**16, offsets, tiebreak_shift=max(0, (bound * planes).bit_length() - 16))
+    return Votes(code, gains, offsets, cap=max(1, bound // 50) if rule == "memberships" else None)
+
+
+def random_model(rule, seed, *, bits=None, columns=None, planes=None, classes=None, plain=False):
+    """A valid model of any shape. With `plain`, its columns are all ordinary numbers."""
+    rng = np.random.default_rng([seed, RULES.index(rule)])
+    bits, classes = bits or int(rng.choice([4, 8, 16])), classes or int(rng.integers(2, 6))
+    planes = planes or classes + int(rng.integers(0, 12))
+    columns = columns or int(rng.integers(1, 14))
+    room = (MAX_SUM // (4 * planes) if rule == "memberships" else MAX_SUM) // (4 * columns * 2 ** (bits - 1))
+    limit = max(1, min(int(rng.choice([7, 127, 4095, 32767])), room))
+    encoding = random_encoding(rng, columns, limit, plain)
+
+    def weights(rows, inputs):
+        drawn = rng.integers(1 - 2 ** (bits - 1), 2 ** (bits - 1), (rows, inputs))
+        return drawn * (rng.random(drawn.shape) < (1 if plain else rng.choice([0.2, 0.9, 1])))
+
+    inputs, projection = len(encoding.features), None
+    if rng.random() < 0.25 and not plain:
+        projection = Projection(weights(min(inputs, 5), inputs), bits - 1)
+        inputs = len(projection.weights)
+    reach = max(1, limit * 2**bits // 32)
+    made = Planes(weights(planes, inputs), rng.integers(-reach, reach + 1, planes))
+    bound = int(made.bounds(np.full(inputs, limit)).max())
+    labels = [tuple(f"class {c}" for c in range(classes)), tuple(range(-1, 3 * classes - 1, 3))][seed % 2]
+    min_margin = int(rng.choice([0, 0, 0, 1, max(2, reach // 20) if rule != "signs" else 2]))
+    rule = random_rule(rng, rule, planes, classes, bound)
+    return Model(encoding, made, rule, labels, projection, min_margin)
+
+
+def varied_model(seed):
+    """A model of any rule and size. Half are shaped as trainers shape them: tidy quantisers, coarse biases."""
+    rng = np.random.default_rng(seed)
+    rule, classes = RULES[seed % len(RULES)], int(rng.choice([2, 2, 3, 5, 10, 26]))
+    columns, extra = int(rng.choice([1, 2, 3, 4, 9, 16, 37, 180])), int(rng.choice([0, 0, 2, 10, 60, 200]))
+    planes = 1 if classes == 2 and rule != "argmax" and rng.random() < 0.4 else classes + extra
+    model = random_model(rule, seed, columns=columns, planes=planes, classes=classes, plain=seed % 3 == 0)
+    if seed % 2:
+        return model
+    shared = rng.random() < 0.3
+
+    def tidy(column):
+        if isinstance(column, Category):
+            return replace(column, height=model.encoding.limit)
+        return replace(
+            column, fill=0, offset=64 * (shared or column.offset // 64), exponent=3 if shared else column.exponent
+        )
+
+    encoding = replace(model.encoding, columns=tuple(map(tidy, model.encoding.columns)))
+    biases = model.planes.biases // 256 * 256
+    try:
+        return replace(model, encoding=encoding, planes=Planes(model.planes.weights, biases))
+    except InputError:  # taller indicators can overflow
+        return model
+
+
+def is_degenerate(model):
+    """Whether the planes hardly matter to the answer, so that a compiler could drop them."""
+    grid = Grid(model)
+    answers = grid.decide(grid.sample(300, np.random.default_rng(0))).winner
+    return len(set(answers) - {-1}) < 2 or not model.planes.weights.any()

@@ -1,0 +1,21 @@
+import re
+
+import pytest
+from conftest import ROOT
+
+MAY_IMPORT = {
+    "model": set(),
+    "export": {"model"},
+    "tables": {"model"},
+    "train": {"model", "export"},
+    "verify": {"model", "export"},
+    "report": {"model", "export", "train", "verify"},
+}
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_point_one_way(package):
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "pwl_export" / package).rglob("*.py")]
+    imported = {name for source in sources for name in re.findall(r"(?:from|import) pwl_export\.(\w+)", source)}
+    assert sources
+    assert imported - {package, "errors", "files"} <= MAY_IMPORT[package]

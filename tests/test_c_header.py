@@ -1,0 +1,106 @@
+"""The header under real compilers."""
+
+import subprocess
+
+import pytest
+from conftest import need
+from firmware import ENTRY, linked_bytes
+from models import RULES, assert_exact, binary, is_degenerate, random_model, varied_model
+
+from pwl_export import InputError, flash_bytes, to_c
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+COMPILERS = {
+    "gcc": ["-std=c99"],
+    "g++": ["-std=c++11", "-x", "c++"],
+    "clang": ["-std=c99"],
+    "clang++": ["-std=c++11", "-x", "c++"],
+    "arm-none-eabi-gcc": ["-std=c99", "-mcpu=cortex-m4", "-mthumb"],
+    "arm-none-eabi-g++": ["-std=c++11", "-x", "c++", "-mcpu=cortex-m0", "-mthumb"],
+    "avr-gcc": ["-std=c99", "-mmcu=atmega328p"],
+    "avr-g++": ["-std=c++11", "-x", "c++", "-mmcu=atmega328p"],
+}
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[:3000]
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def many_models(tmp_path_factory):
+    """One source file that includes, and calls, headers of every kind."""
+    folder, source = tmp_path_factory.mktemp("headers"), ""
+    for seed in range(42):
+        name = f"m{seed}"
+        model = varied_model(seed) if seed % 3 == 0 else random_model(RULES[seed % len(RULES)], seed)
+        if flash_bytes(model) < 20_000:
+            (folder / f"{name}.h").write_text(to_c(model, name), encoding="utf-8")
+            source += f'#include "{name}.h"\n'
+            source += f"int f{seed}(float *x, int32_t *n) {{ return {name}_predict(x) + {name}_predict_int(n); }}\n"
+    (folder / "all.c").write_text(source)
+    return folder / "all.c"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_builds_without_a_warning(compiler, many_models, tmp_path):
+    need(compiler)
+    run(compiler, *COMPILERS[compiler], *STRICT, "-Os", "-c", many_models, "-o", tmp_path / "all.o")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "g++"])
+def test_builds_alone(compiler, penguin_model, tmp_path):
+    need(compiler)
+    (tmp_path / "model.h").write_text(to_c(penguin_model))
+    (tmp_path / "main.c").write_text('#include "model.h"\n')
+    run(compiler, *COMPILERS[compiler], *STRICT, "-fsyntax-only", tmp_path / "main.c")
+
+
+def test_two_models_twice_in_two_files(tmp_path):
+    need("cc")
+    (tmp_path / "up.h").write_text(to_c(binary([1], 0, ("it's", 'é"??/')), "up"), encoding="utf-8")
+    (tmp_path / "down.h").write_text(to_c(binary([-1], 0, (-7, 9)), "down"))
+    includes = '#include "up.h"\n#include "down.h"\n' * 2
+    (tmp_path / "a.c").write_text(
+        includes + "int both(const float *x) { return 10 * up_predict(x) + down_predict(x); }"
+    )
+    (tmp_path / "b.c").write_text(
+        includes + "#include <stdio.h>\nint both(const float *x);\n"
+        'int main(void) { float x = 5; printf("%d %s %d", both(&x), up_class_name(up_predict(&x)),'
+        " (int)down_label(down_predict(&x), 0)); }"
+    )
+    run("cc", "-std=c99", tmp_path / "a.c", tmp_path / "b.c", "-o", tmp_path / "both")
+    assert run(tmp_path / "both") == '10 é"??/ -7'
+
+
+@pytest.mark.parametrize("count", [127, 128, 255, 256])
+@pytest.mark.parametrize("rule", ["argmax", "tree"])
+def test_counts_at_the_edge_of_a_byte_under_sanitizers(rule, count, monkeypatch):
+    need("gcc")
+    monkeypatch.setenv("CC", "gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+    assert_exact(random_model(rule, count, columns=count, planes=count, classes=count), on="c")
+
+
+def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path):
+    need("arm-none-eabi-gcc")
+    (tmp_path / "main.c").write_text(to_c(penguin_model) + ENTRY)
+    flags = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-ffreestanding", "-c"]
+    run("arm-none-eabi-gcc", *flags, tmp_path / "main.c", "-o", tmp_path / "main.o")
+    kinds = {line.split()[-2] for line in run("arm-none-eabi-nm", tmp_path / "main.o").splitlines()}
+    assert kinds <= {"T", "t", "r"}  # code and constants; nothing undefined, nothing writable
+
+
+@pytest.mark.parametrize("seeds", [range(start, start + 25) for start in range(0, 100, 25)], ids=str)
+def test_flash_bytes_is_a_close_upper_bound(seeds):
+    need("arm-none-eabi-gcc")
+    for model in map(varied_model, seeds):
+        linked = linked_bytes(to_c(model) + ENTRY)
+        assert linked <= flash_bytes(model)
+        assert flash_bytes(model) <= linked + max(100, linked / 10) or is_degenerate(model)
+
+
+@pytest.mark.parametrize("name", ["", "1st", "my-model", "a b", "é", "x\n"])
+def test_a_name_that_c_cannot_take_is_refused(name):
+    with pytest.raises(InputError, match="must start with a letter"):
+        to_c(binary([1], 0), name)

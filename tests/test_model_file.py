@@ -1,0 +1,75 @@
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from models import random_model
+
+from pwl_export import InputError, load, to_c, to_onnx, to_sql
+from pwl_export.model.fileformat import VERSION, dumps
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("v*/*.model.json")), ids=lambda path: path.name)
+def test_saved_samples_open_and_predict_the_same(sample):
+    recorded = json.loads(sample.with_name(sample.name.replace(".model.", ".answers.")).read_text(encoding="utf-8"))
+    assert load(sample).predict(recorded["rows"]).tolist() == recorded["labels"]
+
+
+def test_every_format_version_has_samples():
+    assert all(any(SAMPLES.glob(f"v{version}/*.model.json")) for version in range(1, VERSION + 1))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: "", "not JSON"),
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: "[" * 100_000, "damaged"),
+        (lambda text: "[1]", "not a pwl-export model"),
+        (lambda text: text.replace(f'"version": {VERSION}', '"version": 99'), "version 99 is newer"),
+        (lambda text: text.replace('"biases"', '"bias"'), "lacks 'biases'"),
+        (lambda text: text.replace('"biases": [', '"biases": [1.5, '), "whole numbers"),
+        (lambda text: text.replace('"limit": ', '"limit": 99'), "feature limit"),
+    ],
+)
+def test_a_damaged_file_names_the_cause(damage, message, penguin_model, tmp_path):
+    (tmp_path / "model.json").write_text(damage(dumps(penguin_model)))
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "model.json")
+
+
+def test_a_file_saved_by_a_windows_editor_opens(penguin_model, tmp_path):
+    (tmp_path / "model.json").write_text(dumps(penguin_model), encoding="utf-8-sig", newline="\r\n")
+    assert load(tmp_path / "model.json").fingerprint == penguin_model.fingerprint
+
+
+def places(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(min(2, len(value))):
+            yield from places(value[key], (*path, key))
+
+
+@pytest.mark.parametrize(("rule", "seed"), [("regions", 3), ("tiebreak", 2), ("memberships", 1), ("dag", 5)])
+def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, tmp_path):
+    document = json.loads(dumps(random_model(rule, seed, columns=4, planes=4, classes=3)))
+    values = [None, True, -1, 0, 2**63, -(2**63), 10**400, 1.5, float("nan"), "", "*/", "\0", "\ud800", [], [[]], {}]
+    opened = 0
+    for *parents, key in list(places(document))[1:]:
+        for value in values:
+            holder = damaged = copy.deepcopy(document)
+            for parent in parents:
+                holder = holder[parent]
+            holder[key] = value
+            (tmp_path / "model.json").write_text(json.dumps(damaged))
+            try:
+                model = load(tmp_path / "model.json")
+            except InputError:
+                continue
+            opened += 1
+            assert model.predict(np.zeros((1, 4))).shape == (1,)
+            assert all((to_c(model), to_sql(model), to_onnx(model)))
+    assert opened

@@ -1,0 +1,125 @@
+"""A file as people save it reads like the clean one, or gets a message that names the cause."""
+
+import gzip
+import re
+
+import numpy as np
+import pytest
+from conftest import PENGUINS
+
+from pwl_export import InputError, Notice
+from pwl_export.tables import ReadOptions, Selection, read_training
+
+CLEAN = PENGUINS.read_text()
+SPELLINGS = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "thousands": re.sub(r",(\d)(\d\d\d),", r',"\1,\2",', CLEAN),
+    "title": "Penguins, Palmer Station\n\n" + CLEAN,
+    "padded title": "Penguins,,,,,,,\n,,,,,,,\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,,,\n  \n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "all quoted": re.sub(r"([^,\n]+)", r' "\1"', CLEAN),
+    "trailing delimiters": CLEAN.replace("\n", ",,\n"),
+    **{f"gaps as {gap!r}": CLEAN.replace("NA", gap) for gap in ("", "?", "null", "N/A", "NaN")},
+}
+
+
+def read(content, tmp_path, label="species", name="data.csv", options=None, **selection):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_training(tmp_path / name, Selection(label, **selection), ReadOptions(**options or {}))
+
+
+def contents(table):
+    return {name: repr(table.features[name].tolist()) for name in table.features.columns}, table.labels.tolist()
+
+
+def test_the_clean_file_reads_as_in_pandas(penguins, tmp_path):
+    table = read(CLEAN, tmp_path)
+    assert table.features.columns == list(penguins[0])
+    np.testing.assert_array_equal(table.features["bill_depth_mm"], penguins[0]["bill_depth_mm"])
+    assert table.features["sex"][:4].tolist() == ["male", "female", "female", None]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_other_spellings_read_the_same(spelling, tmp_path):
+    assert contents(read(SPELLINGS[spelling], tmp_path)) == contents(read(CLEAN, tmp_path))
+
+
+def test_gzip(tmp_path):
+    packed = gzip.compress(CLEAN.encode())
+    assert contents(read(packed, tmp_path, name="data.csv.gz")) == contents(read(CLEAN, tmp_path))
+    with pytest.raises(InputError, match="damaged"):
+        read(packed[:500], tmp_path, name="data.csv.gz")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_must_be_named(encoding, tmp_path):
+    content = CLEAN.replace("Adelie", "Adélie").encode(encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        read(content, tmp_path)
+    assert read(content, tmp_path, options={"encoding": encoding}).labels[0] == "Adélie"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("36.7", "broken", 1), "row 6 has 'broken' in the numeric column 'bill_length_mm'"),
+        (CLEAN.replace("36.7", '"36,7"', 1), "row 6 has '36,7'.*--decimal"),
+        (CLEAN.replace("36.7", "36,7", 1), "row 6 has 9 cells"),
+        (CLEAN.replace("36.7,", "", 1), "row 6 has 7 cells"),
+        (CLEAN.replace("2007", '"2007', 1), "row 2 has a quote that is never closed"),
+        (CLEAN.replace("sex", "year"), "more than one column named 'year'"),
+        ("x\tspecies\n1,234\ta\n2,500\tb\n", "name the decimal mark with --decimal"),
+        ("x,species\n" + "".join(f"{n},{n * 1.37}\n" for n in range(50)), "looks continuous"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_read_safely_is_named(content, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read(content, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("spelt", "labels"),
+    [
+        ("007 7", ["007", "7"]),
+        ("NA EU", ["NA", "EU"]),
+        ("-1 10", [-1, 10]),
+        ("1.50 2", ["1.50", "2"]),
+        ("0.0 1.0", [0.0, 1.0]),
+    ],
+)
+def test_labels_keep_their_spelling(spelt, labels, tmp_path):
+    found = read("x,species\n1,{}\n2,{}\n".format(*spelt.split()), tmp_path).labels.tolist()
+    assert repr(found) == repr(labels)
+
+
+def test_rows_without_a_label_are_counted(tmp_path):
+    with pytest.warns(Notice, match="left out 2 of the 344 rows"):
+        assert len(read(CLEAN.replace("\nGentoo", "\n", 2), tmp_path).labels) == 342
+
+
+def test_useless_columns_are_left_out_unless_asked_for(tmp_path):
+    rows = (
+        f"{n},{n + 1},T{n},2024-01-{n % 28 + 1:02},bird {n % 9} was seen near the nest,1,{n * 7 % 11},{n % 3},{n % 2}"
+        for n in range(60)
+    )
+    content = ",row,tag,day,remark,same,x,cyl,species\n" + "\n".join(rows)
+    with pytest.warns(Notice, match="no name.*identifier.*identifier.*dates.*free text.*constant"):
+        assert read(content, tmp_path).features.columns == ["x", "cyl"]
+    table = read(content, tmp_path, features=("row,Cyl", "x"), ignore=("x",), categorical=("cyl",))
+    assert (table.features.columns, table.categorical) == (["row", "cyl"], ["cyl"])
+
+
+def test_codes_among_words_are_categories(tmp_path):
+    levels = ["4", "6", "c:d", "O'Neil", "a", "A"]
+    table = read("cyl,species\n" + "".join(f"{level},{at % 2}\n" for at, level in enumerate(levels * 3)), tmp_path)
+    assert table.features["cyl"].tolist() == levels * 3
