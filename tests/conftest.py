@@ -8,6 +8,7 @@ import pytest
 # The tests run side by side, so threads within each would only contend.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("SCIPY_ARRAY_API", "1")  # one of scikit-learn's checks is skipped without it
 
 ROOT = Path(__file__).parents[1]
 PENGUINS = ROOT / "examples" / "penguins.csv"

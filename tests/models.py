@@ -62,7 +62,8 @@ def random_rule(rng, rule, planes, classes, bound):
             free = [(at, side) for at in range(node) for side in (0, 1) if branches[at][side] < 0]
             for choice in rng.permutation(len(free))[: 2 if rule == "dag" and len(free) > 2 else 1]:
                 branches[free[choice][0]][free[choice][1]] = node
-        return Tree(tuple(Node(at, *pair) for at, pair in enumerate(branches)))
+        tested = rng.permutation(planes).tolist() if rule == "dag" else range(planes)
+        return Tree(tuple(Node(plane, *pair) for plane, pair in zip(tested, branches, strict=True)))
     code = rng.integers(-1, 2, (classes, planes))
     code[np.arange(classes), rng.integers(planes, size=classes)] = 1
     code[:2, 0] = -1, 1

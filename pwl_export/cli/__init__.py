@@ -8,6 +8,7 @@ from typing import NoReturn
 import click
 
 from pwl_export.cli.build import build
+from pwl_export.cli.compare import compare
 from pwl_export.cli.export import export
 from pwl_export.cli.fit import fit
 from pwl_export.cli.info import info
@@ -17,7 +18,7 @@ from pwl_export.errors import InputError, Notice
 
 
 @click.group(
-    commands=[build, fit, predict, export, verify, info],
+    commands=[build, fit, predict, export, verify, info, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pwl-export")

@@ -39,6 +39,7 @@ def read_table(data: Path, options: dict[str, Any]) -> "TrainingTable":
 
 
 def make_estimator(table: "TrainingTable", method: str, **options: Any) -> "PlaneClassifier":
+    from pwl_export.tables.codes import read_code
     from pwl_export.train.methods import METHODS
 
     estimator, given = (
@@ -47,6 +48,8 @@ def make_estimator(table: "TrainingTable", method: str, **options: Any) -> "Plan
     )
     for name in given:
         require(name in estimator.get_params(), f"{shared.flag(name)} does not apply to --method {method}")
+    if given.get("code", "dense") not in ("exhaustive", "dense", "sparse"):
+        given["code"] = read_code(Path(given["code"]), [str(label) for label in sorted(set(table.labels))])
     estimator.set_params(categorical=table.categorical, verbose=True, **given)
     return estimator
 

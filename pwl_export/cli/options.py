@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import codecs
+import csv
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 
 from pwl_export.errors import require
 
-METHODS = ("tenmoto",)
+METHODS = ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once")
 DIALECTS = ("sqlite", "duckdb")
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -51,6 +52,10 @@ def _delimiter(_: object, __: object, value: str | None) -> str | None:
     return value
 
 
+def _labels(_: object, __: object, value: str | None) -> list[str] | None:
+    return None if value is None else [label.strip() for label in next(csv.reader([value], skipinitialspace=True))]
+
+
 def _encoding(_: object, __: object, value: str | None) -> str | None:
     try:
         "".encode(value or "utf-8")
@@ -77,6 +82,9 @@ selecting = together(
     click.option("--group", metavar="COL", help="Keep each value of this column on one side of every split."),
 )
 
+balanced = click.option(
+    "--balanced", "class_weight", flag_value="balanced", help="Weigh every class equally, however rare."
+)
 seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="[default: 0]")
 
 # Each of these is named after the estimator's parameter that it sets.
@@ -89,8 +97,20 @@ training = together(
         type=click.Choice(["first", "reject"]),
         help="Give a tie to the first class (default), or none.",
     ),
-    click.option("--balanced", "class_weight", flag_value="balanced", help="Weigh every class equally, however rare."),
+    balanced,
     seed,
+    click.option(
+        "--decide",
+        metavar="RULE",
+        help="one-vs-all: argmax, sign. tree: list, split. pairwise: min, mean, vote, ddag. "
+        "ecoc: mean, min, hamming. The first is the default.",
+    ),
+    click.option(
+        "-C", "--cost", "--C", "C", type=click.FloatRange(1e-12), help="The SVMs' C.  [default: by validation]"
+    ),
+    click.option("--order", metavar="LABELS", callback=_labels, help="tree: the classes from the top down (a,b,c)."),
+    click.option("--code", metavar="CODE", help="ecoc: exhaustive, dense, sparse, or a CSV file of +1, -1 and 0."),
+    click.option("--planes", type=click.IntRange(1), metavar="N", help="ecoc: the code's length."),
     click.option(
         "--prototypes",
         "n_prototypes",

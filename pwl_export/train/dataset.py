@@ -12,6 +12,7 @@ from pwl_export.model.encoding import to_numbers
 from pwl_export.model.frame import as_numbers, as_text, listing
 from pwl_export.model.labels import check_labels
 from pwl_export.model.limits import MAX_FEATURES, Array
+from pwl_export.train.splits import sample_rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
         )
 
+    def sample(self, most: int, rng: np.random.Generator) -> "Dataset":
+        """About `most` rows, with every class."""
+        rows, weights = sample_rows(self.y, self.weights, most, rng)
+        return self if len(rows) == len(self) else replace(self.take(rows), weights=weights)
+
     def predictions(self, model: Model) -> Array:
         """The model's answers as positions in these classes, or -1."""
         positions = np.array([self.classes.index(c) if c in self.classes else -1 for c in model.classes] + [-1])
@@ -62,8 +68,9 @@ class Dataset:
         predictions: Array = positions[np.concatenate(found)]
         return predictions
 
-    def accuracy(self, model: Model) -> float:
-        return float(np.average(self.predictions(model) == self.y, weights=self.weights))
+    def misses(self, model: Model) -> Array:
+        """Each row's weight if the model gets it wrong, and 0 if right."""
+        return np.asarray(self.weights * (self.predictions(model) != self.y))
 
 
 def _describe(name: str, values: Array, categorical: bool) -> Column:

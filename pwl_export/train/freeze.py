@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from pwl_export.model import Model, Planes, Rule, Tree, Votes
+from pwl_export.model import Label, Model, Planes, Rule, Tree, Votes
 from pwl_export.model.limits import MAX_SUM, Array
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.scaling import Scaling
-from pwl_export.train.splits import sample_rows
 
 BITS = (4, 8, 16)
+_TIEBREAK_BITS = 20  # leaves room above for the votes of a thousand classes
 _MOST_CORRELATED = 1_500  # beyond this many features, rounding each weight alone is the affordable way
 
 
 @dataclass(frozen=True)
 class Draft:
-    """Planes `weights @ z + biases` on standardised features. A cap on votes is in the planes' units."""
+    """Planes `weights @ z + biases` on standardised features. Capped votes are in the planes' units."""
 
     scaling: Scaling
     weights: Array
@@ -27,15 +27,14 @@ class Draft:
 
 def freeze(draft: Draft, data: Dataset, bits: int | None = None) -> Model:
     """The draft with weights of `bits` bits, or of the fewest that leave its answers as good as unchanged."""
-    rows, weights = sample_rows(data.y, data.weights, 20_000, np.random.default_rng(0))
-    data = replace(data.take(rows), weights=weights)
+    data = data.sample(20_000, np.random.default_rng(0))
     spill = _spill(draft.scaling, data)
+    finest, _ = round_draft(draft, data.classes, bits or BITS[-1], spill)
     if bits:
-        return _rounded(draft, data, bits, spill)
-    finest = _rounded(draft, data, BITS[-1], spill)
+        return finest
     wanted = data.predictions(finest)
     for bits in BITS[:-1]:
-        model = _rounded(draft, data, bits, spill)
+        model, _ = round_draft(draft, data.classes, bits, spill)
         found = data.predictions(model)
         lost = np.average((wanted == data.y) * 1.0 - (found == data.y), weights=data.weights)
         if lost <= 0.001 and np.average(found != wanted, weights=data.weights) <= 0.01:
@@ -58,25 +57,39 @@ def coarse(biases: Array, bits: int = 16) -> Array:
     return rounded
 
 
-def _rounded(draft: Draft, data: Dataset, bits: int, spill: Array | None) -> Model:
-    scaling, rule = draft.scaling, draft.rule
+def round_draft(
+    draft: Draft, classes: tuple[Label, ...], bits: int, spill: Array | None = None, coarse_biases: bool = True
+) -> tuple[Model, Array]:
+    """The model, and each plane's scale: the largest that `bits` and the proof against overflow allow."""
+    scaling = draft.scaling
     weights, top = draft.weights / scaling.spread, 2 ** (bits - 1) - 1
     biases = draft.biases.astype(np.float64)
     # The biases are counted too, for a plane that has next to no weights.
     largest = np.maximum(np.abs(weights).max(axis=1), 1e-7 * np.abs(biases) + 1e-30)
-    scale = top / (np.full_like(largest, largest.max()) if compares_planes(rule) else largest)
+    scale = top / (np.full_like(largest, largest.max()) if compares_planes(draft.rule) else largest)
     while True:
         whole = _round_weights(weights * scale[:, None], top, spill)
         # The half puts the boundary between g = 0 and g = 1, where the model has it.
-        shifted = coarse(biases * scale - whole @ scaling.centre + 0.5)
+        shifted = coarse(biases * scale - whole @ scaling.centre + 0.5, 16 if coarse_biases else 64)
         bounds = np.abs(whole) @ scaling.encoding.feature_bounds + np.abs(shifted)
-        excess = max(rule.bound(bounds), int(bounds.max()) + 1) / MAX_SUM
-        if excess <= 1:
-            break
-        scale *= 0.98 / excess
+        rule = _scaled_rule(draft.rule, scale[0], bounds)
+        excess = (
+            np.maximum(bounds + 1.0, float(max(rule.bound(bounds), bounds.max() + 1)) * compares_planes(rule)) / MAX_SUM
+        )
+        if excess.max() <= 1:
+            return Model(scaling.encoding, Planes(whole, shifted), rule, classes), scale
+        scale *= np.where(excess > 1, 0.98 / (excess.max() if compares_planes(rule) else excess), 1)
+
+
+def _scaled_rule(rule: Rule, scale: float, plane_bounds: Array) -> Rule:
     if isinstance(rule, Votes) and rule.cap is not None:
-        rule = replace(rule, cap=int(np.clip(np.rint(rule.cap * scale[0]), 1, MAX_SUM)))
-    return Model(scaling.encoding, Planes(whole, shifted), rule, data.classes)
+        cap = int(np.clip(np.rint(rule.cap * scale), 1, MAX_SUM // max(1, np.abs(rule.offsets).max())))
+        return replace(rule, cap=cap, offsets=rule.offsets * cap)
+    if isinstance(rule, Votes) and rule.tiebreak_shift is not None:
+        # The summed sides take the low bits of a score, and never outweigh one vote.
+        shift = max(0, int(rule.summed_sides_bounds(plane_bounds).max()).bit_length() + 1 - _TIEBREAK_BITS)
+        return replace(rule, gains=rule.gains << _TIEBREAK_BITS, tiebreak_shift=min(shift, 40))
+    return rule
 
 
 def _spill(scaling: Scaling, data: Dataset) -> Array | None:

@@ -1,8 +1,14 @@
 """The estimator behind each method's name."""
 
+from pwl_export.train import schemes
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.tenmoto import TenmotoClassifier
 
 METHODS: dict[str, type[PlaneClassifier]] = {
     "tenmoto": TenmotoClassifier,
+    "one-vs-all": schemes.OneVsAllClassifier,
+    "tree": schemes.ClassTreeClassifier,
+    "pairwise": schemes.PairwiseClassifier,
+    "ecoc": schemes.ECOCClassifier,
+    "all-at-once": schemes.AllAtOnceClassifier,
 }

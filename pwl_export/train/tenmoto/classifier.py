@@ -14,7 +14,6 @@ from pwl_export.train.estimator import PlaneClassifier, check_choice, check_rang
 from pwl_export.train.freeze import Draft, freeze
 from pwl_export.train.progress import progress_bar
 from pwl_export.train.scaling import Scaling
-from pwl_export.train.splits import sample_rows
 from pwl_export.train.tenmoto import description, links, regions, tuning
 from pwl_export.train.tenmoto.cutting import Cut, Cutter
 from pwl_export.train.tenmoto.local import LocalTrainer
@@ -84,15 +83,15 @@ class TenmotoClassifier(PlaneClassifier):
         check_range("max_error", self.max_error, 0.0, 1.0)
         check_choice("regions", self.regions, ("grown", "links"))
         self.scaling_, rng = Scaling.learn(data), np.random.default_rng(seed)
-        rows, weights = sample_rows(data.y, data.weights, _MOST_ROWS, rng)
-        z, y = self.scaling_.standardise(data.numbers[rows]), data.y[rows]
+        data = data.sample(_MOST_ROWS, rng)
+        z, y, weights = self.scaling_.standardise(data.numbers), data.y, data.weights
         limits = _ERROR_LIMITS if self.max_error is None else (self.max_error,)
 
         with progress_bar("Training", 1 + len(limits) + 2 * bool(self.tune), self.verbose) as bar:
             if self.n_prototypes:
                 counts = np.full(len(data.classes), self.n_prototypes)
             else:
-                counts = links.choose_counts(z, y, weights, None if data.groups is None else data.groups[rows], seed)
+                counts = links.choose_counts(z, y, weights, data.groups, seed)
             prototypes = find_prototypes(z, y, weights, counts, seed)
             self.prototypes_, self.prototype_classes_ = prototypes.centres, prototypes.classes
             self.gabriel_edges_ = links.gabriel_edges(prototypes.centres)

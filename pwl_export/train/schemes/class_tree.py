@@ -1,0 +1,97 @@
+"""A tree whose leaves are the classes, one each."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from pwl_export.errors import require
+from pwl_export.model import Label, Node, Rule, Tree
+from pwl_export.model.frame import listing
+from pwl_export.model.limits import Array
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.schemes.base import Scheme
+
+
+class ClassTreeClassifier(Scheme):
+    """n-1 planes, of which a row meets only those on its path. Besides the parameters of `Scheme`:
+
+    decide : "list" or "split"
+        Each plane parts one class from all the later ones, or two groups of classes.
+    order : list of labels or None
+        The order of the list, or the order within which groups are halved. None puts the most separable on top.
+    """
+
+    _method, decisions = "tree", ("list", "split")
+
+    def __init__(
+        self,
+        *,
+        decide: str = "list",
+        order: Sequence[Label] | None = None,
+        C: float | None = None,
+        estimator: Any = None,
+        bits: int | None = None,
+        missing: str = "fill",
+        ties: str = "first",
+        categorical: Collection[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _design(self, data: Dataset, z: Array, seed: int) -> tuple[Array, Rule]:
+        centres = _whitened_centres(z, data.y)
+        groups, nodes = [self._ordered(data.classes)], []
+        columns: list[Array] = []
+        for group in groups:  # grows as it goes, breadth first
+            if self.order is not None:
+                cut = 1 if self.decide == "list" else len(group) // 2
+            else:
+                ranks, cut = (_most_separable if self.decide == "list" else _widest_gap)(centres[group])
+                group = group[ranks]
+            column, branches = np.zeros(len(centres), dtype=np.int64), []
+            for side, members in ((-1, group[cut:]), (1, group[:cut])):
+                column[members] = side
+                branches.append(len(groups) if len(members) > 1 else ~int(members[0]))
+                groups += [members] * (len(members) > 1)
+            nodes.append(Node(len(columns), *branches))
+            columns.append(column)
+        return np.column_stack(columns), Tree(tuple(nodes))
+
+    def _ordered(self, classes: tuple[Label, ...]) -> Array:
+        known = [str(label) for label in classes]
+        given = known if self.order is None else [str(label) for label in self.order]
+        require(sorted(given) == sorted(known), f"the order must name each class once: {listing(classes, 30)}")
+        return np.array([known.index(label) for label in given])
+
+
+def _whitened_centres(z: Array, y: Array) -> Array:
+    """The class centres, in a space where the scatter within classes is about the same in every direction."""
+    centres = np.array([z[y == c].mean(axis=0) for c in range(y.max() + 1)])
+    within = (z - centres[y])[:: 1 + len(z) // 20_000]
+    if z.shape[1] > len(within):
+        return centres
+    scatter = within.T @ within / len(within) + 0.01 * np.eye(z.shape[1])
+    return np.asarray(linalg.solve_triangular(np.linalg.cholesky(scatter), centres.T, lower=True).T)
+
+
+def _most_separable(centres: Array) -> tuple[Array, int]:
+    """The class that stands farthest clear of all the others comes first."""
+    outward = centres - centres.mean(axis=0)
+    along = outward @ centres.T / (np.linalg.norm(outward, axis=1, keepdims=True) + 1e-12)
+    own = along.diagonal().copy()
+    np.fill_diagonal(along, -np.inf)
+    return np.argsort(along.max(axis=1) - own, kind="stable"), 1
+
+
+def _widest_gap(centres: Array) -> tuple[Array, int]:
+    """An order of the classes along one of their main axes, and the widest cut in it, favouring even halves."""
+    centred, count = centres - centres.mean(axis=0), len(centres)
+    along = (centred @ np.linalg.svd(centred, full_matrices=False)[2][:4].T).T
+    sizes = np.arange(1, count)
+    merit = np.diff(np.sort(along, axis=1)) * sizes * (count - sizes)
+    axis, cut = np.unravel_index(merit.argmax(), merit.shape)
+    return np.argsort(along[axis], kind="stable"), int(cut) + 1
