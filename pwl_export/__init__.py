@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from pwl_export.export.sql import to_sql as to_sql
     from pwl_export.model import Model as Model
     from pwl_export.model import load as load
+    from pwl_export.train.importing import from_sklearn as from_sklearn
+    from pwl_export.train.schemes import AllAtOnceClassifier as AllAtOnceClassifier
+    from pwl_export.train.schemes import ClassTreeClassifier as ClassTreeClassifier
+    from pwl_export.train.schemes import ECOCClassifier as ECOCClassifier
+    from pwl_export.train.schemes import OneVsAllClassifier as OneVsAllClassifier
+    from pwl_export.train.schemes import PairwiseClassifier as PairwiseClassifier
     from pwl_export.train.tenmoto import TenmotoClassifier as TenmotoClassifier
     from pwl_export.verify import verify_exports as verify_exports
 
@@ -20,8 +26,14 @@ _HOMES = {
     "InputError": "errors",
     "Model": "model",
     "Notice": "errors",
+    "AllAtOnceClassifier": "train.schemes",
+    "ClassTreeClassifier": "train.schemes",
+    "ECOCClassifier": "train.schemes",
+    "OneVsAllClassifier": "train.schemes",
+    "PairwiseClassifier": "train.schemes",
     "TenmotoClassifier": "train.tenmoto",
     "flash_bytes": "export.c",
+    "from_sklearn": "train.importing",
     "load": "model",
     "to_c": "export.c",
     "to_onnx": "export.onnx",

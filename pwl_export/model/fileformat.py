@@ -24,6 +24,7 @@ _RULES = {"regions": Regions, "votes": Votes, "tree": Tree}
 _KINDS = {part: kind for kind, part in (_COLUMNS | _RULES).items()}
 _KEYS = (
     "method",
+    "agreement",
     "classes",
     "reject_label",
     "min_margin",

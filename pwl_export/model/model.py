@@ -27,7 +27,8 @@ class Model:
     """An integer classifier: encoding, an optional projection, planes and a rule.
 
     Making one proves that none of its sums can overflow 32 bits. A row whose margin is below `min_margin`
-    gets no class, so 0 gives a tie to the lowest class index and 1 rejects ties.
+    gets no class, so 0 gives a tie to the lowest class index and 1 rejects ties. An imported model's
+    `agreement` is the share of sample rows on which it matched its source.
     """
 
     encoding: Encoding
@@ -38,9 +39,12 @@ class Model:
     min_margin: int = 0
     reject_label: Label | None = None
     method: str = "custom"
+    agreement: float | None = None
 
     def __post_init__(self) -> None:
         check_text(self.method, "the method")
+        is_share = isinstance(self.agreement, float) and 0 <= self.agreement <= 1
+        require(self.agreement is None or is_share, "the agreement must be a share from 0.0 to 1.0")
         check_integer(self.min_margin, "the least margin", 0, MAX_SUM)
         check_labels(self.classes, self.reject_label)
         if self.can_abstain and self.reject_label is None:
@@ -55,7 +59,8 @@ class Model:
 
     def __repr__(self) -> str:
         sizes = f"{len(self.features)} features, {len(self.planes)} planes, {len(self.classes)} classes"
-        return f"<Model {self.method}: {sizes}>"
+        agreement = "" if self.agreement is None else f", {self.agreement:.2%} agreement"
+        return f"<Model {self.method}: {sizes}{agreement}>"
 
     @property
     def features(self) -> list[str]:

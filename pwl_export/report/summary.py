@@ -23,7 +23,7 @@ def facts(model: Model) -> dict[str, Any]:
         "min_margin": model.min_margin,
         "flash_bytes": flash_bytes(model),
         "fingerprint": model.fingerprint,
-    }
+    } | ({} if model.agreement is None else {"agreement": model.agreement})
 
 
 def counted(count: int, noun: str) -> str:

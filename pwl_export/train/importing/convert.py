@@ -1,0 +1,57 @@
+"""`from_sklearn`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from pwl_export.errors import notify
+from pwl_export.model import Frame, Model
+from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.importing import planes, thresholds
+from pwl_export.train.importing.effects import CategoryEffect, measure
+from pwl_export.train.importing.source import Source
+from pwl_export.train.importing.steps import refusal
+
+_GOOD_AGREEMENT = 0.999
+_SAMPLE = 5_000
+
+
+def from_sklearn(estimator: Any, X: Any) -> Model:
+    """A `Model` that decides as the fitted classifier or pipeline does.
+
+    X is a sample of raw rows, in the form that the estimator takes. It sets each column's range, so it should
+    span the values to come. The model's `agreement` is the share of X on which the two give the same class.
+    """
+    if not isinstance(estimator, BaseEstimator):
+        raise refusal(estimator, "it is not a scikit-learn estimator")
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        raise refusal(estimator, "it is not fitted") from None
+    if isinstance(estimator, PlaneClassifier):
+        return estimator.model_
+
+    source = Source(estimator, X)
+    classes = tuple(np.array(source.classifier.classes_.tolist()).tolist())
+    effects = measure(source)
+    unread = [e.column.name for e in effects.columns if isinstance(e, CategoryEffect) and not e.shifts.any()]
+    sample = source.rows.take(slice(None, None, 1 + len(source.rows) // _SAMPLE))
+    sample = Frame({name: np.full(len(sample), np.nan) if name in unread else sample[name] for name in sample.columns})
+    if source.head.signs and thresholds.tests_single_columns(effects):
+        model = thresholds.exact_tree(source, partial(source.apply, source.head.signs), effects, classes, sample)
+    else:
+        model = planes.most_faithful(effects, source.head.rule, classes, sample)
+
+    agreement = float(np.mean(model.predict(source.rows) == source.apply(source.classifier.predict, source.rows)))
+    name = type(source.classifier).__name__
+    if agreement < _GOOD_AGREEMENT:
+        cause = "rows that lie on or very near a boundary are lost to rounding"
+        if source.head.signs and model.has_gaps(model.encoding.numbers(sample)).any():
+            cause = "a tree can route a gap differently at each node, while a model fills it once; add a SimpleImputer"
+        notify(f"the model agrees with {name} on only {agreement:.2%} of the {len(source.rows):,} rows: {cause}")
+    return replace(model, method=f"sklearn {name}", agreement=agreement)

@@ -1,0 +1,108 @@
+"""The planes of a source in terms of its raw columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.model import Category, Frame
+from pwl_export.model.frame import as_numbers, as_text, is_missing
+from pwl_export.model.labels import spare_label
+from pwl_export.model.limits import Array
+from pwl_export.train.importing.source import Source
+
+
+@dataclass(frozen=True)
+class NumberEffect:
+    name: str
+    slopes: Array  # (planes,), for each unit of the column
+    fill: float
+    values: Array  # the finite ones in X
+
+
+@dataclass(frozen=True)
+class CategoryEffect:
+    column: Category
+    shifts: Array  # (levels, planes), relative to an unseen category
+
+
+@dataclass(frozen=True)
+class Effects:
+    """A plane's value is `constants`, plus each number's slope times its distance from `base`, plus shifts."""
+
+    base: Frame
+    columns: list[NumberEffect | CategoryEffect]
+    constants: Array
+
+
+def measure(source: Source) -> Effects:
+    names = source.rows.columns
+    numbers = {name: as_numbers(source.rows[name], name) for name in _numeric_names(source)}
+    numbers = {name: values[np.isfinite(values)] for name, values in numbers.items()}
+    typical: dict[str, Any] = {
+        names[at]: np.array(levels[:1], dtype=_dtype(levels)) for at, levels in source.levels.items()
+    }
+    typical |= {name: np.array([np.median(values) if len(values) else 0.0]) for name, values in numbers.items()}
+    base = Frame({name: typical.get(name, source.rows[name][:1]) for name in names})
+    here = source.apply(source.head.values, base)[0]
+
+    columns: list[NumberEffect | CategoryEffect] = []
+    constants = here.copy()
+    for at, name in enumerate(names):
+        if at in source.levels:
+            effect = _category(source, base, name, source.levels[at])
+            constants -= effect.shifts[0]
+            columns.append(effect)
+        elif name in numbers:
+            columns.append(_number(source, base, name, numbers[name], here))
+        else:  # text that the pipeline drops
+            columns.append(CategoryEffect(Category(name, ("unused",), 1), np.zeros((1, len(here)))))
+    return Effects(base, columns, constants)
+
+
+def _numeric_names(source: Source) -> list[str]:
+    def is_numeric(values: Array) -> bool:
+        return values.dtype.kind in "biuf" or all(
+            isinstance(v, int | float | np.number) or is_missing(v) for v in values
+        )
+
+    return [
+        name for at, name in enumerate(source.rows.columns) if at not in source.levels and is_numeric(source.rows[name])
+    ]
+
+
+def _dtype(levels: list[Any]) -> type:
+    return object if isinstance(levels[0], str) else np.float64
+
+
+def _number(source: Source, base: Frame, name: str, values: Array, here: Array) -> NumberEffect:
+    middle = float(base[name][0])
+    step = (float(np.ptp(values)) if len(values) else 0) or max(1, abs(middle))
+    start, end = source.apply(source.head.values, source.varied(base, name, [middle, middle + step]))
+    change = np.where(np.abs(end - start) > 1e-12 * (np.abs(start) + np.abs(end)), end - start, 0)
+    slopes, filled = change / step, source.try_value(base, name, np.nan)
+    # Where the source has no answer to a gap, the median of X fills it.
+    fill = (
+        middle if filled is None or not slopes.any() else middle + float((filled - here) @ slopes / (slopes @ slopes))
+    )
+    return NumberEffect(name, slopes, fill, values if len(values) else base[name])
+
+
+def _category(source: Source, base: Frame, name: str, given: list[Any]) -> CategoryEffect:
+    is_text = isinstance(given[0], str)
+    require(
+        is_text or all(float(level).is_integer() for level in given),
+        f"the categories of {name!r} must be text or integers",
+    )
+    levels: list[Any] = as_text(np.array(given, dtype=object)).tolist() if is_text else list(map(int, given))
+    at_levels = source.apply(source.head.values, source.varied(base, name, given))
+    spare = "(missing)" if is_text and "(missing)" not in levels else spare_label(levels)
+    unseen, filled = (source.try_value(base, name, value) for value in (spare, np.nan))
+    unseen = at_levels.mean(axis=0) if unseen is None else unseen
+    filled = unseen if filled is None else filled
+    alike = np.flatnonzero(np.isclose(at_levels, filled, rtol=1e-9, atol=1e-12).all(axis=1))
+    if not len(alike):  # a gap acts like no level, so it becomes one
+        levels, at_levels, alike = [*levels, spare], np.vstack([at_levels, filled]), np.array([len(levels)])
+    shifts = np.where(np.isclose(at_levels, unseen, rtol=1e-12, atol=0), 0, at_levels - unseen)
+    return CategoryEffect(Category(name, tuple(levels), 1, int(alike[0])), shifts)
