@@ -173,3 +173,18 @@ def test_anything_else_is_refused_by_name(source, message):
 def test_an_unfitted_estimator_is_refused():
     with pytest.raises(InputError, match="not fitted"):
         from_sklearn(LogisticRegression(), [[1]])
+
+
+@pytest.mark.parametrize("gap", [np.nan, None])
+@pytest.mark.parametrize("dtype", [object, "str"])
+def test_a_gap_that_the_encoder_learned_as_a_category(gap, dtype):
+    X, y = pd.DataFrame({"c": pd.Series(["a", "b", gap] * 20, dtype=dtype)}), [0, 1, 2] * 20
+    source = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(X, y)
+    assert from_sklearn(source, X).predict(X).tolist() == source.predict(X).tolist() == y
+
+
+def test_an_outlier_does_not_spoil_an_import():
+    X, y, fresh = data(3)
+    source = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+    X[0, 0] = 99_999
+    assert agreement(from_sklearn(source, X), source, fresh) >= 0.998

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ from pwl_export import (
 )
 from pwl_export.model.planes import weight_bits
 from pwl_export.train.methods import METHODS
-from pwl_export.train.schemes.decisions import elimination, pairwise_code
+from pwl_export.train.schemes.decisions import elimination
 
 VARIANTS = [(name, decide) for name, method in METHODS.items() for decide in getattr(method, "decisions", ())]
 X, Y = make_blobs(500, 3, centers=5, cluster_std=2.5, random_state=3)
@@ -81,15 +82,26 @@ def test_sign_answers_only_where_one_function_is_positive():
         (OneVsAllClassifier(), 2 * np.eye(5) - 1, "min"),
         (OneVsAllClassifier(), 2 * np.eye(5) - 1, "mean"),
         (OneVsAllClassifier(decide="sign"), 2 * np.eye(5) - 1, "hamming"),
-        (PairwiseClassifier(decide="vote"), pairwise_code(5), "hamming"),
-        (PairwiseClassifier(decide="min"), pairwise_code(5), "min"),
-        (PairwiseClassifier(decide="mean"), pairwise_code(5), "mean"),
     ],
 )
-def test_one_vs_all_and_pairwise_are_output_codes(special, code, decide):
+def test_one_vs_all_is_an_output_code(special, code, decide):
     expected = special.set_params(C=1, bits=8).fit(X, Y).predict(EVERYWHERE)
     found = ECOCClassifier(code=code, decide=decide, C=1, bits=8).fit(X, Y).predict(EVERYWHERE)
     assert (found == expected).all()
+
+
+@pytest.mark.parametrize(("decide", "combine"), [("vote", np.sum), ("min", np.min), ("mean", np.mean)])
+def test_pairwise_follows_its_definition_and_is_an_output_code(decide, combine):
+    model = PairwiseClassifier(decide=decide, C=1, bits=8).fit(X, Y).model_
+    duels, code = {}, np.zeros((5, 10))
+    for plane, ((i, j), g) in enumerate(zip(combinations(range(5), 2), plane_values(model, EVERYWHERE), strict=True)):
+        code[[i, j], plane] = 1, -1
+        for pair, side in (((i, j), g), ((j, i), 1 - g)):
+            duels[pair] = side > 0 if decide == "vote" else np.minimum(side, getattr(model.rule, "cap", 1))
+    expected = np.argmax([combine([duels[i, j] for j in range(5) if j != i], axis=0) for i in range(5)], axis=0)
+    as_code = ECOCClassifier(code=code, decide=decide.replace("vote", "hamming"), C=1, bits=8).fit(X, Y)
+    assert (model.predict(EVERYWHERE) == expected).all()
+    assert (as_code.predict(EVERYWHERE) == expected).all()
 
 
 def test_min_and_ddag_agree_with_vote_where_a_class_wins_every_duel():

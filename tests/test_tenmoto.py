@@ -110,3 +110,14 @@ def test_the_same_seed_gives_the_same_model(penguins):
 def test_classes_that_coincide_are_refused():
     with pytest.raises(InputError, match="no plane can tell them apart"):
         TenmotoClassifier().fit(np.ones((6, 2)), [0, 1] * 3)
+
+
+def test_learns_exclusive_or_from_a_few_rows():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 4), [0, 1, 1, 0] * 4
+    assert TenmotoClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_resolves_the_bulk_of_a_skewed_column():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(0, 2, 2000), rng.normal(size=2000)])
+    assert TenmotoClassifier().fit(X, X[:, 0] > 1).score(X, X[:, 0] > 1) > 0.96

@@ -134,3 +134,11 @@ def test_exit_statuses(cli, penguin_model, penguin_file, tmp_path, monkeypatch):
     assert json.loads(cli("verify", penguin_file, "--on", "onnx", "--json").out)["passed"]
     monkeypatch.setenv("CC", "no-such-compiler")
     assert cli("verify", penguin_file, "--on", "c").status == 2
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("FEATURE_SEX               5", "FEATURE_SEX 4"), ('return "Gentoo"', 'return "Adelie"')]
+)
+def test_a_wrong_name_in_the_header_is_caught(right, wrong, penguin_model, tmp_path):
+    assert right in to_c(penguin_model)
+    assert check(penguin_model, "c", to_c(penguin_model).replace(right, wrong), tmp_path).status == "failed"

@@ -20,7 +20,7 @@ _SUFFIXES = {"c": ".h", "onnx": ".onnx", "sqlite": ".sql", "duckdb": ".duckdb.sq
 
 @click.command()
 @shared.selecting
-@click.option("--out", required=True, type=shared.PATH, help="The folder to write to.")
+@click.option("-o", "--out", required=True, type=shared.PATH, help="The folder to write to.")
 @shared.name
 @shared.training
 @shared.reading

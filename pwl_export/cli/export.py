@@ -14,7 +14,7 @@ _OPTIONS = {"c": (), "onnx": ("input_type",), "sql": ("dialect", "table", "expre
 @click.command()
 @shared.model_argument
 @click.option("--to", required=True, type=click.Choice(list(_OPTIONS)))
-@click.option("-o", "--output", required=True, type=shared.PATH, help="The file to write.")
+@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The file to write.")
 @shared.name
 @click.option(
     "--input-type",

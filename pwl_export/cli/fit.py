@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @shared.selecting
-@click.option("-o", "--output", required=True, type=shared.PATH, help="The model file to write.")
+@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.training
 @shared.reading
 def fit(data: Path, output: Path, **options: Any) -> None:

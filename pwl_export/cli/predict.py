@@ -13,7 +13,7 @@ from pwl_export.cli import options as shared
 @click.command()
 @shared.model_argument
 @click.argument("data", type=shared.PATH)
-@click.option("-o", "--output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
+@click.option("-o", "--out", "--output", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
 @shared.reading
 def predict(model_file: Path, data: Path, output: Path | None, **options: Any) -> None:
     """Write the class of each row of DATA as CSV."""

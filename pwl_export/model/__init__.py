@@ -3,7 +3,7 @@
 from pwl_export.model.encoding import Category, Column, Encoding, Feature, Number
 from pwl_export.model.frame import Frame
 from pwl_export.model.labels import Label
-from pwl_export.model.model import Model, load
+from pwl_export.model.model import Model, as_model, load
 from pwl_export.model.planes import Planes, Projection
 from pwl_export.model.rules import Decision, Node, Regions, Rule, Tree, Votes
 
@@ -24,5 +24,6 @@ __all__ = [
     "Rule",
     "Tree",
     "Votes",
+    "as_model",
     "load",
 ]

@@ -16,7 +16,10 @@ class Frame:
     def __init__(self, columns: Mapping[str, Any]) -> None:
         self._data = {name: as_array(values) for name, values in columns.items()}
         shapes = {values.shape for values in self._data.values()}
-        require(len(shapes) == 1 and len(min(shapes)) == 1, "the columns must be lists of one length")
+        require(
+            len(shapes) == 1 and len(min(shapes)) == 1,
+            "each column must be a list, and all of one length; one row is {name: [value], ...}",
+        )
 
     @property
     def columns(self) -> list[str]:

@@ -160,3 +160,11 @@ def load(path: str | os.PathLike[str]) -> Model:
         return Model(**fileformat.parse(content))
     except InputError as error:
         raise InputError(f"cannot load {path}: {error}") from None
+
+
+def as_model(given: Any) -> Model:
+    """The model itself, or the `model_` of a fitted estimator."""
+    model = getattr(given, "model_", given)
+    if not isinstance(model, Model):
+        raise InputError(f"expected a Model or a fitted estimator, not {given!r:.60}; see load and from_sklearn")
+    return model

@@ -34,6 +34,9 @@ def _grouped(separator: str) -> str:
 def decimal_mark(source: Source, columns: Sequence[Any]) -> str:
     """Whether these columns write 1.5 or 1,5. It is an error if all they show is the likes of 1,234."""
     texts = [cells[:2_000] for cells in columns if is_text(cells)]
+    texts = [
+        cells for cells in texts if 2 * _matches(cells, r"^[\d\s.,e+-]*$|^(na|nan|null|n/a|\?)$").sum() > len(cells)
+    ]
     cells = pa.concat_arrays(texts) if texts else pa.array([], pa.string())
     doubtful = {}
     for mark in ".,":

@@ -73,6 +73,8 @@ def typed_labels(words: Array, name: str) -> Array:
         len(distinct) <= 20 or 2 * len(distinct) <= len(words),
         f"the label column {name!r} has {len(distinct):,} different values in {len(words):,} rows: too many",
     )
+    if gaps := [word for word in distinct if word.lower() in cell_reader.GAP_WORDS]:
+        notify(f"the label {listing(gaps)} counts as a class; if it means that a row has no label, empty those cells")
     folded = [word.casefold() for word in distinct]
     if alike := [word for word in distinct if len(word) > 1 and folded.count(word.casefold()) > 1]:
         notify(f"the labels {listing(alike)} differ only in case, and count as different classes")

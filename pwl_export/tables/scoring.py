@@ -73,7 +73,8 @@ def write_predictions(stream: BinaryIO, classes: tuple[Label, ...], batches: Ite
 
 def _line(label: Label) -> bytes:
     # A spreadsheet would run such a text as a formula; the apostrophe is its mark for "this is text".
-    if isinstance(label, str) and re.match(r"\s*[=@+-]", label) and not re.fullmatch(r"[+-]+|[+-][\d.]+", label):
+    # A sign and one word, as in +1 or -ve, can call nothing, and keeps its spelling.
+    if isinstance(label, str) and re.match(r"\s*[=@+-]", label) and not re.fullmatch(r"[+-]+[\w.]*", label):
         label = "'" + label
     text = io.StringIO()
     csv.writer(text).writerow([label])

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pwl_export.errors import InputError, require
+from pwl_export.errors import InputError, notify, require
 from pwl_export.model.frame import find_column, listing
 from pwl_export.model.limits import Array
 from pwl_export.tables.records import Record, delimited_records
@@ -97,6 +97,8 @@ def _batches(path: Path, records: Iterator[Record], width: int, first_row: int) 
                 chunk[at] = record[:width] if extent else [""] * width
         cells = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(chunk)), pa.string()))
         kept = np.flatnonzero(pc.binary_length(cells).to_numpy().reshape(-1, width).any(axis=1))
+        if len(kept) and kept[-1] >= len(kept):
+            notify(f"passed over the empty rows of {path}, so rows and results are numbered differently")
         if len(kept):
             yield Batch([cells.take(kept * width + column) for column in range(width)], kept + first_row)
         first_row += len(chunk)

@@ -40,6 +40,7 @@ def read_training(path: Path, selection: Selection, options: ReadOptions) -> Tra
             _positions(source, names) for names in (selection.features, selection.ignore, selection.categorical)
         )
         require(label not in chosen | categorical, f"{selection.label!r} is the label, so it cannot be a feature")
+        require(label != group, f"{selection.label!r} is the label, so it cannot be the group")
         batch, words = labelled_rows(source, label)
     labels = kinds.typed_labels(words, source.names[label])
     require(

@@ -40,7 +40,7 @@ def compare_methods(
     ]
     with progress_bar("Comparing", len(variants), shown=True) as bar:
         for method, decide in variants:
-            bar.set_postfix_str(f"{method} {decide or ''}")
+            bar.set_postfix_str(f"{method} {decide or ''}", refresh=False)
             estimator = METHODS[method]().set_params(**shared, **{"decide": decide} if decide else {})
             try:
                 folds = list(fold_models(estimator, rows, labels, groups, _ENOUGH_ROWS))

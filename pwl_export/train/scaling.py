@@ -65,11 +65,13 @@ def median_and_spread(values: Array, y: Array) -> tuple[float, float]:
     if not known.any():
         return 0.0, 0.0
     values, y = np.clip(values[known], -1e100, 1e100), y[known]
-    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
+    low, lower, median, upper, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95], method="nearest")
     distances = values - median
     tame = distances[np.abs(distances) <= 50 * (high - low)] if high > low else distances
+    # A long tail makes the deviation dwarf the bulk of the rows.
+    bulk = max(upper - lower, (high - low) / 8) if lower < median < upper else np.inf
     farthest_class = max(abs(np.median(distances[y == c])) for c in np.unique(y))
-    return float(median), float(max(tame.std(), farthest_class / 12))
+    return float(median), float(max(min(tame.std(), bulk), farthest_class / 12))
 
 
 def number_around(name: str, median: float, spread: float) -> Number:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pwl_export.errors import InputError, require
 from pwl_export.export.sql import read_options
-from pwl_export.model import Frame, Model
+from pwl_export.model import Frame, Model, as_model
 from pwl_export.model.encoding import holds_text
 from pwl_export.model.frame import as_numbers, as_text, listing
 from pwl_export.model.limits import Array
@@ -32,6 +32,7 @@ def verify_exports(
 
     `on` names the targets. `file` is an export made earlier, to check in place of a fresh one.
     """
+    model = as_model(model)
     targets = [name.strip() for name in on.split(",")] if isinstance(on, str) else list(on or ())
     unknown = [name for name in targets if name not in TARGETS]
     require(not unknown, f"there is no target {listing(unknown)}; choose from {', '.join(TARGETS)}")
@@ -73,6 +74,8 @@ def _kind(path: Path, content: bytes) -> str | None:
 
 def _check(model: Model, name: str, export: bytes | None, rows: Frame, probes: int) -> Result:
     target = TARGETS[name]
+    is_own = export is None or model.fingerprint.encode() in export
+    foreign = "" if is_own else "; the file lacks this model's fingerprint, so it may be from another model"
     try:
         outcome = target.run(model, default_export(model, target.takes) if export is None else export, rows)
         wrong, examples = np.zeros(len(rows), dtype=bool), []
@@ -83,10 +86,10 @@ def _check(model: Model, name: str, export: bytes | None, rows: Frame, probes: i
     except (Unavailable, InputError) as error:  # the latter when the model passes the engine's limits
         return Result(name, NOT_RUN, str(error))
     except ExportFailed as error:
-        return Result(name, FAILED, " ".join(str(error).split())[:500])
-    status = FAILED if wrong.any() else PASSED
+        return Result(name, FAILED, " ".join(str(error).split())[:500] + foreign)
+    status, detail = (FAILED, outcome.engine + foreign) if wrong.any() else (PASSED, outcome.engine)
     counts = len(rows) - probes, probes, int(wrong.sum())
-    return Result(name, status, outcome.engine, *counts, examples[:_EXAMPLES], outcome.costs)
+    return Result(name, status, detail, *counts, examples[:_EXAMPLES], outcome.costs)
 
 
 def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:

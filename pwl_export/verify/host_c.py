@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pwl_export.export.c.header import constants, string_literal
 from pwl_export.export.templating import render
 from pwl_export.model import Frame, Model
 from pwl_export.verify.runs import ExportFailed, Outcome, Run, Unavailable, narrowed
@@ -50,7 +51,8 @@ def run(model: Model, header: bytes, rows: Frame) -> Outcome:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)
         source, program = folder / "main.c", folder / "main.exe"
-        source.write_text(render("verify/host.c.j2", name=name, model=model, entries=ENTRIES))
+        names = {"texts": [string_literal(str(label)) for label in model.classes], **constants(model, name.upper())}
+        source.write_text(render("verify/host.c.j2", name=name, model=model, entries=ENTRIES, **names))
         try:
             execute([*compiler, source, "-o", program])
         except ExportFailed:

@@ -14,6 +14,8 @@ def feed(model: Model, inputs: list[str], rows: Frame, dtype: type[np.floating])
     """The graph's inputs: one matrix, or one column each with "" for missing text."""
     columns = [rows[name] for name in model.features]
     columns = [np.where(np.equal(c, np.array(None)), "", c) if c.dtype == object else c.astype(dtype) for c in columns]
+    if len(inputs) not in (1, len(columns)):
+        raise ValueError(f"the graph has {len(inputs)} inputs for {len(columns)} columns")
     if len(inputs) == 1:
         return {inputs[0]: np.column_stack(columns)}
     return {name: column[:, None] for name, column in zip(inputs, columns, strict=True)}

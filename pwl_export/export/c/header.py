@@ -1,12 +1,12 @@
 """Filling in the header's template."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pwl_export.export.c.layout import Layout
 from pwl_export.export.c.size import flash_bytes
 from pwl_export.export.names import Namespace, check_name, slug
 from pwl_export.export.templating import render
-from pwl_export.model import Category, Label, Model
+from pwl_export.model import Category, Label, Model, as_model
 
 
 class Constant(NamedTuple):
@@ -17,6 +17,7 @@ class Constant(NamedTuple):
 
 def to_c(model: Model, name: str = "model") -> str:
     """A standalone C99 header whose identifiers all start with `name`."""
+    model = as_model(model)
     check_name(name)
     layout = Layout(model)
     return render(
@@ -26,14 +27,15 @@ def to_c(model: Model, name: str = "model") -> str:
         model=model,
         layout=layout,
         flash_bytes=flash_bytes(model),
-        class_names=[_string(str(label)) for label in model.classes],
+        class_names=[string_literal(str(label)) for label in model.classes],
         label_type=_label_type(model.classes),
         label_values=[repr(label + 0) for label in model.classes if not isinstance(label, str)],
-        **_constants(model, name.upper()),
+        **constants(model, name.upper()),
     )
 
 
-def _constants(model: Model, prefix: str) -> dict[str, object]:
+def constants(model: Model, prefix: str) -> dict[str, Any]:
+    """The macros that name the features, each column's categories, and the classes."""
     names = Namespace()
 
     def constant(group: str, text: object, value: int) -> Constant:
@@ -60,7 +62,7 @@ def _label_type(classes: tuple[Label, ...]) -> str | None:
     return "int32_t" if all(abs(int(label)) < 2**31 for label in classes) else "int64_t"
 
 
-def _string(text: str) -> str:
+def string_literal(text: str) -> str:
     """A C literal of the text's UTF-8 bytes. A question mark is escaped too, since it could start a trigraph."""
     plain = set(range(32, 127)) - set(b'"\\?')
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text.encode()) + '"'

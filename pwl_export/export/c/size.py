@@ -9,13 +9,14 @@ from collections import Counter
 from pwl_export.export.c.code_bytes import CODE_BYTES
 from pwl_export.export.c.layout import Layout, Matrix
 from pwl_export.export.c.tables import Table
-from pwl_export.model import Model, Votes
+from pwl_export.model import Model, Votes, as_model
 
 _UNMEASURED = 40  # for a part too rare to have been measured; more than any table costs to read
 
 
 def flash_bytes(model: Model) -> int:
     """An upper bound on text + data of a Cortex-M4F image, at -Os, in which only `NAME_predict` is reachable."""
+    model = as_model(model)
     layout = Layout(model)
     code = sum(CODE_BYTES.get(part, _UNMEASURED) * count for part, count in code_parts(layout).items())
     return code + table_bytes(layout)

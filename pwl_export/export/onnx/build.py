@@ -11,13 +11,14 @@ from pwl_export.export.names import check_name
 from pwl_export.export.onnx import rules
 from pwl_export.export.onnx.features import features
 from pwl_export.export.onnx.graph import Graph
-from pwl_export.model import Model, Regions, Tree
+from pwl_export.model import Model, Regions, Tree, as_model
 from pwl_export.model.limits import exact_float
 from pwl_export.model.rules import NO_CLASS
 
 
 def to_onnx(model: Model, name: str = "model", *, input_type: str = "float32") -> onnx.ModelProto:
     """A graph of standard operators. Numbers go in as `input_type`, "float32" or "float64"."""
+    model = as_model(model)
     check_name(name)
     require(input_type in ("float32", "float64"), f"input_type must be float32 or float64, not {input_type!r}")
     graph = Graph(["label", "class_index", "scores"])

@@ -13,11 +13,12 @@ from pwl_export.export.sql.features import plane_inputs
 from pwl_export.export.sql.stages import Inlined, Scope, Stage, Staged
 from pwl_export.export.sql.syntax import case, lay_out, total
 from pwl_export.export.templating import render
-from pwl_export.model import Model, Tree
+from pwl_export.model import Model, Tree, as_model
 
 
 def to_sql(model: Model, dialect: str = "sqlite", *, table: str = "data", expression: bool = False) -> str:
     """A SELECT over `table` that adds the column `prediction`, or with `expression` a lone CASE."""
+    model = as_model(model)
     engine = find_dialect(dialect)
     _check_names(model, engine)
     options: dict[str, Any] = {"dialect": dialect, "expression": expression}

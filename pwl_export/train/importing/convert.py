@@ -13,7 +13,7 @@ from pwl_export.errors import notify
 from pwl_export.model import Frame, Model
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.importing import planes, thresholds
-from pwl_export.train.importing.effects import CategoryEffect, measure
+from pwl_export.train.importing.effects import CategoryEffect, measure, with_and_without_outliers
 from pwl_export.train.importing.source import Source
 from pwl_export.train.importing.steps import refusal
 
@@ -35,22 +35,35 @@ def from_sklearn(estimator: Any, X: Any) -> Model:
         raise refusal(estimator, "it is not fitted") from None
     if isinstance(estimator, PlaneClassifier):
         return estimator.model_
+    if isinstance(getattr(estimator, "steps", [(0, 0)])[-1][1], PlaneClassifier):
+        raise refusal(estimator[-1], "it scales and encodes columns itself; fit it on the raw rows and take its model_")
 
     source = Source(estimator, X)
     classes = tuple(np.array(source.classifier.classes_.tolist()).tolist())
     effects = measure(source)
     unread = [e.column.name for e in effects.columns if isinstance(e, CategoryEffect) and not e.shifts.any()]
-    sample = source.rows.take(slice(None, None, 1 + len(source.rows) // _SAMPLE))
-    sample = Frame({name: np.full(len(sample), np.nan) if name in unread else sample[name] for name in sample.columns})
+    readable = Frame(
+        {
+            name: np.full(len(source.rows), np.nan) if name in unread else source.rows[name]
+            for name in source.rows.columns
+        }
+    )
+    sample, wanted = readable.take(slice(None, None, 1 + len(readable) // _SAMPLE)), source.predictions()
     if source.head.signs and thresholds.tests_single_columns(effects):
-        model = thresholds.exact_tree(source, partial(source.apply, source.head.signs), effects, classes, sample)
+        models = [thresholds.exact_tree(source, partial(source.apply, source.head.signs), effects, classes, sample)]
     else:
-        model = planes.most_faithful(effects, source.head.rule, classes, sample)
+        models = [
+            planes.most_faithful(one, source.head.rule, classes, sample) for one in with_and_without_outliers(effects)
+        ]
 
-    agreement = float(np.mean(model.predict(source.rows) == source.apply(source.classifier.predict, source.rows)))
+    agreement, model = max(
+        ((float(np.mean(m.predict(readable) == wanted)), m) for m in models), key=lambda pair: pair[0]
+    )
     name = type(source.classifier).__name__
     if agreement < _GOOD_AGREEMENT:
-        cause = "rows that lie on or very near a boundary are lost to rounding"
+        cause = (
+            "the likely cause is rows within rounding of a boundary, or a column whose range is too wide for 16 bits"
+        )
         if source.head.signs and model.has_gaps(model.encoding.numbers(sample)).any():
             cause = "a tree can route a gap differently at each node, while a model fills it once; add a SimpleImputer"
         notify(f"the model agrees with {name} on only {agreement:.2%} of the {len(source.rows):,} rows: {cause}")

@@ -1,6 +1,6 @@
 """The planes of a source in terms of its raw columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,11 @@ class Effects:
 
 def measure(source: Source) -> Effects:
     names = source.rows.columns
+    known = {at: [level for level in levels if not is_missing(level)] for at, levels in source.levels.items()}
+    require(all(known.values()), "a OneHotEncoder was fitted on a column that holds nothing but gaps")
     numbers = {name: as_numbers(source.rows[name], name) for name in _numeric_names(source)}
     numbers = {name: values[np.isfinite(values)] for name, values in numbers.items()}
-    typical: dict[str, Any] = {
-        names[at]: np.array(levels[:1], dtype=_dtype(levels)) for at, levels in source.levels.items()
-    }
+    typical: dict[str, Any] = {names[at]: np.array(levels[:1], dtype=_dtype(levels)) for at, levels in known.items()}
     typical |= {name: np.array([np.median(values) if len(values) else 0.0]) for name, values in numbers.items()}
     base = Frame({name: typical.get(name, source.rows[name][:1]) for name in names})
     here = source.apply(source.head.values, base)[0]
@@ -51,7 +51,8 @@ def measure(source: Source) -> Effects:
     constants = here.copy()
     for at, name in enumerate(names):
         if at in source.levels:
-            effect = _category(source, base, name, source.levels[at])
+            gaps = [value for value in (*source.rows[name], *source.levels[at], np.nan) if is_missing(value)]
+            effect = _category(source, base, name, known[at], gaps[0])
             constants -= effect.shifts[0]
             columns.append(effect)
         elif name in numbers:
@@ -59,6 +60,21 @@ def measure(source: Source) -> Effects:
         else:  # text that the pipeline drops
             columns.append(CategoryEffect(Category(name, ("unused",), 1), np.zeros((1, len(here)))))
     return Effects(base, columns, constants)
+
+
+def with_and_without_outliers(effects: Effects) -> list[Effects]:
+    """A few wild values would take most of a column's cells, and clamping them often changes no class."""
+
+    def tamed(effect: NumberEffect | CategoryEffect) -> NumberEffect | CategoryEffect:
+        if isinstance(effect, CategoryEffect):
+            return effect
+        low, high = np.quantile(effect.values, [0.02, 0.98], method="nearest")
+        is_tame = np.abs(effect.values - (low + high) / 2) <= 10 * (high - low)
+        return effect if high == low or is_tame.all() else replace(effect, values=effect.values[is_tame])
+
+    columns = list(map(tamed, effects.columns))
+    has_outliers = any(new is not old for new, old in zip(columns, effects.columns, strict=True))
+    return [effects, replace(effects, columns=columns)] if has_outliers else [effects]
 
 
 def _numeric_names(source: Source) -> list[str]:
@@ -89,7 +105,7 @@ def _number(source: Source, base: Frame, name: str, values: Array, here: Array) 
     return NumberEffect(name, slopes, fill, values if len(values) else base[name])
 
 
-def _category(source: Source, base: Frame, name: str, given: list[Any]) -> CategoryEffect:
+def _category(source: Source, base: Frame, name: str, given: list[Any], gap: Any) -> CategoryEffect:
     is_text = isinstance(given[0], str)
     require(
         is_text or all(float(level).is_integer() for level in given),
@@ -98,7 +114,7 @@ def _category(source: Source, base: Frame, name: str, given: list[Any]) -> Categ
     levels: list[Any] = as_text(np.array(given, dtype=object)).tolist() if is_text else list(map(int, given))
     at_levels = source.apply(source.head.values, source.varied(base, name, given))
     spare = "(missing)" if is_text and "(missing)" not in levels else spare_label(levels)
-    unseen, filled = (source.try_value(base, name, value) for value in (spare, np.nan))
+    unseen, filled = (source.try_value(base, name, value) for value in (spare, gap))
     unseen = at_levels.mean(axis=0) if unseen is None else unseen
     filled = unseen if filled is None else filled
     alike = np.flatnonzero(np.isclose(at_levels, filled, rtol=1e-9, atol=1e-12).all(axis=1))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from pwl_export.errors import InputError, require
@@ -40,16 +41,30 @@ class Source:
 
         self._fitted_names = list(getattr(first, "feature_names_in_", ()))
         self.rows = _named_rows(X, self._fitted_names, first.n_features_in_)
-        self._frame_type = type(X) if hasattr(X, "columns") else None
+        self._is_frame = bool(self._fitted_names) and hasattr(X, "columns")
+        self._frame_type = type(X)
+        self._given = X if self._is_frame and list(X.columns) == self._fitted_names else None
+        needs_names = any(type(step) is ColumnTransformer for step in self._steps) and self._fitted_names
+        require(self._is_frame or not needs_names, "the pipeline was fitted on a data frame, so X must be one too")
 
     def apply(self, function: Callable[[Any], Array], rows: Frame) -> Array:
         """`function` of the classifier's inputs, for raw rows."""
         columns = {name: rows[name] for name in rows.columns}
-        if self._fitted_names and self._frame_type:
-            X = self._frame_type({name: values.tolist() for name, values in columns.items()})
-        else:
+        if not self._is_frame:
             is_mixed = any(values.dtype == object for values in columns.values())
-            X = np.array(list(columns.values()), dtype=object if is_mixed else np.float64).T
+            return self._through(function, np.array(list(columns.values()), dtype=object if is_mixed else float).T)
+        if not hasattr(self._frame_type, "astype"):  # polars has one kind of gap, and takes no object arrays
+            return self._through(function, self._frame_type({name: list(c) for name, c in columns.items()}))
+        # Held as objects, None and NaN stay apart, as they do in a fitted OneHotEncoder.
+        frame = self._frame_type(columns, dtype=object)
+        return self._through(function, frame.astype({name: c.dtype for name, c in columns.items()}))
+
+    def predictions(self) -> Array:
+        """The source's own labels for X."""
+        predict = self.classifier.predict
+        return self.apply(predict, self.rows) if self._given is None else self._through(predict, self._given)
+
+    def _through(self, function: Callable[[Any], Array], X: Any) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about the unseen categories tried on purpose
             for step in self._steps:

@@ -40,7 +40,7 @@ def refusal(part: Any, reason: str) -> InputError:
 
 
 def trace(step: Any, sources: Sources, levels: dict[int, list[Any]]) -> Sources:
-    """The sources of the step's outputs. Adds to `levels` each raw column that gets one-hot encoded."""
+    """The sources of the step's outputs. Adds to `levels` each raw column that gets one-hot encoded, gaps too."""
     kind = type(step)
     if step is None or isinstance(step, str):
         return [] if step == "drop" else sources
@@ -64,7 +64,7 @@ def trace(step: Any, sources: Sources, levels: dict[int, list[Any]]) -> Sources:
         for source, categories in zip(sources, step.categories_, strict=True):
             if source is None:
                 raise refusal(step, "it must take raw columns, not transformed ones")
-            levels[source] = [level for level in categories.tolist() if not is_missing(level)]
+            levels[source] = categories.tolist()
     elif kind not in _LINEAR:
         raise refusal(step, "the steps before the classifier must be scalers, PCA, SimpleImputer or OneHotEncoder")
     elif getattr(step, "clip", False):

@@ -4,13 +4,16 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from sklearn.svm import LinearSVC
+from scipy.optimize import minimize
 
 from pwl_export.errors import require
 from pwl_export.model import Regions, Rule
 from pwl_export.model.limits import Array
 from pwl_export.train.dataset import Dataset
+from pwl_export.train.descent import softmax, with_ones
 from pwl_export.train.schemes.base import Scheme, fitted_planes
+
+_SOFTNESS = 0.2
 
 
 class AllAtOnceClassifier(Scheme):
@@ -37,16 +40,33 @@ class AllAtOnceClassifier(Scheme):
     def _design(self, data: Dataset, z: Array, seed: int) -> tuple[Array, Rule]:
         return 2 * np.eye(len(data.classes), dtype=np.int64) - 1, Regions.argmax(np.arange(len(data.classes)))
 
-    def _learner(self, cost: float | None, seed: int) -> Any:
-        if self.estimator is None and len(self.code_) > 2:
-            return LinearSVC(C=cost or 1.0, multi_class="crammer_singer", tol=0.1, random_state=seed)
-        return super()._learner(cost, seed)
-
     def _fit_planes(self, learner: Any, z: Array, y: Array, weights: Array) -> Array:
-        planes = fitted_planes(learner, z, y, weights)
+        if self.estimator is None and len(self.code_) > 2:
+            planes = _crammer_singer(z, y, weights, learner.C)
+        else:
+            planes = fitted_planes(learner, z, y, weights)
         require(
             len(planes) == 1 or (len(planes) == len(self.code_) and not hasattr(learner, "support_")),
             f"{type(learner).__name__} does not fit one plane for each class",
         )
         # Only differences count, and centring them leaves more bits for what does.
         return planes if len(planes) == 1 else np.asarray(planes - (planes.max(axis=0) + planes.min(axis=0)) / 2)
+
+
+def _crammer_singer(z: Array, y: Array, weights: Array, cost: float) -> Array:
+    """Each row pays for its worst rival's margin. A softened max lets L-BFGS solve this far faster than liblinear."""
+    inputs, rows, classes = with_ones(z), np.arange(len(y)), y.max() + 1
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        planes = flat.reshape(classes, -1)
+        g = planes @ inputs.T
+        violations = g - g[y, rows] + 1
+        violations[y, rows] = 0
+        slope = softmax(violations / _SOFTNESS)
+        worst = violations.max(axis=0) - _SOFTNESS * np.log(slope.max(axis=0))
+        slope[y, rows] -= 1
+        return flat @ flat / 2 + cost * weights @ worst, flat + cost * ((slope * weights) @ inputs).ravel()
+
+    options = {"maxiter": 300, "ftol": 1e-6}
+    found = minimize(loss, np.zeros(classes * inputs.shape[1]), jac=True, method="L-BFGS-B", options=options)
+    return np.asarray(found.x.reshape(classes, -1))

@@ -47,7 +47,7 @@ class Scheme(PlaneClassifier):
 
     def _train(self, data: Dataset, seed: int) -> Model:
         check_choice("decide", self.decide, self.decisions)
-        check_range("C", self.C, 1e-12)
+        check_range("C", self.C, 1e-12, 1e12)
         scaling, rng = Scaling.learn(data), np.random.default_rng(seed)
         data = data.sample(_MOST_ROWS, rng)
         z = scaling.standardise(data.numbers).astype(np.float64)

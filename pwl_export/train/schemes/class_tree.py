@@ -64,6 +64,7 @@ class ClassTreeClassifier(Scheme):
     def _ordered(self, classes: tuple[Label, ...]) -> Array:
         known = [str(label) for label in classes]
         given = known if self.order is None else [str(label) for label in self.order]
+        given = [label for label in given if label in known]  # a fold may lack a rare class
         require(sorted(given) == sorted(known), f"the order must name each class once: {listing(classes, 30)}")
         return np.array([known.index(label) for label in given])
 

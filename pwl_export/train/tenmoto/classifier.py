@@ -79,8 +79,8 @@ class TenmotoClassifier(PlaneClassifier):
         self._keep(locals())
 
     def _train(self, data: Dataset, seed: int) -> Model:
-        check_range("n_prototypes", self.n_prototypes, 1, _MOST_PROTOTYPES // len(data.classes))
-        check_range("max_error", self.max_error, 0.0, 1.0)
+        check_range("the number of prototypes", self.n_prototypes, 1, _MOST_PROTOTYPES // len(data.classes))
+        check_range("the error limit", self.max_error, 0.0, 1.0)
         check_choice("regions", self.regions, ("grown", "links"))
         self.scaling_, rng = Scaling.learn(data), np.random.default_rng(seed)
         data = data.sample(_MOST_ROWS, rng)

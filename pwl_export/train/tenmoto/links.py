@@ -10,17 +10,18 @@ from pwl_export.train.splits import held_out_folds
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 _MOST_PROTOTYPES = 130  # links, and so the time, grow with the square
-_LEAST_ROWS = 10  # for each prototype
+_LEAST_ROWS = 2  # for each prototype
 
 
 def choose_counts(z: Array, y: Array, weights: Array, groups: Array | None, seed: int) -> Array:
     """Prototypes for each class: the fewest whose nearest-prototype error is within noise of the lowest."""
     sizes = np.bincount(y)
-    ladder = [np.clip(sizes // _LEAST_ROWS, 1, count) for count in _COUNTS]
+    most = np.minimum(sizes // _LEAST_ROWS, np.maximum(4, sizes // 10))
+    ladder = [np.clip(most, 1, count) for count in _COUNTS]
     options = [counts for counts in np.unique(ladder, axis=0) if counts.sum() <= _MOST_PROTOTYPES] or ladder[:1]
     folds = held_out_folds(y, groups, 2_000, seed)
     if len(options) == 1 or not folds:
-        return np.asarray(options[0])
+        return np.asarray(options[-1])
 
     def misses(counts: Array, train: Array, held: Array) -> Array:
         found = find_prototypes(z[train], y[train], weights[train], counts, seed)
