@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from firmware import ENTRY, linked_bytes
 from models import is_degenerate, varied_model
 
-SAFETY = 10  # bytes above the tightest bound that covers every model measured
+SAFETY = 8  # bytes above the tightest bound that covers every model measured
 size.CODE_BYTES = Counter()  # a header quotes its own size, which is not known yet
 
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from pwl_export.export.sql import to_sql as to_sql
     from pwl_export.model import Model as Model
     from pwl_export.model import load as load
+    from pwl_export.train.auto import AutoClassifier as AutoClassifier
     from pwl_export.train.importing import from_sklearn as from_sklearn
+    from pwl_export.train.prototypes import PrototypeClassifier as PrototypeClassifier
     from pwl_export.train.schemes import AllAtOnceClassifier as AllAtOnceClassifier
     from pwl_export.train.schemes import ClassTreeClassifier as ClassTreeClassifier
     from pwl_export.train.schemes import ECOCClassifier as ECOCClassifier
@@ -27,6 +29,8 @@ _HOMES = {
     "Model": "model",
     "Notice": "errors",
     "AllAtOnceClassifier": "train.schemes",
+    "AutoClassifier": "train.auto",
+    "PrototypeClassifier": "train.prototypes",
     "ClassTreeClassifier": "train.schemes",
     "ECOCClassifier": "train.schemes",
     "OneVsAllClassifier": "train.schemes",

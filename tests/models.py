@@ -103,6 +103,8 @@ def random_model(rule, seed, *, bits=None, columns=None, planes=None, classes=No
 def varied_model(seed):
     """A model of any rule and size. Half are shaped as trainers shape them: tidy quantisers, coarse biases."""
     rng = np.random.default_rng(seed)
+    if seed % 5 == 4:
+        return budget_shaped_model(rng)
     rule, classes = RULES[seed % len(RULES)], int(rng.choice([2, 2, 3, 5, 10, 26]))
     columns, extra = int(rng.choice([1, 2, 3, 4, 9, 16, 37, 180])), int(rng.choice([0, 0, 2, 10, 60, 200]))
     planes = 1 if classes == 2 and rule != "argmax" and rng.random() < 0.4 else classes + extra
@@ -131,3 +133,37 @@ def is_degenerate(model):
     grid = Grid(model)
     answers = grid.decide(grid.sample(300, np.random.default_rng(0))).winner
     return len(set(answers) - {-1}) < 2 or not model.planes.weights.any()
+
+
+def budget_shaped_model(rng):
+    """Like what the prototypes trainer makes: numbers alone, the largest plane wins, and perhaps a projection."""
+    columns, classes = int(rng.choice([4, 5, 9, 16, 17, 36, 60, 180, 256, 301])), int(rng.choice([2, 3, 6, 10, 26]))
+    planes, bits = max(3, classes + int(rng.choice([0, 1, 7, 50, 170, 400]))), int(rng.choice([4, 4, 8]))
+    quantisers = np.array(
+        [rng.integers(-2, 9, columns), rng.integers(-9, 70, columns) * 64, rng.integers(-9, 9, columns) * 64]
+    )
+    for values in quantisers:
+        if rng.random() < 0.6:
+            values[:] = values[0] * rng.integers(2)
+    encoding = Encoding(tuple(Number(f"x{at}", *values) for at, values in enumerate(quantisers.T.tolist())), 8191)
+    directions = int(rng.integers(4, 40)) * bool(columns > 24 and rng.random() < 0.5)
+    first = (
+        rng.integers(-8, 8, (directions, columns))
+        if directions
+        else rng.integers(1 - 2 ** (bits - 1), 2 ** (bits - 1), (planes, columns))
+    )
+    first[:, 4:] *= rng.random(columns - 4) < rng.choice([0.4, 1, 1])
+    weights = rng.integers(1 - 2 ** (bits - 1), 2 ** (bits - 1), (planes, directions)) if directions else first
+    biases = (
+        rng.integers(-127, 128, planes) * 2 ** rng.integers(8)
+        if bits == 4
+        else rng.integers(-30_000, 30_000, planes) * rng.choice([1, 8])
+    )
+    owners = np.sort(np.r_[np.arange(classes), rng.integers(classes, size=planes - classes)])
+    return Model(
+        encoding,
+        Planes(weights, biases),
+        Regions.argmax(owners),
+        tuple(range(classes)),
+        Projection(first, 3) if directions else None,
+    )

@@ -25,7 +25,7 @@ def compare(data: Path, methods: tuple[str, ...], as_json: bool, **options: Any)
     table = read_table(data, options)
     given = {name: value for name, value in options.items() if value is not None} | {"categorical": table.categorical}
     entries = list(
-        compare_methods(table.features, table.labels, table.groups, list(methods or shared.METHODS), **given)
+        compare_methods(table.features, table.labels, table.groups, list(methods or shared.METHODS[:-1]), **given)
     )
     require(entries, "no method could be trained on this data")
     if as_json:

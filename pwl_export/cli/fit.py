@@ -59,6 +59,9 @@ def train(estimator: "PlaneClassifier", table: "TrainingTable") -> "Model":
     from pwl_export.report.summary import one_line
 
     model = estimator.fit(table.features, table.labels, groups=table.groups).model_
+    if trials := getattr(estimator, "trials_", None):
+        families = ", ".join(dict.fromkeys(trial["method"] for trial in trials))
+        click.echo(f"Picked    {model.method}, on validation rows, from {len(trials)} candidates: {families}")
     click.echo(f"Model     {one_line(model)}")
     click.echo(f"Size      {flash_bytes(model):,} bytes of flash on a Cortex-M4F, code included")
     if model.can_abstain:

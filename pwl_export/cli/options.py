@@ -11,7 +11,7 @@ import click
 
 from pwl_export.errors import require
 
-METHODS = ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once")
+METHODS = ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once", "prototypes", "auto")
 DIALECTS = ("sqlite", "duckdb")
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -89,7 +89,9 @@ seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1),
 
 # Each of these is named after the estimator's parameter that it sets.
 training = together(
-    click.option("--method", type=click.Choice(METHODS), default="tenmoto", show_default=True),
+    click.option("--method", type=click.Choice(METHODS), default="auto", show_default=True),
+    click.option("--budget", metavar="BYTES", help="The most flash to take, code included, such as 900 or 2KB."),
+    click.option("--max-features", type=click.IntRange(1), metavar="N", help="The most columns to read."),
     click.option("--bits", type=click.Choice([4, 8, 16]), help="Bits a weight.  [default: the fewest that serve]"),
     click.option("--missing", type=click.Choice(["fill", "reject"]), help="Fill a gap (default), or give no class."),
     click.option(
@@ -110,7 +112,9 @@ training = together(
     ),
     click.option("--order", metavar="LABELS", callback=_labels, help="tree: the classes from the top down (a,b,c)."),
     click.option("--code", metavar="CODE", help="ecoc: exhaustive, dense, sparse, or a CSV file of +1, -1 and 0."),
-    click.option("--planes", type=click.IntRange(1), metavar="N", help="ecoc: the code's length."),
+    click.option(
+        "--planes", type=click.IntRange(1), metavar="N", help="prototypes: planes in all. ecoc: the code's length."
+    ),
     click.option(
         "--prototypes",
         "n_prototypes",

@@ -1,6 +1,6 @@
 """Training rows in the one form that every trainer takes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from pwl_export.model.limits import MAX_FEATURES, Array
 from pwl_export.train.splits import sample_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`numbers` holds the rows as C takes them. `columns` have names and levels, but no scales yet."""
 
@@ -60,11 +60,17 @@ class Dataset:
         rows, weights = sample_rows(self.y, self.weights, most, rng)
         return self if len(rows) == len(self) else replace(self.take(rows), weights=weights)
 
+    def keeping(self, columns: list[int]) -> "Dataset":
+        """The other columns go blank but stay in place, so that a caller's array does not shift."""
+        return replace(self, numbers=np.where(np.isin(np.arange(len(self.columns)), columns), self.numbers, np.nan))
+
+    def chunks(self, model: Model) -> Iterator[Array]:
+        return (self.numbers[at : at + model.chunk_rows] for at in range(0, len(self), model.chunk_rows))
+
     def predictions(self, model: Model) -> Array:
         """The model's answers as positions in these classes, or -1."""
         positions = np.array([self.classes.index(c) if c in self.classes else -1 for c in model.classes] + [-1])
-        size = model.chunk_rows
-        found = [model.decide(self.numbers[at : at + size]).winner for at in range(0, len(self), size)]
+        found = [model.decide(chunk).winner for chunk in self.chunks(model)]
         predictions: Array = positions[np.concatenate(found)]
         return predictions
 

@@ -15,6 +15,10 @@ class Adam:
         self.values, self._rate, self._steps, self._step = values, rate, steps, 0
         self._mean, self._square = np.zeros_like(values), np.zeros_like(values)
 
+    def keep(self, values: Array, rows: Array) -> None:
+        """Carry on with `values`, which are these `rows` of the old ones."""
+        self.values, self._mean, self._square = values, self._mean[rows], self._square[rows]
+
     def step(self, gradient: Array) -> None:
         self._step += 1
         done = self._step / self._steps
@@ -42,6 +46,7 @@ def with_ones(z: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     """Over the first axis."""
-    odds: Array = np.exp(np.maximum(scores - scores.max(axis=0), -60))  # subnormal floats are slow
-    odds /= odds.sum(axis=0)
+    odds: Array = scores - scores.max(axis=0)
+    np.exp(np.maximum(odds, -30, out=odds), out=odds)  # subnormal floats are slow
+    odds *= 1 / odds.sum(axis=0)
     return odds

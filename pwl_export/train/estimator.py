@@ -1,5 +1,6 @@
 """What every scikit-learn estimator here shares: reading X and y, and predicting through the frozen model."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral, Real
@@ -17,6 +18,8 @@ from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Frame, Model, Number
 from pwl_export.model.frame import as_array, column_names, is_missing
 from pwl_export.model.limits import FLOAT32_EXACT, MAX_EXPONENT, Array
+from pwl_export.train.budget import Budget, parse_bytes
+from pwl_export.train.columns import rank_columns
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.freeze import BITS
 
@@ -28,6 +31,10 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
 
     bits : 4, 8, 16 or None
         The width of a weight. None picks the fewest bits that keep the accuracy.
+    budget : int, str such as "2KB", or None
+        The most flash that the C export may take, code included.
+    max_features : int or None
+        The most columns that the model may read.
     missing : "fill" or "reject"
         Whether a missing value takes the training median (for a category, the commonest), or gives no class.
     ties : "first" or "reject"
@@ -42,6 +49,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
 
     _method: str
     bits: int | None
+    budget: int | str | None
+    max_features: int | None
     missing: str
     ties: str
     categorical: Collection[str] | None
@@ -49,7 +58,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
     random_state: Any
     verbose: bool
 
-    def _train(self, data: Dataset, seed: int) -> Model:
+    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
         raise NotImplementedError
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -67,15 +76,14 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         check_choice("ties", self.ties, ("first", "reject"))
         data = self._dataset(X, y, sample_weight, groups)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        check_range("max_features", self.max_features, 1)
+        budget = Budget(math.inf if self.budget is None else parse_bytes(self.budget), self.missing, self.ties)
         # Threads would add up in varying order, and the same seed must give the same file.
         with threadpool_limits(1):
-            model = self._train(data, seed)
-        self.model_ = replace(
-            model,
-            encoding=replace(model.encoding, missing=self.missing),
-            min_margin=int(self.ties == "reject" and model.has_scores),
-            method=self._method if model.method == "custom" else model.method,
-        )
+            if self.max_features and self.max_features < len(data.columns):
+                data = data.keeping(rank_columns(data, seed)[: self.max_features])
+            model = budget.finish(budget.insist(self._train(data, budget, seed)))
+        self.model_ = replace(model, method=self._method) if model.method == "custom" else model
         _warn_of_narrow_floats(self.model_, data)
         return self
 

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from pwl_export.model import Label, Model, Planes, Rule, Tree, Votes
 from pwl_export.model.limits import MAX_SUM, Array
+from pwl_export.train.budget import Budget
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.scaling import Scaling
 
@@ -25,16 +26,17 @@ class Draft:
     rule: Rule
 
 
-def freeze(draft: Draft, data: Dataset, bits: int | None = None) -> Model:
-    """The draft with weights of `bits` bits, or of the fewest that leave its answers as good as unchanged."""
+def freeze(draft: Draft, data: Dataset, bits: int | None, budget: Budget) -> Model:
+    """The draft with weights of `bits` bits, or of the fewest that leave its answers as good as unchanged.
+
+    Fewer still are taken if the budget calls for it. The result passes the budget only if even 4 bits do.
+    """
     data = data.sample(20_000, np.random.default_rng(0))
     spill = _spill(draft.scaling, data)
-    finest, _ = round_draft(draft, data.classes, bits or BITS[-1], spill)
-    if bits:
-        return finest
-    wanted = data.predictions(finest)
-    for bits in BITS[:-1]:
-        model, _ = round_draft(draft, data.classes, bits, spill)
+    models = [round_draft(draft, data.classes, width, spill)[0] for width in ([bits] if bits else BITS)]
+    wanted = data.predictions(models[-1])
+    *coarser, finest = [model for model in models if budget.holds(model)] or [min(models, key=budget.size)]
+    for model in coarser:
         found = data.predictions(model)
         lost = np.average((wanted == data.y) * 1.0 - (found == data.y), weights=data.weights)
         if lost <= 0.001 and np.average(found != wanted, weights=data.weights) <= 0.01:

@@ -1,7 +1,9 @@
 """The estimator behind each method's name."""
 
 from pwl_export.train import schemes
+from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.prototypes import PrototypeClassifier
 from pwl_export.train.tenmoto import TenmotoClassifier
 
 METHODS: dict[str, type[PlaneClassifier]] = {
@@ -11,4 +13,6 @@ METHODS: dict[str, type[PlaneClassifier]] = {
     "pairwise": schemes.PairwiseClassifier,
     "ecoc": schemes.ECOCClassifier,
     "all-at-once": schemes.AllAtOnceClassifier,
+    "prototypes": PrototypeClassifier,
+    "auto": AutoClassifier,
 }

@@ -13,6 +13,7 @@ LIMIT = 8191
 _CELLS = 256  # a column's spread covers 256 to 512 cells, so the clamp lies 16 to 32 spreads out
 _OFFSET_STEP = 64  # coarse offsets usually fit in one byte
 _INDICATOR_SPREADS = 1.5
+_FEWEST_POOLED = 8
 _CHUNK = 2**14
 
 
@@ -38,6 +39,31 @@ class Scaling:
                 columns.append(number)  # type: ignore[arg-type]
                 spreads.append(max(1.0, math.ldexp(spread, number.exponent)) if spread else _CELLS)
         return Scaling.around(Encoding(tuple(columns), LIMIT), np.array(spreads), data)
+
+    @staticmethod
+    def pooled(data: Dataset, own_fills: bool) -> "Scaling | None":
+        """One quantiser for all columns, if they are many and evidently in the same units, as pixels are.
+
+        That saves two bytes a column. Without `own_fills` it saves a third: a gap then takes the median of them all.
+        """
+        read = np.flatnonzero(np.isfinite(data.numbers).any(axis=0))
+        if len(read) < _FEWEST_POOLED or any(isinstance(data.columns[at], Category) for at in read):
+            return None
+        values = data.numbers[:: 1 + len(data) // 20_000, read]
+        if not np.isfinite(values).all() or np.abs(values).max() > 1e30:
+            return None
+        ranges, spread = np.ptp(values, axis=0), float(np.sqrt(values.var(axis=0).mean()))
+        if np.quantile(ranges, 0.1) <= np.ptp(values) / 3 or np.ptp(values) > 16 * spread:
+            return None
+        shared = number_around("", float(np.median(values)), spread)
+        medians = np.ldexp(np.median(values, axis=0), shared.exponent) - shared.offset
+        fills = dict(zip(read, np.rint(medians / _OFFSET_STEP).astype(int) * _OFFSET_STEP * own_fills, strict=True))
+        columns = tuple(
+            replace(shared, name=column.name, fill=int(np.clip(fills[at], -LIMIT, LIMIT))) if at in fills else column
+            for at, column in enumerate(data.columns)
+        )
+        encoding = Encoding(columns, LIMIT)
+        return Scaling.around(encoding, np.full(len(encoding.features), math.ldexp(spread, shared.exponent)), data)
 
     @staticmethod
     def around(encoding: Encoding, spread: Array, data: Dataset) -> "Scaling":

@@ -32,7 +32,19 @@ def code_parts(layout: Layout) -> Counter[str]:
     if layout.projection:
         parts += _matrix_parts(layout.projection)
         parts["projection" if layout.projection.rows > 1 else "projection to one"] += 1
-    return parts
+    if not _is_plain(layout):
+        return parts
+    return Counter({f"plain {part}": count for part, count in parts.items()})
+
+
+def _is_plain(layout: Layout) -> bool:
+    """The shape that a budget usually yields. It is measured apart, since there any slack costs accuracy."""
+    model, (block, *others) = layout.model, layout.blocks
+    is_dense = all(
+        matrix.form != "sparse" and matrix.columns > 3 for matrix in (layout.projection, layout.planes) if matrix
+    )
+    is_regular = not others and block.kind == "number" and model.encoding.limit > 255 and not model.can_abstain
+    return layout.rule == "argmax" and is_dense and is_regular and len(model.planes) > 2
 
 
 def _encoding_parts(layout: Layout) -> Counter[str]:

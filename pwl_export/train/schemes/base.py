@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from pwl_export.errors import require
 from pwl_export.model import Model, Rule
 from pwl_export.model.limits import MAX_PLANES, Array
+from pwl_export.train.budget import Budget
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier, check_choice, check_range
 from pwl_export.train.freeze import Draft, freeze
@@ -45,7 +46,7 @@ class Scheme(PlaneClassifier):
         """The code and the rule, for three classes or more."""
         raise NotImplementedError
 
-    def _train(self, data: Dataset, seed: int) -> Model:
+    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
         check_choice("decide", self.decide, self.decisions)
         check_range("C", self.C, 1e-12, 1e12)
         scaling, rng = Scaling.learn(data), np.random.default_rng(seed)
@@ -63,7 +64,7 @@ class Scheme(PlaneClassifier):
                 return Draft(scaling, planes[:, :-1], planes[:, -1], rule)
 
             self.C_ = _best_cost(draft, data, folds) if folds else self.C
-            return freeze(draft(self.C_, slice(None)), data, self.bits)
+            return freeze(draft(self.C_, slice(None)), data, self.bits, budget)
 
     def _learner(self, cost: float | None, seed: int) -> Any:
         if self.estimator is None:
@@ -104,7 +105,7 @@ def _best_cost(draft: Callable[[float, Array], Draft], data: Dataset, folds: lis
     """The most preferred cost that validation does not show to be worse than the best."""
     misses = []
     for cost in _COSTS:
-        models = ((freeze(draft(cost, train), data, 16), data.take(held)) for train, held in folds)
+        models = ((freeze(draft(cost, train), data, 16, Budget()), data.take(held)) for train, held in folds)
         misses.append(np.concatenate([held.misses(model) for model, held in models]))
     behind = np.array(misses) - min(misses, key=np.sum)
     return _COSTS[int(np.argmax(behind.sum(axis=1) <= 2 * np.sqrt((behind**2).sum(axis=1))))]

@@ -28,6 +28,8 @@ class OneVsAllClassifier(Scheme):
         C: float | None = None,
         estimator: Any = None,
         bits: int | None = None,
+        budget: int | str | None = None,
+        max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
         categorical: Collection[str] | None = None,

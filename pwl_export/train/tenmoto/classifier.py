@@ -8,10 +8,11 @@ import numpy as np
 from pwl_export.errors import require
 from pwl_export.model import Model, Regions
 from pwl_export.model.limits import Array
+from pwl_export.train.budget import Budget
 from pwl_export.train.clusters import Prototypes, find_prototypes
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier, check_choice, check_range
-from pwl_export.train.freeze import Draft, freeze
+from pwl_export.train.freeze import Draft, freeze, round_draft
 from pwl_export.train.progress import progress_bar
 from pwl_export.train.scaling import Scaling
 from pwl_export.train.tenmoto import description, links, regions, tuning
@@ -69,6 +70,8 @@ class TenmotoClassifier(PlaneClassifier):
         regions: str = "grown",
         tune: bool = True,
         bits: int | None = None,
+        budget: int | str | None = None,
+        max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
         categorical: Collection[str] | None = None,
@@ -78,7 +81,7 @@ class TenmotoClassifier(PlaneClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _train(self, data: Dataset, seed: int) -> Model:
+    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
         check_range("the number of prototypes", self.n_prototypes, 1, _MOST_PROTOTYPES // len(data.classes))
         check_range("the error limit", self.max_error, 0.0, 1.0)
         check_choice("regions", self.regions, ("grown", "links"))
@@ -101,12 +104,12 @@ class TenmotoClassifier(PlaneClassifier):
             bar.update()
 
             tried = [self._construct(cutter, prototypes, limit, z, y, weights, bar.update) for limit in limits]
-            best = min(tried, key=lambda one: one.model_bits + one.label_bits)
+            best = min(tried, key=lambda one: (self._excess(one, data, budget), one.model_bits + one.label_bits))
             self._record(best, tried)
             planes = self.planes_
             if self.tune:
                 planes = tuning.tune(planes, best.rule, z, y, weights, seed, lambda share: bar.update(2 * share))
-        return freeze(Draft(self.scaling_, planes[:, :-1], planes[:, -1], best.rule), data, self.bits)
+        return freeze(Draft(self.scaling_, planes[:, :-1], planes[:, -1], best.rule), data, self.bits, budget)
 
     def _construct(
         self,
@@ -126,6 +129,14 @@ class TenmotoClassifier(PlaneClassifier):
         model_bits = description.model_bits(rule, len(cuts), z.shape[1], len(y))
         label_bits = description.label_bits(errors, len(y), len(rule.by_class))
         return _Construction(max_error, cuts, sides, rule, model_bits, label_bits)
+
+    def _excess(self, construction: _Construction, data: Dataset, budget: Budget) -> float:
+        """By how many bytes the construction must pass the budget."""
+        if not budget.is_limited:
+            return 0
+        planes = np.array([cut.plane for cut in construction.cuts])
+        draft = Draft(self.scaling_, planes[:, :-1], planes[:, -1], construction.rule)
+        return max(0, budget.size(round_draft(draft, data.classes, self.bits or 4)[0]) - budget.most)
 
     def _record(self, best: _Construction, tried: list[_Construction]) -> None:
         self.max_error_, self.regions_ = best.max_error, best.regions

@@ -53,8 +53,9 @@ def tune(
     sharpness = min((1, 2, 4, 8), key=lambda s: -weights @ np.log(softmax(s * start)[y, np.arange(len(y))]))
     steps = int(np.clip(30 * len(y) // _BATCH, 200, 2_000))
     descent = Adam((sharpness * planes).astype(np.float32), 0.05 * sharpness / np.sqrt(z.shape[1]), steps)
+    noise = np.float32(_NOISE) * (np.ptp(z, axis=0) > 0)  # a constant column must not gain a weight
     for batch in batches(len(y), _BATCH, steps, rng):
-        inputs = with_ones(z[batch] + _NOISE * rng.standard_normal((_BATCH, z.shape[1]), dtype=np.float32))
+        inputs = with_ones(z[batch] + noise * rng.standard_normal((_BATCH, z.shape[1]), dtype=np.float32))
         scores, sides = score(descent.values @ inputs.T)
         slope = softmax(scores)
         slope[y[batch], rows] -= 1

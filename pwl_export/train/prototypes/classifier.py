@@ -1,0 +1,47 @@
+"""The scikit-learn estimator for prototypes."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pwl_export.model import Model
+from pwl_export.train.budget import Budget
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.estimator import PlaneClassifier, check_range
+from pwl_export.train.progress import progress_bar
+from pwl_export.train.prototypes.search import MOST_PLANES, Search
+from pwl_export.train.validation import Judge
+
+
+class PrototypeClassifier(PlaneClassifier):
+    """Several planes for each class, of which the largest wins. Besides the parameters of `PlaneClassifier`:
+
+    planes : int or None
+        How many in all. None takes the most accurate number within the budget or, with no budget, the smallest
+        that is within noise of the best.
+    """
+
+    _method = "prototypes"
+
+    def __init__(
+        self,
+        *,
+        planes: int | None = None,
+        bits: int | None = None,
+        budget: int | str | None = None,
+        max_features: int | None = None,
+        missing: str = "fill",
+        ties: str = "first",
+        categorical: Collection[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
+        check_range("planes, which need one a class,", self.planes, len(data.classes), MOST_PLANES)
+        with progress_bar("Training", 1, self.verbose) as bar:
+            judge = Judge(data, budget, seed, bar)
+            search = Search(data, judge, seed, lambda share: bar.update(min(0.4 * share, 1 - bar.n)))
+            search.run(self.planes, self.bits)
+            return judge.final_model(data, not budget.is_limited, lambda: search.smallest(self.planes, self.bits))

@@ -1,0 +1,146 @@
+"""Choosing a recipe by validation: its size, its bits, its noise, and for wide data its shape."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from pwl_export.model import Model
+from pwl_export.train.columns import rank_columns
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.prototypes.rows import BATCH, Rows
+from pwl_export.train.prototypes.training import Recipe, stand_in, train
+from pwl_export.train.scaling import Scaling
+from pwl_export.train.validation import Judge, Trial
+
+MOST_PLANES = 2_000
+_MOST_ROWS = 250_000
+_WIDE = 24  # features, above which a projection or fewer columns may pay
+_MOST_DIRECTIONS = 40
+_NOISES = (0.15, 0.35, 0.6, 1.0, 1.5, 2.3, 3.5)
+_PLENTY, _ROWS_A_PLANE = 500, 8  # more planes than these allow are not tried
+
+
+class Search:
+    def __init__(self, data: Dataset, judge: Judge, seed: int, advance: Callable[[float], None]) -> None:
+        """`advance` hears of the final training's progress."""
+        self._data, self._judge, self._budget, self._seed, self._advance = data, judge, judge.budget, seed, advance
+        self._classes = self._fewest = self._most = len(data.classes)
+        self._ranks: dict[Dataset, list[int]] = {}
+        self._prepared: dict[tuple[Dataset, int], Rows] = {}
+        self._tried: dict[Recipe, Trial] = {}
+
+    def run(self, planes: int | None, bits: int | None) -> None:
+        """Make the trials, on the judge. What the caller fixes is not varied."""
+        self._fewest = planes or self._classes
+        self._most = planes or max(self._classes, min(_PLENTY, len(self._data) // _ROWS_A_PLANE))
+        widths = [bits] if bits else [4, 8]
+        may_reshape = self._budget.is_limited or not planes
+        start = self._roomy(Recipe(self._fewest, widths[0]))
+        if start is None:
+            return
+        self._try(self._resized(start, factor) for factor in (1, 4, 16))
+        self._climb(lambda best: self._resized(best, 3))
+        if may_reshape and len(self._data.columns) > _WIDE:
+            self._climb(self._narrower)
+            self._try(self._projected(self._best))
+        self._tune_noise()
+        self._try(self._best._replace(bits=width) for width in widths)
+        self._climb(lambda best: self._resized(best, 2))
+        self._climb(lambda best: self._resized(best, 0.5))
+        self._tune_noise()
+        if not self._budget.is_limited:  # smaller models are worth a look so long as they keep up
+            recipe, leader = self._best._replace(bits=widths[0]), self._tried[self._best]
+            while self._trial(recipe).is_within_noise_of(leader) and recipe.planes > self._fewest:
+                recipe = self._resized(recipe, 2 / 3)
+
+    def smallest(self, planes: int | None, bits: int | None) -> Model:
+        """The least that this method can make, once the budget is known to allow it."""
+        recipe = Recipe(planes or self._classes, bits or 4, columns=1)
+        self._budget.insist(stand_in(self._rows(self._data, 1), recipe))
+        return self._fit(recipe, self._data, final=True)
+
+    @property
+    def _best(self) -> Recipe:
+        return min(self._tried, key=lambda recipe: self._tried[recipe].loss)
+
+    def _roomy(self, recipe: Recipe) -> Recipe | None:
+        """The recipe with as many columns as let it fit."""
+        columns = len(self._data.columns)
+        while columns and self._sized(recipe._replace(columns=columns)).planes < recipe.planes:
+            columns = columns * 3 // 5
+        return recipe._replace(columns=columns % len(self._data.columns)) if columns else None
+
+    def _resized(self, recipe: Recipe, factor: float) -> Recipe:
+        return recipe._replace(planes=max(self._fewest, min(self._most, int(recipe.planes * factor))))
+
+    def _narrower(self, recipe: Recipe) -> Recipe:
+        return recipe._replace(columns=max(1, (recipe.columns or len(self._data.columns)) * 2 // 5))
+
+    def _projected(self, recipe: Recipe) -> Iterator[Recipe]:
+        """Projections of all the columns, with planes to spend what they save."""
+        features = len(self._rows(self._judge.folds[0][0], 0).features)
+        for share in (0.6, 0.35):  # of the bytes, at half a byte a weight
+            most = min(_MOST_DIRECTIONS, features / 2, len(self._data) / 4, 2 * share * self._budget.most / features)
+            larger = self._resized(recipe, 4)
+            if 2 <= most < larger.planes:
+                yield larger._replace(directions=int(most), columns=0)
+
+    def _tune_noise(self) -> None:
+        def stepped(by: int, recipe: Recipe) -> Recipe:
+            return recipe._replace(noise=_NOISES[np.clip(_NOISES.index(recipe.noise) + by, 0, len(_NOISES) - 1)])
+
+        self._climb(partial(stepped, 1))
+        self._climb(partial(stepped, -1))
+
+    def _climb(self, step: Callable[[Recipe], Recipe]) -> None:
+        """Take steps from the best recipe for as long as they lead to a better one."""
+        last = None
+        while last != (last := self._best) and self._tried[last].misses.any():
+            self._try([step(last)])
+
+    def _try(self, recipes: Iterable[Recipe]) -> None:
+        for recipe in map(self._sized, recipes):
+            if recipe.planes >= self._fewest:
+                self._trial(recipe)
+
+    def _trial(self, recipe: Recipe) -> Trial:
+        if recipe not in self._tried:
+            self._tried[recipe] = self._judge.judge("prototypes", partial(self._fit, recipe))
+        return self._tried[recipe]
+
+    def _sized(self, recipe: Recipe, data: Dataset | None = None) -> Recipe:
+        """The recipe with as many of its planes as fit, which may be too few to be a model."""
+        rows = self._rows(data or self._judge.folds[0][0], recipe.columns)
+        planes = self._budget.largest(
+            len(rows.classes) - 1, recipe.planes, lambda n: stand_in(rows, recipe._replace(planes=n))
+        )
+        return recipe._replace(planes=planes)
+
+    def _fit(self, recipe: Recipe, data: Dataset, final: bool) -> Model:
+        rows = self._rows(data, recipe.columns)
+        fitting = self._sized(recipe, data).planes
+        recipe = recipe._replace(
+            planes=max(fitting, len(rows.classes)), directions=min(recipe.directions, *rows.z.shape)
+        )
+        # Steps grow with the rows, up to a limit that shrinks as each step gets dearer.
+        cost = (
+            250
+            + recipe.planes * (1 + (recipe.directions or len(rows.features)) / 50)
+            + len(rows.features) * (1 + recipe.directions / 40)
+        )
+        epochs, effort = (500, 20e6) if final else (50, 1.5e6)
+        steps = int(max(400 if final else 120, min(epochs * len(rows.y) / BATCH, effort / cost)))
+        return train(rows, recipe, steps, self._seed, self._advance if final else lambda _: None)
+
+    def _rows(self, data: Dataset, columns: int) -> Rows:
+        columns %= len(data.columns)
+        if (data, columns) not in self._prepared:
+            some = data.sample(_MOST_ROWS, np.random.default_rng(self._seed))
+            if columns:
+                if data not in self._ranks:
+                    self._ranks[data] = rank_columns(data, self._seed)
+                some = some.keeping(self._ranks[data][:columns])
+            scaling = Scaling.pooled(some, own_fills=not self._budget.is_limited) or Scaling.learn(some)
+            self._prepared[data, columns] = Rows(some, scaling, self._seed)
+        return self._prepared[data, columns]

@@ -1,0 +1,92 @@
+"""Trying candidate models on validation rows, and choosing among them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pwl_export.model import Model
+from pwl_export.model.limits import Array
+from pwl_export.train.budget import Budget
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.descent import softmax
+from pwl_export.train.splits import held_out_folds
+
+_MOST_ROWS = 40_000
+_ENOUGH_HELD = 1_400
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`fit` makes the model from any rows; its second argument asks for a final, longer training."""
+
+    method: str
+    fit: Callable[[Dataset, bool], Model]
+    misses: Array
+    loss: float  # steadier than the error, where there are scores
+    bytes: int
+    planes: int
+
+    @property
+    def error(self) -> float:
+        return float(self.misses.mean())
+
+    def is_within_noise_of(self, other: "Trial") -> bool:
+        """Whether it trails by one standard error at most. Rows that both get right or wrong tell nothing."""
+        behind = self.misses - other.misses
+        return bool(behind.sum() <= np.sqrt((behind**2).sum()))
+
+
+class Judge:
+    """Holds the folds, and every trial made on them."""
+
+    def __init__(self, data: Dataset, budget: Budget, seed: int, bar: Any) -> None:
+        self.budget, self._bar = budget, bar
+        self.trials: list[Trial] = []
+        data = data.sample(_MOST_ROWS, np.random.default_rng(seed))
+        folds = held_out_folds(data.y, data.groups, _ENOUGH_HELD, seed)
+        self.folds = [(data.take(train), data.take(held)) for train, held in folds] or [(data, data)]
+
+    def judge(self, method: str, fit: Callable[[Dataset, bool], Model]) -> Trial:
+        self._bar.set_postfix_str(f"trying {method}", refresh=False)
+        models = [(fit(train, False), held) for train, held in self.folds]
+        misses = np.concatenate([held.misses(model) for model, held in models])
+        loss = (misses.mean() + _brier(models)) / 2 if models[0][0].has_scores else np.inf
+        largest = max((model for model, _ in models), key=self.budget.size)
+        self.trials.append(Trial(method, fit, misses, loss, self.budget.size(largest), len(largest.planes)))
+        self._bar.update((0.6 - self._bar.n) / 12)  # the number of trials is not known in advance
+        return self.trials[-1]
+
+    def ranking(self, smallest: bool) -> list[Trial]:
+        """The trials that fit the budget, best first: the most accurate, or the `smallest` within noise of that."""
+        trials = sorted(
+            (one for one in self.trials if one.bytes <= self.budget.most), key=lambda one: (one.loss, one.error)
+        )
+        if not trials:
+            return []
+        sharpest = min(trials, key=lambda one: one.error)
+        # A tree has no loss to rank it by, so it leads only where its error is clearly the lowest.
+        best = sharpest if sharpest.loss == np.inf and not trials[0].is_within_noise_of(sharpest) else trials[0]
+        if smallest:
+            best = min((one for one in trials if one.is_within_noise_of(best)), key=lambda one: one.bytes)
+        return [best, *(one for one in trials if one is not best)]
+
+    def final_model(self, data: Dataset, smallest: bool, fallback: Callable[[], Model]) -> Model:
+        """The best trial's model, trained on all the rows."""
+        self._bar.set_postfix_str("final training", refresh=False)
+        self._bar.update(0.6 - self._bar.n)
+        models = (trial.fit(data, True) for trial in self.ranking(smallest))
+        return next(filter(self.budget.holds, models), None) or fallback()
+
+
+def _brier(models: list[tuple[Model, Dataset]]) -> float:
+    """The Brier score of the scores' softmax, at its best temperature."""
+    totals = np.zeros(10)
+    for model, held in models:
+        scores = np.hstack([np.asarray(model.decide(chunk).scores, dtype=np.float32) for chunk in held.chunks(model)])
+        truth = np.array([[label == own for own in held.classes] for label in model.classes])[:, held.y]
+        second, best = np.partition(scores, -2, axis=0)[-2:]
+        scores /= max(1.0, float(np.median(best - second)))
+        totals += [((softmax(scores * 1.6**step / 2) - truth) ** 2).sum(axis=0) @ held.weights for step in range(10)]
+    return float(totals.min() / sum(len(held) for _, held in models))
