@@ -36,10 +36,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_all(contents: Mapping[Path, bytes]) -> None:
+def write_all(contents: Mapping[Path, bytes], make_folders: bool = False) -> None:
     """Write every file, or none if one of them cannot be written."""
     with ExitStack() as stack:
         for path, content in contents.items():
+            if make_folders:
+                path.parent.mkdir(parents=True, exist_ok=True)
             stream = stack.enter_context(replacing(path))
             stream.write(content)
             stream.flush()

@@ -1,6 +1,8 @@
 """The header under real compilers."""
 
+import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 from conftest import need
@@ -36,8 +38,13 @@ def many_models(tmp_path_factory):
         name = f"m{seed}"
         model = varied_model(seed) if seed % 3 == 0 else random_model(RULES[seed % len(RULES)], seed)
         if flash_bytes(model) < 20_000:
-            (folder / f"{name}.h").write_text(to_c(model, name), encoding="utf-8")
+            (folder / f"{name}.h").write_text(
+                to_c(model, name, optimize=("size", "speed")[seed // 7 % 2]), encoding="utf-8"
+            )
             source += f'#include "{name}.h"\n'
+            source += (
+                f"int t{seed}(float *x, int *y) {{ {name}_predict_batch(x, 99, y); return {name}_self_test(); }}\n"
+            )
             source += f"int f{seed}(float *x, int32_t *n) {{ return {name}_predict(x) + {name}_predict_int(n); }}\n"
     (folder / "all.c").write_text(source)
     return folder / "all.c"
@@ -104,3 +111,50 @@ def test_flash_bytes_is_a_close_upper_bound(seeds):
 def test_a_name_that_c_cannot_take_is_refused(name):
     with pytest.raises(InputError, match="must start with a letter"):
         to_c(binary([1], 0), name)
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O0", "-O3 -march=native", "-Ofast -ffast-math", "-O1 -fsanitize=address,undefined"]
+)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_same_answers_under_any_flags(compiler, flags, monkeypatch):
+    need(compiler)
+    monkeypatch.setenv("CC", f"{compiler} {flags} -fno-sanitize-recover=all")
+    assert_exact(random_model("tiebreak", 1, columns=12), on="c")
+    plain = random_model("argmax", 2, bits=4, columns=17, planes=9, plain=True)
+    assert_exact(
+        replace(plain, min_margin=0, encoding=replace(plain.encoding, missing="fill")), on="c", optimize="speed"
+    )
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_cppcheck_finds_nothing(optimize, penguin_model, tmp_path):
+    need("cppcheck")
+    models = [penguin_model, *(random_model(rule, 1, bits=4, planes=12) for rule in ("argmax", "tiebreak", "dag"))]
+    for at, model in enumerate(models):
+        (tmp_path / f"m{at}.c").write_text(to_c(model, optimize=optimize) + ENTRY, encoding="utf-8")
+    checks = "--enable=warning,style,performance,portability"
+    run("cppcheck", "--quiet", checks, "--error-exitcode=1", "-DDBL_MANT_DIG=53", "-D__GNUC__", tmp_path)
+
+
+@pytest.mark.parametrize("rule", ["argmax", "signs", "tree"])
+def test_the_self_test_passes_and_can_fail(rule, tmp_path):
+    need("cc")
+    header = to_c(random_model(rule, 0, bits=8, plain=True))
+    weights = re.search(r"plane_weights_\[\d+\] MODEL_FLASH_ = \{(.*?)\}", header, re.DOTALL)[1]
+    for text, status in ((header, 0), (header.replace(weights, weights.replace("-", "")), 1)):
+        (tmp_path / "main.c").write_text(text + "int main(void) { return model_self_test() != 0; }")
+        run("cc", tmp_path / "main.c", "-o", tmp_path / "main")
+        assert subprocess.run([tmp_path / "main"], check=False).returncode == status
+
+
+def test_a_model_too_large_for_avr_stops_the_build(tmp_path):
+    need("avr-gcc")
+    (tmp_path / "main.c").write_text(to_c(random_model("argmax", 0, bits=8, columns=300, planes=120, plain=True)))
+    done = subprocess.run(
+        ["avr-gcc", "-std=c99", "-mmcu=atmega2560", "-fsyntax-only", tmp_path / "main.c"],
+        capture_output=True,
+        check=False,
+    )
+    assert done.returncode
+    assert b"too large for AVR" in done.stderr

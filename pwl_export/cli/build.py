@@ -44,8 +44,7 @@ def build(data: Path, out: Path, name: str, **options: Any) -> int:
     _estimate_accuracy(estimator, table)
 
     contents = {"model": dumps(model).encode()} | _exports(model, name, paths)
-    out.mkdir(parents=True, exist_ok=True)
-    write_all({paths[kind]: content for kind, content in contents.items()})
+    write_all({paths[kind]: content for kind, content in contents.items()}, make_folders=True)
     click.echo(f"Wrote     {', '.join(str(paths[kind]) for kind in contents)}\n")
 
     report = verify_contents(model, table.features, {target: contents.get(target) for target in _SUFFIXES})

@@ -8,14 +8,28 @@ import click
 from pwl_export.cli import options as shared
 from pwl_export.errors import require
 
-_OPTIONS = {"c": (), "onnx": ("input_type",), "sql": ("dialect", "table", "expression")}
+_OPTIONS = {
+    "c": ("optimize",),
+    "arduino": ("optimize",),
+    "onnx": ("input_type",),
+    "sql": ("dialect", "table", "expression"),
+}
 
 
 @click.command()
 @shared.model_argument
 @click.option("--to", required=True, type=click.Choice(list(_OPTIONS)))
-@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The file to write.")
+@click.option(
+    "-o",
+    "--out",
+    "--output",
+    "output",
+    required=True,
+    type=shared.PATH,
+    help="The file to write; for arduino, a .zip or a folder.",
+)
 @shared.name
+@shared.optimize
 @click.option(
     "--input-type",
     type=click.Choice(["float32", "float64"]),
@@ -25,8 +39,9 @@ _OPTIONS = {"c": (), "onnx": ("input_type",), "sql": ("dialect", "table", "expre
 @click.option("--table", help="sql: the table to score.  [default: data]")
 @click.option("--expression", is_flag=True, default=None, help="sql: one CASE expression instead of a query.")
 def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -> None:
-    """Write MODEL as a C header, an ONNX graph or SQL."""
+    """Write MODEL as a C header, an Arduino library, an ONNX graph or SQL."""
     import pwl_export
+    from pwl_export.export.c import arduino
     from pwl_export.files import write_all
 
     given = {key: value for key, value in options.items() if value not in (None, ())}
@@ -34,7 +49,13 @@ def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -
         require(key in _OPTIONS[to], f"{shared.flag(key)} does not apply to --to {to}")
     shared.refuse_overwriting([model_file], [output])
     model = pwl_export.load(model_file)
-    if to == "onnx":
+    if to == "arduino":
+        files = arduino.library_files(model, name, **given)
+        if output.suffix.lower() != ".zip":
+            write_all({output / path: content for path, content in files.items()}, make_folders=True)
+            return
+        content = arduino.zipped(files, name)
+    elif to == "onnx":
         content = pwl_export.to_onnx(model, name, **given).SerializeToString()
     else:
         content = (pwl_export.to_c(model, name, **given) if to == "c" else pwl_export.to_sql(model, **given)).encode()

@@ -133,3 +133,4 @@ training = together(
 )
 
 name = click.option("--name", default="model", show_default=True, help="The prefix of generated names.")
+optimize = click.option("--optimize", type=click.Choice(["size", "speed"]), help="C: what to favour.  [default: size]")

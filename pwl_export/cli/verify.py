@@ -13,23 +13,22 @@ from pwl_export.errors import require
 @click.command()
 @shared.model_argument
 @click.argument("data", type=shared.PATH, required=False)
-@click.option("--on", metavar="TARGETS", help="Where to run.  [default: c,onnx,sqlite,duckdb]")
+@click.option("--on", metavar="TARGETS", help="c,onnx,sqlite,duckdb (the default), or cortex-m0,cortex-m4,rv32,avr.")
 @click.option("--file", type=shared.PATH, help="Check this earlier export instead of a fresh one.")
+@shared.optimize
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @shared.reading
-def verify(
-    model_file: Path, data: Path | None, on: str | None, file: Path | None, as_json: bool, **options: Any
-) -> int:
+def verify(model_file: Path, data: Path | None, as_json: bool, **options: Any) -> int:
     """Run the exports on DATA and on probe rows, and compare with Python."""
     from pwl_export.model import load
     from pwl_export.tables import ReadOptions, read_rows
     from pwl_export.verify import verify_exports
 
     model = load(model_file)
-    rows = read_rows(data, model, shared.take(ReadOptions, options)) if data else None
-    report = verify_exports(model, rows, on=on, file=file)
+    reading = shared.take(ReadOptions, options)
+    report = verify_exports(model, read_rows(data, model, reading) if data else None, **options)
     click.echo(json.dumps(report.as_dict(), indent=2) if as_json else report)
     if report.failed:
         return 1
-    require(report.passed or not (on or file), "a target that was asked for could not be checked")
+    require(report.passed or not (options["on"] or options["file"]), "a target that was asked for could not be checked")
     return 0

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pwl_export.errors import InputError, require
+from pwl_export.export.c import to_c
 from pwl_export.export.sql import read_options
 from pwl_export.model import Frame, Model, as_model
 from pwl_export.model.encoding import holds_text
@@ -27,17 +28,22 @@ def verify_exports(
     *,
     on: str | Sequence[str] | None = None,
     file: str | os.PathLike[str] | None = None,
+    optimize: str | None = None,
 ) -> Report:
     """Run the model's exports on the rows of X and on probe rows, and compare with Python.
 
-    `on` names the targets. `file` is an export made earlier, to check in place of a fresh one.
+    `on` names the targets. `file` is an export made earlier, to check in place of a fresh one. `optimize`
+    is as for `to_c`.
     """
     model = as_model(model)
     targets = [name.strip() for name in on.split(",")] if isinstance(on, str) else list(on or ())
     unknown = [name for name in targets if name not in TARGETS]
     require(not unknown, f"there is no target {listing(unknown)}; choose from {', '.join(TARGETS)}")
     if file is None:
-        return verify_contents(model, X, dict.fromkeys(targets or DEFAULT_TARGETS))
+        header = to_c(model, optimize=optimize).encode() if optimize else None
+        fresh = {name: header if TARGETS[name].takes == "c" else None for name in targets or DEFAULT_TARGETS}
+        return verify_contents(model, X, fresh)
+    require(not optimize, "--optimize shapes a fresh export, so it cannot go with --file")
     content = Path(file).read_bytes()
     kind = _kind(Path(file), content)
     require(kind or targets, f"{file} does not say which engine it is for; name one with --on")

@@ -1,76 +1,42 @@
 """Compiling the header with this machine's C compiler and running it."""
 
 import os
-import re
 import shlex
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from pwl_export.export.c.header import constants, string_literal
 from pwl_export.export.templating import render
 from pwl_export.model import Frame, Model
-from pwl_export.verify.runs import ExportFailed, Outcome, Run, Unavailable, narrowed
+from pwl_export.verify.entries import entries_of, execute, header_name
+from pwl_export.verify.runs import ExportFailed, Outcome, Unavailable
 
-ENTRIES: dict[str, tuple[str, type[np.number]]] = {
-    "": ("float", np.float32),
-    "_f64": ("double", np.float64),
-    "_int": ("int32_t", np.int32),
-}
 _HOW = "install gcc or clang (Debian: apt install gcc; macOS: xcode-select --install), or name yours in CC"
-_SECONDS = 600
-
-
-def header_name(header: bytes) -> str:
-    found = re.search(rb"\bint (\w+)_predict\(const float", header)
-    if not found:
-        raise ExportFailed("the header declares no NAME_predict function")
-    return found[1].decode()
-
-
-def execute(command: Sequence[str | Path], given: bytes = b"") -> bytes:
-    """Run a compiler or a program built from the header, and return its output."""
-    try:
-        done = subprocess.run(command, input=given, capture_output=True, timeout=_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
-        raise ExportFailed(f"{Path(command[0]).name} did not finish in {_SECONDS} seconds") from None
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").splitlines() or [f"exit status {done.returncode}"]
-        raise ExportFailed(f"{Path(command[0]).name}: {next((line for line in lines if 'error' in line), lines[0])}")
-    return done.stdout
 
 
 def run(model: Model, header: bytes, rows: Frame) -> Outcome:
-    compiler, name = _compiler(), header_name(header)
-    width = 2 + len(model.classes) if model.has_scores else 1
+    compiler, name = find_compiler(), header_name(header)
+    entries = entries_of(model, name)
+    names = {"texts": [string_literal(str(label)) for label in model.classes], **constants(model, name.upper())}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)
-        source, program = folder / "main.c", folder / "main.exe"
-        names = {"texts": [string_literal(str(label)) for label in model.classes], **constants(model, name.upper())}
-        source.write_text(render("verify/host.c.j2", name=name, model=model, entries=ENTRIES, **names))
+        (folder / "main.c").write_text(render("verify/host.c.j2", name=name, model=model, entries=entries, **names))
         try:
-            execute([*compiler, source, "-o", program])
+            execute([*compiler, folder / "main.c", "-o", folder / "main.exe"])
         except ExportFailed:
             _check_works(compiler, folder)
             raise
         runs = []
-        for at, (suffix, (_, dtype)) in enumerate(ENTRIES.items()):
-            given = narrowed(model, rows, dtype)
-            model.encoding.numbers(given).astype(dtype).tofile(folder / "rows")
-            execute([program, str(at), folder / "rows", folder / "answers"])
-            answers = np.fromfile(folder / "answers", dtype=np.int32).reshape(len(rows), width)
-            runs.append(Run(f"{name}_predict{suffix}", given, answers[:, 0]))
-            if model.has_scores:
-                runs.append(Run(f"{name}_scores{suffix}", given, answers[:, 1], answers[:, 2:]))
+        for at, entry in enumerate([*entries, entries[0]._replace(name=f"{name}_predict_batch")]):
+            (folder / "rows").write_bytes(entry.inputs(model, rows))
+            execute([folder / "main.exe", str(at), folder / "rows", folder / "answers"])
+            runs.append(entry.read(model, rows, (folder / "answers").read_bytes()))
     return Outcome(Path(compiler[0]).name, runs)
 
 
-def _compiler() -> list[str]:
+def find_compiler() -> list[str]:
     """The command in CC with its own flags last, or else the first usual compiler that is installed."""
     chosen = shlex.split(os.environ.get("CC", ""))
     found = next(filter(shutil.which, chosen[:1] or ("cc", "gcc", "clang")), None)

@@ -36,7 +36,10 @@ class Result:
         verdict = f"DISAGREES with Python on {self.mismatches:,} of" if self.mismatches else "agrees with Python on all"
         lines = [f"{self.target:<9} {verdict} {counts} ({self.detail})"]
         if self.costs:
-            lines.append(" " * 10 + ", ".join(f"{cost.replace('_', ' ')} {n:,}" for cost, n in self.costs.items()))
+            costs = (
+                f"{amount:,} {cost.replace('_', ' ').replace('ram', 'RAM')}" for cost, amount in self.costs.items()
+            )
+            lines.append(" " * 10 + ", ".join(costs))
         for example in self.examples:
             lines.append(f"  {example.entry} gives {example.target} and Python {example.python} for")
             lines.append("    " + ", ".join(f"{name}={value or 'missing'}" for name, value in example.row.items()))

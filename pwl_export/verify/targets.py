@@ -1,6 +1,7 @@
 """The places where an export can run."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from pwl_export.export.c import to_c
@@ -8,6 +9,7 @@ from pwl_export.export.onnx import to_onnx
 from pwl_export.export.sql import to_sql
 from pwl_export.model import Frame, Model
 from pwl_export.verify import embedded_sql, host_c, runtime
+from pwl_export.verify.boards import avr, unicorn_cpu
 from pwl_export.verify.runs import Outcome
 
 
@@ -21,6 +23,10 @@ TARGETS = {
     "onnx": Target("onnx", runtime.run),
     "sqlite": Target("sqlite", embedded_sql.run_sqlite),
     "duckdb": Target("duckdb", embedded_sql.run_duckdb),
+    "cortex-m0": Target("c", partial(unicorn_cpu.run, unicorn_cpu.CORTEX_M0)),
+    "cortex-m4": Target("c", partial(unicorn_cpu.run, unicorn_cpu.CORTEX_M4)),
+    "rv32": Target("c", partial(unicorn_cpu.run, unicorn_cpu.RV32)),
+    "avr": Target("c", avr.run),
 }
 DEFAULT_TARGETS = ("c", "onnx", "sqlite", "duckdb")
 

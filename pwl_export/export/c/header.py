@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from pwl_export.errors import require
 from pwl_export.export.c.layout import Layout
+from pwl_export.export.c.self_test import self_test_rows
 from pwl_export.export.c.size import flash_bytes
 from pwl_export.export.names import Namespace, check_name, slug
 from pwl_export.export.templating import render
@@ -15,10 +17,11 @@ class Constant(NamedTuple):
     meaning: object
 
 
-def to_c(model: Model, name: str = "model") -> str:
-    """A standalone C99 header whose identifiers all start with `name`."""
+def to_c(model: Model, name: str = "model", *, optimize: str = "size") -> str:
+    """A standalone C99 header whose identifiers all start with `name`. `optimize` is "size" or "speed"."""
     model = as_model(model)
     check_name(name)
+    require(optimize in ("size", "speed"), f"optimize must be size or speed, not {optimize!r}")
     layout = Layout(model)
     return render(
         "c/header.h.j2",
@@ -26,6 +29,8 @@ def to_c(model: Model, name: str = "model") -> str:
         NAME=name.upper(),
         model=model,
         layout=layout,
+        speed=optimize == "speed",
+        self_test=self_test_rows(model),
         flash_bytes=flash_bytes(model),
         class_names=[string_literal(str(label)) for label in model.classes],
         label_type=_label_type(model.classes),

@@ -38,6 +38,13 @@ class Matrix:
     def bytes(self) -> int:
         return sum(table.bytes for table in self.tables.values())
 
+    @property
+    def weights_per_word(self) -> int:
+        """0 for sparse weights, which are not read a word at a time."""
+        if self.form != "dense":
+            return 8 * (self.form == "nibbles")
+        return 4 * self.rows * self.columns // self.bytes
+
 
 class Layout:
     def __init__(self, model: Model) -> None:
@@ -58,6 +65,24 @@ class Layout:
         self.planes = _matrix("plane", weights)
         self.biases = Table("biases", model.planes.biases, "Each plane's bias.")
         self.rule, self.rule_tables = _rule(model)
+
+    @property
+    def multiplies(self) -> int:
+        """The most that one prediction takes."""
+        model = self.model
+        counts = (
+            np.count_nonzero(model.planes.weights, axis=1)
+            if self.planes.form == "sparse"
+            else [self.planes.columns] * self.planes.rows
+        )
+        walked = sorted(counts)[-model.rule.depth :] if isinstance(model.rule, Tree) else counts
+        return int(sum(walked)) + (self.projection.rows * self.projection.columns if self.projection else 0)
+
+    @property
+    def array_bytes(self) -> int:
+        """What the arrays of one prediction take on the stack."""
+        inputs = self.features + (self.projection.rows if self.projection else 0)
+        return 2 * inputs + 4 * self.planes.rows * ("sides" in self.rule_tables)
 
     @property
     def tables(self) -> list[Table]:
@@ -93,7 +118,7 @@ def _block_tables(model: Model, kind: str, name: str, features: list[int]) -> di
 
 def _matrix(name: str, weights: Array) -> Matrix:
     rows, columns = weights.shape
-    table = Table(f"{name}_weights", weights.ravel(), f"The {name} weights, row by row.", row=columns)
+    table = Table(f"{name}_weights", weights.ravel(), f"The {name} weights, row by row.", row=columns, signed=True)
     best = Matrix("dense", rows, columns, {"weights": table})
 
     if weight_bits(weights) == 4 and weights.size > 64 and columns > 1:

@@ -10,17 +10,17 @@ import numpy as np
 _TYPES = ("uint8", "int8", "uint16", "int16", "int32")
 
 
-def _narrowest(values: list[int]) -> np.dtype[np.integer]:
-    low, high = min(values), max(values)
+def _narrowest(values: list[int], signed: bool = False) -> np.dtype[np.integer]:
+    low, high = min(*values, -signed), max(values)
     return next(np.dtype(t) for t in _TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
 
 
 class Table:
     """An array in flash. One that counts in even steps, or is constant, becomes arithmetic instead."""
 
-    def __init__(self, name: str, values: Iterable[int], remark: str, *, row: int = 0) -> None:
+    def __init__(self, name: str, values: Iterable[int], remark: str, *, row: int = 0, signed: bool = False) -> None:
         """With a `row` length, the code walks the array by pointer, so it is stored just as it is."""
-        self.name, self.remark, self.row = name, remark, row
+        self.name, self.remark, self.row, self._signed = name, remark, row, signed
         self.values = [int(value) for value in values]
         self.stored, self.scale = self.values, 1
         steps = {b - a for a, b in pairwise(self.values)} or {0}
@@ -36,11 +36,11 @@ class Table:
 
     @property
     def type(self) -> str:
-        return f"{_narrowest(self.stored).name}_t"
+        return f"{_narrowest(self.stored, self._signed).name}_t"
 
     @property
     def bytes(self) -> int:
-        return len(self.stored) * _narrowest(self.stored).itemsize if self.stored else 0
+        return len(self.stored) * _narrowest(self.stored, self._signed).itemsize if self.stored else 0
 
     @property
     def lines(self) -> list[str]:

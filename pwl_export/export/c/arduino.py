@@ -1,0 +1,30 @@
+"""The header wrapped as an Arduino library."""
+
+import io
+import zipfile
+
+from pwl_export.export.c.header import constants, to_c
+from pwl_export.export.templating import render
+from pwl_export.model import Model
+
+
+def library_files(model: Model, name: str = "model", *, optimize: str = "size") -> dict[str, bytes]:
+    """The library's files, by their paths within its folder."""
+    context = {"name": name, "NAME": name.upper(), "model": model, **constants(model, name.upper())}
+    texts = {
+        f"src/{name}.h": to_c(model, name, optimize=optimize),
+        "library.properties": render("arduino/library.properties.j2", **context),
+        "examples/Classify/Classify.ino": render("arduino/Classify.ino.j2", **context),
+    }
+    return {path: text.encode() for path, text in texts.items()}
+
+
+def zipped(files: dict[str, bytes], folder: str) -> bytes:
+    """What the IDE's "Add .ZIP Library" takes. Entries carry no time, so the same model gives the same bytes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path, data in files.items():
+            entry = zipfile.ZipInfo(f"{folder}/{path}")
+            entry.create_system, entry.external_attr = 3, 0o644 << 16
+            archive.writestr(entry, data)
+    return content.getvalue()

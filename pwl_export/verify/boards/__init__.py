@@ -1,0 +1,1 @@
+"""Running the header on emulated microcontrollers."""

@@ -1,0 +1,48 @@
+"""Cross-compiling a header for one board."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pwl_export.export.templating import render
+from pwl_export.model import Model
+from pwl_export.model.limits import Array
+from pwl_export.verify.entries import Entry, execute
+from pwl_export.verify.runs import Unavailable
+
+_FLAGS = ("-std=c99", "-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+
+
+class Toolchain(NamedTuple):
+    prefix: str
+    flags: tuple[str, ...]
+    packages: str
+
+    def check(self) -> None:
+        if not shutil.which(f"{self.prefix}-gcc"):
+            raise Unavailable(f"{self.prefix}-gcc was not found; on Debian: apt install {self.packages}")
+
+    def link(self, folder: Path, template: str, model: Model, entry: Entry, *flags: str | Path) -> Path:
+        """An image of the harness `template` around one entry point of the header in `folder`."""
+        source, image = folder / "main.c", folder / "main.elf"
+        source.write_text(render(f"verify/{template}.c.j2", entry=entry, columns=len(model.features)))
+        execute([f"{self.prefix}-gcc", *self.flags, *_FLAGS, source, *flags, "-o", image])
+        return image
+
+    def sizes(self, image: Path) -> dict[str, int]:
+        text, data = map(int, execute([f"{self.prefix}-size", image]).splitlines()[1].split()[:2])
+        # Counted by section, since the summary takes a linker script's padding for RAM.
+        sections = execute([f"{self.prefix}-size", "-A", image]).decode()
+        ram = sum(map(int, re.findall(r"^\.s?(?:data|bss) +(\d+)", sections, re.MULTILINE)))
+        return {"flash_bytes": text + data, "static_ram_bytes": ram}
+
+    def footprint(self, folder: Path, model: Model, entry: Entry) -> dict[str, int]:
+        """The sizes of an image that holds the entry point alone, with no start-up code and no libc."""
+        return self.sizes(self.link(folder, "entry", model, entry, "-nostdlib", "-Wl,-e,entry", "-lgcc"))
+
+
+def running_costs(unit: str, counts: Array, stack: int) -> dict[str, int]:
+    return {"stack_bytes": stack, f"mean_{unit}": round(float(np.mean(counts))), f"worst_{unit}": int(np.max(counts))}

@@ -1,0 +1,124 @@
+"""The header on emulated microcontrollers, and in real firmware projects."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, lacking, need
+from models import assert_exact, random_model
+
+from pwl_export import flash_bytes, to_c, verify_exports
+from pwl_export.model import Planes, Projection
+from pwl_export.verify import probes
+
+BOARDS = ["cortex-m0", "cortex-m4", "rv32", "avr"]
+ARDUINO = Path("/usr/share/arduino/hardware")
+
+
+@pytest.fixture(autouse=True)
+def fewer_probes(monkeypatch):
+    monkeypatch.setattr(probes, "_PAIRS", 100)  # the AVR simulator is slow
+
+
+@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize(
+    ("rule", "bits", "optimize"),
+    [
+        ("argmax", 4, "size"),
+        ("argmax", 8, "speed"),
+        ("regions", 8, "size"),
+        ("regions", 16, "speed"),
+        ("tiebreak", 16, "size"),
+        ("memberships", 4, "speed"),
+        ("signs", 8, "speed"),
+        ("tree", 4, "speed"),
+        ("dag", 8, "size"),
+    ],
+)
+def test_every_rule_and_width(rule, bits, optimize, board):
+    model = random_model(rule, bits, bits=bits, columns=11, planes=8, classes=3, plain=optimize == "speed")
+    [result] = assert_exact(model, on=board, optimize=optimize).results
+    assert result.costs["static_ram_bytes"] == 0
+    assert 0 < result.costs["stack_bytes"] < 400
+
+
+@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("bits", [4, 8])
+def test_long_rows_and_a_projection_at_speed(bits, board):
+    wide = random_model("argmax", 0, bits=bits, columns=77, planes=9, classes=3, plain=True)
+    small = random_model("argmax", 0, bits=12 - bits, columns=9, planes=9, classes=3, plain=True)
+    projection = Projection(wide.planes.weights, bits + 1)
+    assert_exact(
+        replace(wide, projection=projection, planes=Planes(small.planes.weights, range(9))), on=board, optimize="speed"
+    )
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_faulty_header_fails_on_the_board(board, penguin_model, tmp_path):
+    assert_exact(penguin_model, on=board)
+    (tmp_path / "model.h").write_text(to_c(penguin_model).replace("side & 1 ? 1 - g", "side & 1 ? 0 - g"))
+    assert verify_exports(penguin_model, on=board, file=tmp_path / "model.h").failed
+
+
+def test_costs_are_real_and_avr_ram_does_not_grow_with_the_weights():
+    models = [random_model("argmax", 0, bits=8, columns=64, planes=planes, classes=3, plain=True) for planes in (4, 10)]
+    small, large = ({r.target: r.costs for r in assert_exact(m, on="cortex-m4,avr").results} for m in models)
+    assert large["avr"]["static_ram_bytes"] == 0
+    assert abs(large["avr"]["stack_bytes"] - small["avr"]["stack_bytes"]) < 16
+    assert large["avr"]["mean_cycles"] > small["avr"]["mean_cycles"] + 6 * 64 * 10
+    assert 640 < large["cortex-m4"]["flash_bytes"] <= flash_bytes(models[1])
+    assert 640 < large["cortex-m4"]["mean_instructions"] <= large["cortex-m4"]["worst_instructions"]
+
+
+def test_a_model_too_large_for_the_board_is_not_checked():
+    need("avr-gcc")
+    [result] = verify_exports(
+        random_model("signs", 0, bits=4, columns=2, planes=600, classes=2, plain=True), on="avr"
+    ).results
+    assert result.status == "not run"
+    assert "does not fit an ATmega328P" in result.detail
+
+
+def test_a_missing_toolchain_is_named(penguin_model, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    report = str(verify_exports(penguin_model, on=BOARDS))
+    assert all(f"apt install gcc-{name}" in report for name in ("arm-none-eabi", "riscv64-unknown-elf", "avr"))
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_the_arduino_library_builds_for_the_uno(optimize, cli, penguin_file, tmp_path):
+    need("arduino-builder")
+    if not ARDUINO.is_dir():
+        lacking("Debian's Arduino core is not installed")
+    for output in ("birds.zip", "folder"):
+        assert (
+            cli(
+                "export", penguin_file, "--to", "arduino", "--name", "birds", "--optimize", optimize, "-o", output
+            ).status
+            == 0
+        )
+    zipfile.ZipFile(tmp_path / "birds.zip").extractall(tmp_path / "libraries")
+    library = tmp_path / "libraries" / "birds"
+    assert (library / "src/birds.h").read_bytes() == (tmp_path / "folder/src/birds.h").read_bytes()
+    (tmp_path / "build").mkdir()
+    command = ["arduino-builder", "-hardware", ARDUINO, "-hardware", "/usr/share/arduino-builder", "-tools", "/usr/bin"]
+    command += ["-libraries", library.parent, "-fqbn", "arduino:avr:uno", "-build-path", tmp_path / "build"]
+    # Debian's core uses DECIMAL_DIG, which its own compiler does not define for C++.
+    command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9", library / "examples/Classify/Classify.ino"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / "build/Classify.ino.hex").stat().st_size > 0
+
+
+def test_the_example_firmware_runs_under_qemu(tmp_path):
+    need("cmake", "arm-none-eabi-gcc", "qemu-system-arm")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["cmake", "-S", ROOT / "examples/firmware", "-B", tmp_path], ["cmake", "--build", tmp_path]):
+        subprocess.run(command, check=True, env=environment)
+    qemu = ["qemu-system-arm", "-M", "microbit", "-display", "none", "-semihosting", "-kernel", tmp_path / "pose.elf"]
+    done = subprocess.run(qemu, capture_output=True, text=True, timeout=60, check=True)
+    assert (done.stdout + done.stderr).split() == ["flat", "upright", "sideways", "upside_down"]
