@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import servers
 
 # The tests run side by side, so threads within each would only contend.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -66,3 +67,28 @@ def penguin_file(penguin_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "penguins.json"
     penguin_model.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with servers.postgres(lacking) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mysql_url():
+    with servers.mariadb(lacking) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    from pwl_export.verify.databases.spark import local_session
+    from pwl_export.verify.runs import Unavailable
+
+    try:
+        session = local_session(tmp_path_factory.mktemp("spark"))
+    except Unavailable as error:
+        lacking(str(error))
+    yield session
+    session.stop()

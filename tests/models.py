@@ -8,8 +8,12 @@ from conftest import lacking
 from pwl_export import InputError, verify_exports
 from pwl_export.model import Category, Encoding, Model, Node, Number, Planes, Projection, Regions, Tree, Votes
 from pwl_export.model.limits import MAX_SUM
+from pwl_export.train.schemes.decisions import elimination, pairwise_code
 from pwl_export.verify.cells import Grid
 
+ODD_NAMES = ["a b", "a_b", "a.b", "order", "int", "1st", "年齢", 'x"y', "*/", "${x}", "prediction", "end\\"]
+ODD_NAMES += ["`", "/*", "??/", "two\nlines", "label", "pwl_features", "pwl_a_b", "{x}", "%s", "data", "?", "--"]
+ODD_LABELS = [(0, 2, 5), (-1, 1), (False, True), ("it's", 'a"b', "é"), (0.0, 1.0), ("*/", "\\", "a\nb", "??/", "${x}")]
 RULES = ("argmax", "regions", "signs", "memberships", "tiebreak", "tree", "dag")
 SIGN_OF_PLANE = Regions((((~0,),), ((0,),)))
 
@@ -20,6 +24,29 @@ def numbers(count, limit=1000, exponent=0, **options):
 
 def binary(weights, bias, classes=("no", "yes"), encoding=None):
     return Model(encoding or numbers(len(weights)), Planes([weights], [bias]), SIGN_OF_PLANE, tuple(classes))
+
+
+def oddly_named():
+    levels = (*ODD_NAMES, "4", "c:d", "O'Neil", "a", "A", "a ", "é", "e")
+    columns = tuple(Number(name, 2, 0) if at % 8 else Category(name, levels, 90) for at, name in enumerate(ODD_NAMES))
+    encoding = Encoding(columns, 99)
+    weights = np.random.default_rng(0).integers(-99, 99, len(encoding.features))
+    return replace(binary(weights, 0, encoding=encoding), method="*/ #error\n")
+
+
+def chain(length, onward=1):
+    """A decision list that carries on down the positive branch or, with `onward` 0, the negative one."""
+    branches = [[~(at % 3), at + 1 if at + 1 < length else ~0][:: 1 if onward else -1] for at in range(length)]
+    planes = Planes([[1 if onward else -1, 0]] * length, np.arange(length) * (-10 if onward else 10))
+    return Model(numbers(2), planes, Tree(tuple(Node(at, *pair) for at, pair in enumerate(branches))), (0, 1, 2))
+
+
+def pairwise(classes, ddag=False, columns=16):
+    code = pairwise_code(classes)
+    model = random_model("tree", 0, bits=8, columns=columns, planes=code.shape[1], classes=classes, plain=True)
+    return replace(
+        model, rule=elimination(classes) if ddag else Votes(code, [1] * classes, [0] * classes), min_margin=0
+    )
 
 
 def assert_exact(model, X=None, **options):

@@ -3,19 +3,14 @@
 import sqlite3
 from dataclasses import replace
 
-import duckdb
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from models import assert_exact, binary, numbers, random_model
+from models import ODD_LABELS, assert_exact, binary, chain, numbers, oddly_named, pairwise, random_model
 
 from pwl_export import InputError, Notice, TenmotoClassifier, to_onnx, to_sql
-from pwl_export.model import Category, Encoding, Model, Node, Number, Planes, Tree, Votes
-
-ODD_NAMES = ["a b", "a_b", "a.b", "order", "int", "1st", "年齢", 'x"y', "*/", "${x}", "prediction", "end\\"]
-ODD_NAMES += ["`", "/*", "??/", "two\nlines", "label", "pwl_features", "pwl_a_b", "{x}", "%s", "data", "?", "--"]
-ODD_LABELS = [(0, 2, 5), (-1, 1), (False, True), ("it's", 'a"b', "é"), (0.0, 1.0), ("*/", "\\", "a\nb", "??/", "${x}")]
+from pwl_export.model import Encoding, Model, Number, Planes, Votes
 
 
 def onnx_session(model):
@@ -105,14 +100,8 @@ def test_text_columns_with_gaps(penguins, penguin_model):
 
 
 def test_identifiers():
-    columns = tuple(
-        Number(name, 2, 0) if at % 3 else Category(name, tuple(ODD_NAMES), 9) for at, name in enumerate(ODD_NAMES)
-    )
-    encoding = Encoding(columns, 99)
-    weights = np.random.default_rng(0).integers(1, 99, len(encoding.features))
-    model = replace(binary(weights, -4000, encoding=encoding), method="*/ #error\n")
     with pytest.warns(Notice, match="prediction_2"):
-        assert_exact(model)
+        assert_exact(oddly_named())
 
 
 def test_columns_that_differ_only_in_case_are_refused_in_sql():
@@ -131,22 +120,6 @@ def test_category_names():
     assert_exact(model, X)
 
 
-@pytest.mark.parametrize("expression", [False, True])
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
-def test_column_types(dialect, expression):
-    model = binary([127, -127, 90, -90, 60], 3, encoding=numbers(5, limit=32767, exponent=3))
-    rng = np.random.default_rng(0)
-    rows = np.column_stack([rng.integers(-5000, 5000, (300, 2)), rng.integers(-4e6, 4e6, (300, 3)) / 1000])
-    rows[:2, :2] = [[2**31 - 1, 32767], [-(2**31), -32768]]
-    database = sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()
-    database.execute("CREATE TABLE data (x0 INTEGER, x1 SMALLINT, x2 DECIMAL(18,3), x3 REAL, x4 DOUBLE)")
-    database.executemany("INSERT INTO data VALUES (?, ?, ?, ?, ?)", rows.tolist())
-    sql = to_sql(model, dialect, expression=expression)
-    found = database.execute(f"SELECT *, {sql} FROM data" if expression else sql).fetchall()
-    assert [row[5] for row in found] == model.predict([row[:5] for row in found]).tolist()
-    assert {len(row) for row in found} == {6}
-
-
 def test_sqlite_reads_numbers_stored_as_text_and_takes_words_for_gaps():
     model = binary([1], -3, encoding=Encoding((Number("x", 0, 0, 50),), 99))
     database = sqlite3.connect(":memory:")
@@ -155,35 +128,20 @@ def test_sqlite_reads_numbers_stored_as_text_and_takes_words_for_gaps():
     assert [row[-1] for row in database.execute(to_sql(model))] == ["no", "yes", "yes", "yes", "no"]
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
-def test_a_case_blind_collation_does_not_fold_categories(dialect):
-    model = binary([1, 0], 0, encoding=Encoding((Category("x", ("a", "A"), 1, 1),), 9))
-    database = sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()
-    database.execute("CREATE TABLE data (x TEXT COLLATE NOCASE)")
-    database.execute("INSERT INTO data VALUES ('a'), ('A')")
-    assert [row[-1] for row in database.execute(to_sql(model, dialect)).fetchall()] == ["yes", "no"]
-
-
 def test_1200_features():
     assert_exact(random_model("argmax", 0, bits=8, columns=1200, planes=3, classes=3, plain=True))
 
 
 @pytest.mark.parametrize("onward", [0, 1])
 def test_a_chain_of_60_planes(onward, tmp_path):
-    branches = [[~(at % 3), at + 1 if at < 59 else ~0][:: 1 if onward else -1] for at in range(60)]
-    planes = Planes([[1 if onward else -1, 0]] * 60, np.arange(60) * (-10 if onward else 10))
-    model = Model(numbers(2), planes, Tree(tuple(Node(at, *pair) for at, pair in enumerate(branches))), (0, 1, 2))
+    model = chain(60, onward)
     assert_exact(model, np.arange(1400).reshape(-1, 2) / 2)
     (tmp_path / "case.sql").write_text(to_sql(model, expression=True))
     assert_exact(model, file=tmp_path / "case.sql")
 
 
 def test_26_classes_pairwise():
-    code = np.zeros((26, 325), dtype=int)
-    for plane, pair in enumerate(zip(*np.triu_indices(26, 1), strict=True)):
-        code[pair, plane] = 1, -1
-    model = random_model("signs", 0, bits=8, columns=16, planes=325, classes=26, plain=True)
-    model = replace(model, rule=Votes(code, [1] * 26, [0] * 26))
+    model = pairwise(26)
     assert_exact(model)
     with pytest.raises(InputError, match="export the query instead"):
         to_sql(model, expression=True)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from conftest import IRIS
-from models import assert_exact, random_model
+from models import assert_exact, pairwise
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier
@@ -29,7 +29,6 @@ from pwl_export import (
 )
 from pwl_export.model.planes import weight_bits
 from pwl_export.train.methods import METHODS
-from pwl_export.train.schemes.decisions import elimination
 
 VARIANTS = [(name, decide) for name, method in METHODS.items() for decide in getattr(method, "decisions", ())]
 X, Y = make_blobs(500, 3, centers=5, cluster_std=2.5, random_state=3)
@@ -126,9 +125,7 @@ def test_the_mean_is_over_cared_for_bits():
 
 
 def ddag(classes):
-    planes = classes * (classes - 1) // 2
-    model = random_model("tree", 0, bits=8, columns=4, planes=planes, classes=classes, plain=True)
-    return replace(model, rule=elimination(classes), min_margin=0)
+    return pairwise(classes, ddag=True, columns=4)
 
 
 def test_ddag_evaluates_one_plane_fewer_than_the_classes():

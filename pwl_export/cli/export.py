@@ -12,7 +12,7 @@ _OPTIONS = {
     "c": ("optimize",),
     "arduino": ("optimize",),
     "onnx": ("input_type",),
-    "sql": ("dialect", "table", "expression"),
+    "sql": ("dialect", "table", "schema", "keep", "view", "column", "scores", "margin", "expression"),
 }
 
 
@@ -37,6 +37,14 @@ _OPTIONS = {
 )
 @click.option("--dialect", type=click.Choice(shared.DIALECTS), help="sql: the engine.  [default: sqlite]")
 @click.option("--table", help="sql: the table to score.  [default: data]")
+@click.option("--schema", help="sql: the schema of the table, and of the view.")
+@click.option(
+    "--keep", metavar="COLS", callback=shared.comma_list, help="sql: the columns to pass through.  [default: all]"
+)
+@click.option("--view", metavar="NAME", help="sql: wrap the query in CREATE VIEW.")
+@click.option("--column", metavar="NAME", help="sql: what to call the result.  [default: prediction]")
+@click.option("--scores", is_flag=True, default=None, help="sql: add each class's score.")
+@click.option("--margin", is_flag=True, default=None, help="sql: add the gap between the best two scores.")
 @click.option("--expression", is_flag=True, default=None, help="sql: one CASE expression instead of a query.")
 def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -> None:
     """Write MODEL as a C header, an Arduino library, an ONNX graph or SQL."""
@@ -44,7 +52,7 @@ def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -
     from pwl_export.export.c import arduino
     from pwl_export.files import write_all
 
-    given = {key: value for key, value in options.items() if value not in (None, ())}
+    given = {key: value for key, value in options.items() if value is not None}
     for key in given:
         require(key in _OPTIONS[to], f"{shared.flag(key)} does not apply to --to {to}")
     shared.refuse_overwriting([model_file], [output])

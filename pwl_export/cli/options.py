@@ -12,7 +12,7 @@ import click
 from pwl_export.errors import require
 
 METHODS = ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once", "prototypes", "auto")
-DIALECTS = ("sqlite", "duckdb")
+DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark")
 PATH = click.Path(path_type=Path, readable=False)
 
 Command = Callable[..., Any]
@@ -52,7 +52,7 @@ def _delimiter(_: object, __: object, value: str | None) -> str | None:
     return value
 
 
-def _labels(_: object, __: object, value: str | None) -> list[str] | None:
+def comma_list(_: object, __: object, value: str | None) -> list[str] | None:
     return None if value is None else [label.strip() for label in next(csv.reader([value], skipinitialspace=True))]
 
 
@@ -110,7 +110,7 @@ training = together(
     click.option(
         "-C", "--cost", "--C", "C", type=click.FloatRange(1e-12), help="The SVMs' C.  [default: by validation]"
     ),
-    click.option("--order", metavar="LABELS", callback=_labels, help="tree: the classes from the top down (a,b,c)."),
+    click.option("--order", metavar="LABELS", callback=comma_list, help="tree: the classes from the top down (a,b,c)."),
     click.option("--code", metavar="CODE", help="ecoc: exhaustive, dense, sparse, or a CSV file of +1, -1 and 0."),
     click.option(
         "--planes", type=click.IntRange(1), metavar="N", help="prototypes: planes in all. ecoc: the code's length."

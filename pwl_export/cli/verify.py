@@ -13,9 +13,16 @@ from pwl_export.errors import require
 @click.command()
 @shared.model_argument
 @click.argument("data", type=shared.PATH, required=False)
-@click.option("--on", metavar="TARGETS", help="c,onnx,sqlite,duckdb (the default), or cortex-m0,cortex-m4,rv32,avr.")
+@click.option(
+    "--on",
+    metavar="TARGETS",
+    help="c,onnx,sqlite,duckdb (the default); postgres,mysql,spark; cortex-m0,cortex-m4,rv32,avr.",
+)
 @click.option("--file", type=shared.PATH, help="Check this earlier export instead of a fresh one.")
 @shared.optimize
+@click.option("--url", help="The database: a server's URL, or a file.")
+@click.option("--table", help="Check the rows of this table in the database instead.")
+@click.option("--schema", help="The schema of that table.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @shared.reading
 def verify(model_file: Path, data: Path | None, as_json: bool, **options: Any) -> int:

@@ -13,6 +13,7 @@ from pwl_export.model.frame import Frame, as_array, as_numbers, as_text, column_
 from pwl_export.model.limits import Array, check_integer, check_text
 
 UNSEEN = -1
+_TRUTH_WORDS = {True: ("true", "yes", "t", "y"), False: ("false", "no", "f", "n")}
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,24 @@ class Category:
         levels: Sequence[str | int] = self.levels
         return {level: at if isinstance(level, str) else level for at, level in enumerate(levels)}
 
+    @cached_property
+    def truths(self) -> dict[bool, str]:
+        """The levels that booleans stand for, since CSV readers turn yes and no into those."""
+        return {
+            truth: str(level)
+            for level in self.levels
+            for truth, words in _TRUTH_WORDS.items()
+            if str(level).lower() in words
+        }
+
+    def spell(self, values: Array) -> Array:
+        """Raw values as text, with None for gaps."""
+        if self.truths:
+            values = np.array(
+                [self.truths.get(v, v) if isinstance(v, bool) else v for v in values.tolist()], dtype=object
+            )
+        return as_text(values)
+
 
 Column = Number | Category
 
@@ -84,7 +103,7 @@ def to_numbers(column: Column, values: Array) -> Array:
     """A column's raw values as C takes them: float64, categories by their codes, NaN for gaps."""
     if isinstance(column, Number) or not column.is_text:
         return as_numbers(values, column.name)
-    return np.array([np.nan if text is None else column.codes.get(text, UNSEEN) for text in as_text(values)])
+    return np.array([np.nan if text is None else column.codes.get(text, UNSEEN) for text in column.spell(values)])
 
 
 def floor_scaled(x: Array, exponent: Any) -> Array:

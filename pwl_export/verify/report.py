@@ -32,7 +32,7 @@ class Result:
     def __str__(self) -> str:
         if not self.probes + self.rows:
             return f"{self.target:<9} {'NOT CHECKED' if self.status == NOT_RUN else 'FAILED'}: {self.detail}"
-        counts = f"{self.rows:,} rows and " * bool(self.rows) + f"{self.probes:,} probe rows"
+        counts = " and ".join(f"{n:,} {what}" for n, what in ((self.rows, "rows"), (self.probes, "probe rows")) if n)
         verdict = f"DISAGREES with Python on {self.mismatches:,} of" if self.mismatches else "agrees with Python on all"
         lines = [f"{self.target:<9} {verdict} {counts} ({self.detail})"]
         if self.costs:

@@ -1,11 +1,13 @@
 """What a runner hands back."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from pwl_export.model import Frame, Model
+from pwl_export.model import Category, Column, Frame, Model
 from pwl_export.model.encoding import holds_text
+from pwl_export.model.frame import as_numbers
 from pwl_export.model.limits import Array
 
 NOT_A_CLASS = -2
@@ -27,6 +29,11 @@ class Run:
     rows: Frame
     classes: Array
     scores: Array | None = None
+    margins: Array | None = None
+
+    @property
+    def answers(self) -> list[Array]:
+        return [values for values in (self.classes, self.scores, self.margins) if values is not None]
 
 
 @dataclass
@@ -34,6 +41,19 @@ class Outcome:
     engine: str
     runs: list[Run]
     costs: dict[str, int] = field(default_factory=dict)
+
+
+def typed_rows(model: Model, X: Any) -> Frame:
+    """X's columns as float64, or as text with None for gaps."""
+    frame = model.encoding.frame(X, model.used_columns)
+
+    def typed(column: Column) -> Array:
+        values = frame[column.name]
+        return (
+            column.spell(values) if isinstance(column, Category) and column.is_text else as_numbers(values, column.name)
+        )
+
+    return Frame({column.name: typed(column) for column in model.encoding.columns})
 
 
 def narrowed(model: Model, rows: Frame, dtype: type[np.number]) -> Frame:

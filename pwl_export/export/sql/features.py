@@ -27,7 +27,7 @@ def plane_inputs(model: Model, dialect: Dialect, scope: Scope) -> tuple[dict[int
     has_gap = None
     if encoding.missing == "reject":
         gaps = any_of([_is_missing(encoding.columns[at], dialect) for at in model.used_columns])
-        has_gap = scope.define("has_gap", gaps)
+        has_gap = scope.define("has_gap", f"CASE WHEN {gaps} THEN 1 ELSE 0 END") + " = 1"
 
     if model.projection:
         scope.begin("projection", "The mixtures of features that the planes take.")
@@ -42,14 +42,14 @@ def plane_inputs(model: Model, dialect: Dialect, scope: Scope) -> tuple[dict[int
 
 
 def _is_missing(column: Column, dialect: Dialect) -> str:
-    x = dialect.identifier(column.name)
+    x = dialect.column(column.name)
     if holds_text(column):
         return f"{x} IS NULL OR {dialect.exact_text.format(x=x)} = ''"
     return dialect.is_missing.format(x=x)
 
 
 def _as_double(column: Column, dialect: Dialect) -> str:
-    return f"CAST({dialect.identifier(column.name)} AS {dialect.double})"
+    return f"CAST({dialect.column(column.name)} AS {dialect.double})"
 
 
 def _number(column: Number, limit: int, dialect: Dialect) -> str:
@@ -61,7 +61,8 @@ def _number(column: Number, limit: int, dialect: Dialect) -> str:
     if column.exponent > 0:
         x = f"{x} * {scale}"
     elif column.exponent < 0:  # without the inner floor, a tiny negative value would underflow to 0
-        x = f"FLOOR({x}) / {scale}"
+        is_huge = max(abs(float(low)), abs(float(high))) > 2**62  # Spark's FLOOR gives a 64-bit integer
+        x = f"CASE WHEN ABS({x}) < 1 THEN FLOOR({x}) ELSE {x} END / {scale}" if is_huge else f"FLOOR({x}) / {scale}"
     cell = f"CAST({total([(1, f'FLOOR({x})')], -column.offset)} AS {dialect.integer})"
     return case([(_is_missing(column, dialect), str(column.fill))], cell)
 
@@ -75,8 +76,12 @@ def _inside(column: Number, cell: int) -> str:
 
 def _indicator(column: Category, feature: Feature, dialect: Dialect) -> str:
     if column.is_text:
-        text = dialect.exact_text.format(x=dialect.identifier(column.name))
+        text = dialect.exact_text.format(x=dialect.column(column.name))
         test = f"{text} = {dialect.literal(column.levels[feature.offset])}"
+        for truth, level in column.truths.items():
+            if dialect.is_boolean and level == column.levels[feature.offset]:
+                is_boolean = dialect.is_boolean.format(x=dialect.column(column.name))
+                test += f" OR {is_boolean} AND {text} = '{str(truth).lower()}'"
     else:
         x = _as_double(column, dialect)
         test = f"{x} >= {feature.offset} AND {x} < {feature.offset + 1}"

@@ -34,11 +34,14 @@ class Staged:
         self._names = Namespace(taken)
         self._stages: list[Stage] = []
 
+    def name(self, wish: str) -> str:
+        return self._names.claim(_PREFIX + wish.lower())
+
     def begin(self, wish: str, remark: str) -> None:
-        self._stages.append(Stage(self._names.claim(_PREFIX + wish), remark))
+        self._stages.append(Stage(self.name(wish), remark))
 
     def define(self, wish: str, sql: str) -> str:
-        name = self._names.claim(_PREFIX + wish.lower())
+        name = self.name(wish)
         self._stages[-1].values.append(Value(name, sql))
         return name
 

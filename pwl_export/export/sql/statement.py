@@ -3,85 +3,115 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pwl_export.errors import notify, require
 from pwl_export.export.names import Namespace
-from pwl_export.export.sql import scores, tree
 from pwl_export.export.sql.dialects import Dialect, find_dialect
-from pwl_export.export.sql.features import plane_inputs
-from pwl_export.export.sql.stages import Inlined, Scope, Stage, Staged
-from pwl_export.export.sql.syntax import case, lay_out, total
+from pwl_export.export.sql.outputs import outputs
+from pwl_export.export.sql.stages import Inlined, Stage, Staged, Value
+from pwl_export.export.sql.syntax import lay_out
 from pwl_export.export.templating import render
-from pwl_export.model import Model, Tree, as_model
+from pwl_export.model import Model, as_model
+
+_MOST_SQLITE_ARGUMENTS = 127
 
 
-def to_sql(model: Model, dialect: str = "sqlite", *, table: str = "data", expression: bool = False) -> str:
-    """A SELECT over `table` that adds the column `prediction`, or with `expression` a lone CASE."""
-    model = as_model(model)
-    engine = find_dialect(dialect)
+def to_sql(
+    model: Model,
+    dialect: str = "sqlite",
+    *,
+    table: str = "data",
+    schema: str | None = None,
+    keep: Sequence[str] | None = None,
+    view: str | None = None,
+    column: str | None = None,
+    scores: bool = False,
+    margin: bool = False,
+    expression: bool = False,
+) -> str:
+    """A SELECT over `table` that adds the column `prediction`, or with `expression` a lone CASE.
+
+    `keep` lists the table's columns to pass through, if not all. `view` wraps the query in CREATE VIEW. `column`
+    renames the prediction. `scores` adds a column for each class, and `margin` the gap between the best two.
+    """
+    model, engine = as_model(model), find_dialect(dialect)
+    keep = [keep] if isinstance(keep, str) else keep
+    extras = [name for name, wanted in (("scores", scores), ("margin", margin)) if wanted]
     _check_names(model, engine)
-    options: dict[str, Any] = {"dialect": dialect, "expression": expression}
-    context = {"model": model, "dialect": engine, "lay_out": lay_out, "options": options}
+    context = {"model": model, "lay_out": lay_out}
     if expression:
+        is_plain = not extras and (schema, keep, view, column) == (None,) * 4
+        require(is_plain, "an expression is the prediction alone; the other options need the query")
         inlined = Inlined()
-        return render("sql/expression.sql.j2", case=inlined.check(_prediction(model, engine, inlined)), **context)
+        case = inlined.check(outputs(model, engine, inlined, [])[0].sql)
+        return render("sql/expression.sql.j2", case=case, options={"dialect": dialect, "expression": True}, **context)
 
-    output = Namespace(model.features).claim("prediction")
-    if output != "prediction":
-        notify(f"a feature is named 'prediction', so the query calls its result {output!r}")
-    options |= {"table": table, "output": output}
-    scope = Staged([*model.features, table])
-    prediction = _prediction(model, engine, scope)
-    stages = scope.finish([prediction])
-    _check_stages(stages, engine)
-    source = engine.identifier(table)
-    return render(f"sql/{engine.carry}.sql.j2", stages=stages, prediction=prediction, source=source, **context)
+    if "." in table and schema is None:
+        notify(f"{table!r} is taken as one name; to qualify a table, use --schema")
+    scope = Staged([*model.features, *(keep or ()), table])
+    row = scope.name("row")
+    # These two join the table to a function whose own columns could be mistaken for the table's.
+    if engine.template == "json_table" or (engine.template == "subquery" and extras):
+        engine = replace(engine, qualifier=f"{row}.")
+    results = _named(outputs(model, engine, scope, extras), column, model.features if keep is None else keep)
+    stages = scope.finish([result.sql for result in results])
+    options = {"dialect": dialect, "table": table, "schema": schema, "keep": keep, "view": view, "extras": extras}
+    sql = render(
+        f"sql/{engine.template}.sql.j2",
+        dialect=engine,
+        options={name: value for name, value in options.items() if value or value == []} | {"extras": extras},
+        source=engine.table(table, schema),
+        view=view and engine.table(view, schema),
+        row=row,
+        kept=None if keep is None else [engine.identifier(name) for name in keep],
+        stages=stages,
+        results=[Value(name if name == "prediction" else engine.identifier(name), sql) for name, sql in results],
+        **context,
+    )
+    _check_limits(sql, stages, len(results), engine)
+    return sql
 
 
 def read_options(sql: str) -> dict[str, Any] | None:
     """The options that an export records in its opening comment, if that is still there."""
-    found = re.search(r"pwl-export (\{.*\})", sql)
+    found = re.search(r"^(?:-- |CASE /\* .* )pwl-export (\{.*\})", sql, re.MULTILINE)
     try:
         return json.loads(found[1]) if found else None
     except ValueError:
         return None
 
 
-def _prediction(model: Model, dialect: Dialect, scope: Scope) -> str:
-    inputs, has_gap = plane_inputs(model, dialect, scope)
-    sums = [
-        scope.check(total(((row[at], value) for at, value in inputs.items()), bias))
-        for row, bias in zip(model.planes.weights.tolist(), model.planes.biases.tolist(), strict=True)
-    ]
-    labels = [dialect.literal(label) for label in model.classes]
-    rejections = [has_gap] if has_gap else []
-    if isinstance(model.rule, Tree):
-        label = tree.walk(model.rule, sums, labels, model.min_margin, dialect, scope)
-    else:
-        by_class = scores.class_scores(model, model.rule, sums, dialect, scope)
-        label = scores.winner(by_class, labels, dialect)
-        if model.min_margin:
-            rejections.append(f"{scores.margin(by_class, dialect, scope)} < {model.min_margin}")
-    return case([(test, "NULL") for test in rejections], label) if rejections else label
+def _named(results: list[Value], column: str | None, passed: Sequence[str]) -> list[Value]:
+    names = Namespace(passed)
+    wishes = [column or results[0].name, *(result.name for result in results[1:])]
+    named = [Value(names.claim(wish), result.sql) for wish, result in zip(wishes, results, strict=True)]
+    for wish, result in zip(wishes, named, strict=True):
+        if wish != result.name:
+            notify(f"a column is already named {wish!r}, so the query calls its own {result.name!r}")
+    return named
 
 
 def _check_names(model: Model, dialect: Dialect) -> None:
     if dialect.folds_case:
-        counts = Counter(name.encode().lower() for name in model.features)  # these engines fold ASCII alone
-        alike = [repr(name) for name in model.features if counts[name.encode().lower()] > 1]
+        counts = Counter(name.lower() for name in model.features)
+        alike = [repr(name) for name in model.features if counts[name.lower()] > 1]
         require(not alike, f"{dialect.title} cannot tell the columns {' and '.join(alike[:2])} apart; rename one")
 
 
-def _check_stages(stages: list[Stage], dialect: Dialect) -> None:
-    width = max(len(stage.values) + len(stage.kept) for stage in stages)
-    require(
-        width <= dialect.max_columns,
-        f"this model needs {width:,} columns in one SELECT and {dialect.title} takes {dialect.max_columns:,}; "
-        "train a smaller one, or use the ONNX export",
-    )
-    require(
-        len(stages) <= dialect.max_stages,
-        f"this model needs {len(stages)} chained SELECTs and {dialect.title} takes {dialect.max_stages}; "
-        "train one whose tree shares fewer nodes, or use the ONNX export",
-    )
+def _check_limits(sql: str, stages: list[Stage], results: int, dialect: Dialect) -> None:
+    measures = [
+        (max(len(stage.values) + len(stage.kept) for stage in stages), dialect.max_columns, "columns in one SELECT"),
+        (len(stages), dialect.max_stages, "stages"),
+        (len(sql.encode()), dialect.max_bytes, "bytes in one statement"),
+    ]
+    if dialect.template == "subquery":
+        measures.append((results, _MOST_SQLITE_ARGUMENTS, "result columns"))
+    for needed, allowed, what in measures:
+        require(
+            needed <= allowed,
+            f"this model needs {needed:,} {what} and {dialect.title} takes {allowed:,}; the ONNX export has no such "
+            "limit, and a model trained with --budget or --max-features would fit",
+        )

@@ -13,7 +13,7 @@ def _grouped(parts: Sequence[str], join: Callable[[Sequence[str]], str], wrap: s
 
 def total(terms: Iterable[tuple[int, str]], constant: int = 0) -> str:
     """The sum of weight * value over the terms, plus the constant."""
-    parts = [{1: "", -1: "-"}.get(weight, f"{weight} * ") + value for weight, value in terms if weight]
+    parts = [{1: "", -1: "-"}.get(weight, f"{weight}*") + value for weight, value in terms if weight]
     if constant or not parts:
         parts.append(str(constant))
 

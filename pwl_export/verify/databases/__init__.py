@@ -1,0 +1,1 @@
+"""Running SQL in real engines."""

@@ -1,0 +1,103 @@
+"""Scoring rows with exported SQL: given rows in a scratch table, or the user's own table where it stands."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import Any
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.export.sql import read_options, to_sql
+from pwl_export.export.sql.dialects import Dialect
+from pwl_export.model import Frame, Model
+from pwl_export.model.encoding import holds_text
+from pwl_export.verify.databases import embedded, servers, spark
+from pwl_export.verify.databases.base import SCRATCH_TABLE, Database
+from pwl_export.verify.runs import ExportFailed, Outcome, Run, class_indices, typed_rows
+
+ENGINES: dict[str, Callable[[str | None], AbstractContextManager[Database]]] = {
+    "sqlite": embedded.open_sqlite,
+    "duckdb": embedded.open_duckdb,
+    "postgres": servers.open_postgres,
+    "mysql": servers.open_mysql,
+    "spark": spark.open_spark,
+}
+_MOST_TABLE_ROWS = 1_000_000
+
+
+def run(engine: str, model: Model, export: bytes, rows: Frame, url: str | None = None) -> Outcome:
+    sql = export.decode("utf-8-sig", errors="replace")
+    options = read_options(sql) or {"expression": sql.lstrip().upper().startswith("CASE")}
+    # The query may pass through columns that the model does not know.
+    unknown = {name: np.full(len(rows), np.nan) for name in options.get("keep", ()) if name not in rows.columns}
+    with ENGINES[engine](url) as database:
+        rows = database.storable(rows)
+        database.load(Frame({name: rows[name] for name in rows.columns} | unknown))
+        found = database.fetch(_on_scratch_table(sql, options, database.dialect))
+    passed = 0 if options.get("expression") else len(options.get("keep", rows.columns))
+    return Outcome(
+        database.title, [_answers(model, rows, [record[passed:] for record in found], options.get("extras", ()))]
+    )
+
+
+def run_on_table(engine: str, model: Model, table: str, schema: str | None, url: str | None) -> Outcome:
+    """The table is only read, and Python scores the very values that it holds."""
+    columns = [model.encoding.columns[at] for at in model.used_columns]
+    names, extras = [column.name for column in columns], ["scores"] * model.has_scores
+    query = to_sql(model, engine, table=table, schema=schema, keep=names, scores=model.has_scores)
+    with ENGINES[engine](url) as database:
+        dialect = database.dialect
+        # A driver may show a 32-bit float by its short decimal, which is another number, so doubles come along.
+        doubles = (
+            "NULL" if holds_text(c) else f"CAST({dialect.identifier(c.name)} AS {dialect.double})" for c in columns
+        )
+        found = database.fetch(
+            f"SELECT {', '.join(doubles)}, scored.* FROM (\n{query}) AS scored LIMIT {_MOST_TABLE_ROWS}"
+        )
+    require(found, f"the table {table!r} has no rows")
+    values = {
+        column.name: np.array(
+            [row[len(names) + at] if holds_text(column) else _number(row[len(names) + at], row[at]) for row in found],
+            dtype=object,
+        )
+        for at, column in enumerate(columns)
+    }
+    answers = _answers(model, typed_rows(model, values), [row[2 * len(names) :] for row in found], extras)
+    return Outcome(f"{database.title}, table {table!r}", [answers])
+
+
+def _number(stored: Any, as_double: Any) -> float:
+    """What the command's file reader would make of the value."""
+    value: Any = as_double if isinstance(stored, float) else {"true": 1, "false": 0}.get(str(stored).lower(), stored)
+    with suppress(TypeError, ValueError):
+        return float(value)
+    return np.nan
+
+
+def _on_scratch_table(sql: str, options: dict[str, Any], dialect: Dialect) -> str:
+    if options.get("expression"):
+        return f"SELECT {sql}\nFROM {SCRATCH_TABLE}"
+    if "view" in options:
+        sql = sql.replace(f"CREATE VIEW {dialect.table(options['view'], options.get('schema'))} AS", "", 1)
+    source = re.escape(dialect.table(options.get("table", "data"), options.get("schema")))
+    sql, count = re.subn(rf"\bFROM\s+{source}(?=\s|;|\)|$)", f"FROM {SCRATCH_TABLE}", sql)
+    if not count:
+        raise ExportFailed("the file does not read the table that its opening comment names")
+    return sql
+
+
+def _answers(model: Model, rows: Frame, results: Sequence[Sequence[Any]], extras: Sequence[str]) -> Run:
+    """`results` are the columns that the query added."""
+    classes = len(model.classes) * ("scores" in extras)
+    if {len(result) for result in results} != {1 + classes + ("margin" in extras)}:
+        raise ExportFailed("the query does not give the columns that it should")
+    numbers = np.array([[value or 0 for value in result[1:]] for result in results], dtype=np.int64)
+    labels = class_indices(model, [result[0] for result in results], None)
+    return Run(
+        "prediction",
+        rows,
+        labels,
+        numbers[:, :classes] if classes else None,
+        numbers[:, classes] if "margin" in extras else None,
+    )
