@@ -7,7 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from pwl_export.model.limits import Array
 from pwl_export.train.clusters import find_prototypes, nearest_planes
-from pwl_export.train.descent import softmax, with_ones
+from pwl_export.train.descent import with_ones
 from pwl_export.train.prototypes.rows import Rows
 from pwl_export.train.splits import sample_rows
 
@@ -44,27 +44,25 @@ class Network:
 
     def keep(self, kept: Array) -> None:
         self.planes, self.owners = self.planes[kept], self.owners[kept]
-        counts = np.bincount(self.owners)
-        slots = np.arange(counts.max())[:, None]
-        # Each class's planes, padded with its last, and which slots are not padding.
-        self._own = np.cumsum(counts) - counts + np.minimum(slots, counts - 1)
-        self._is_real = slots < counts
+        self._members = (self.owners == np.arange(self.owners.max() + 1)[:, None]).astype(np.float32)
 
     def gradients(self, z: Array, y: Array, weights: Array) -> list[Array]:
-        """Of the cross-entropy of a softmax over all planes, in which any plane of the right class counts."""
+        """Of the cross-entropy, with each class scoring a soft maximum of its planes."""
         inputs = with_ones(self.project(z))
-        slope, own, own_share = self._shares(inputs, y)
-        slope[own[::-1], np.arange(len(y))] -= own_share[::-1]  # reversed, so that padding is written first
-        scale = weights[:, None] / len(y)
-        gradients = [slope @ (inputs * scale)]
-        return gradients if self.projection is None else [*gradients, self.planes[:, :-1].T @ slope @ (z * scale)]
+        slope, by_class = self._odds(inputs)
+        errors = by_class / by_class.sum(axis=0)
+        errors[y, np.arange(len(y))] -= 1
+        slope *= (errors * (weights / len(y)) / by_class)[self.owners]
+        gradients = [slope @ inputs]
+        return gradients if self.projection is None else [*gradients, self.planes[:, :-1].T @ slope @ z]
 
     def least_useful(self, rows: Rows, most: int, rng: np.random.Generator) -> Array:
         """Up to `most` planes whose loss would cost least: few of any one class, since twins cover for each other."""
         some, weights = sample_rows(rows.y, rows.weights, 6_000, rng)
-        share, own, own_share = self._shares(with_ones(self.project(rows.z[some])), rows.y[some])
-        lost = np.bincount(own.ravel(), (-np.log(1.0001 - own_share) * (own_share > 0) * weights).ravel(), len(share))
-        order = np.argsort(lost + np.log(1.0001 - share) @ weights, kind="stable")
+        odds, by_class = self._odds(with_ones(self.project(rows.z[some])))
+        is_own = self.owners[:, None] == rows.y[some]
+        cost = np.log(1.0001 - odds / by_class.sum(axis=0)) - np.log(1.0001 - odds / by_class[self.owners]) * is_own
+        order = np.argsort(cost @ weights, kind="stable")
         counts, chosen = np.bincount(self.owners), []
         allowed = np.minimum(counts - 1, 1 + counts // 16)
         for plane in order[counts[self.owners[order]] > 1][:most]:
@@ -72,8 +70,9 @@ class Network:
             chosen += [plane] * bool(allowed[self.owners[plane]] >= 0)
         return np.array(chosen)
 
-    def _shares(self, inputs: Array, y: Array) -> tuple[Array, Array, Array]:
-        """Each plane's share of each row; the planes of the row's class; and their shares among themselves."""
-        g, own = self.planes @ inputs.T, self._own[:, y]
-        own_share = softmax(g[own, np.arange(len(y))]) * self._is_real[:, y]
-        return softmax(g), own, own_share / own_share.sum(axis=0)
+    def _odds(self, inputs: Array) -> tuple[Array, Array]:
+        """exp(g) for each plane and row, up to a factor for the row, and its sum over each class."""
+        odds = self.planes @ inputs.T
+        odds -= odds.max(axis=0)
+        np.exp(np.maximum(odds, -50, out=odds), out=odds)  # subnormal floats are slow
+        return odds, self._members @ odds
