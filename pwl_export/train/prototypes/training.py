@@ -17,6 +17,7 @@ from pwl_export.train.prototypes.rows import Rows
 _PRUNING_ROUNDS, _FLOAT_ROUNDS, _ROUNDING_ROUNDS = 8, 12, 20
 _RATE, _PROJECTION_RATE = 0.5, 0.02  # for one input; both shrink with the root of their number
 _PROJECTION_TOP = 7
+_BRIEF = 2_000  # steps, beyond which the planes' rate shrinks with the root of their number too
 
 
 class Recipe(NamedTuple):
@@ -31,9 +32,10 @@ def train(rows: Rows, recipe: Recipe, steps: int, seed: int, advance: Callable[[
     rng, classes = np.random.default_rng(seed), len(rows.classes)
     start = recipe.planes if recipe.planes == classes else 2 * recipe.planes
     network = Network(rows, start, recipe.directions, rng)
+    plane_rate = _RATE * math.sqrt(min(1, _BRIEF / steps))
 
     def descents(share: float, steps: int) -> list[Adam]:
-        rates = [(network.planes, _RATE), (network.projection, _PROJECTION_RATE)]
+        rates = [(network.planes, plane_rate), (network.projection, _PROJECTION_RATE)]
         return [
             Adam(values, share * rate / math.sqrt(values.shape[1]), steps)
             for values, rate in rates
