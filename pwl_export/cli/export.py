@@ -11,8 +11,8 @@ from pwl_export.errors import require
 _OPTIONS = {
     "c": ("optimize",),
     "arduino": ("optimize",),
-    "onnx": ("input_type",),
-    "sql": ("dialect", "table", "schema", "keep", "view", "column", "scores", "margin", "expression"),
+    "onnx": ("input_type", "proba"),
+    "sql": ("dialect", "table", "schema", "keep", "view", "column", "scores", "margin", "proba", "expression"),
 }
 
 
@@ -44,7 +44,8 @@ _OPTIONS = {
 @click.option("--view", metavar="NAME", help="sql: wrap the query in CREATE VIEW.")
 @click.option("--column", metavar="NAME", help="sql: what to call the result.  [default: prediction]")
 @click.option("--scores", is_flag=True, default=None, help="sql: add each class's score.")
-@click.option("--margin", is_flag=True, default=None, help="sql: add the gap between the best two scores.")
+@click.option("--margin", is_flag=True, default=None, help="sql: add the winner's lead.")
+@click.option("--proba", is_flag=True, default=None, help="onnx, sql: add each class's probability.")
 @click.option("--expression", is_flag=True, default=None, help="sql: one CASE expression instead of a query.")
 def export(model_file: Path, to: str, output: Path, name: str, **options: Any) -> None:
     """Write MODEL as a C header, an Arduino library, an ONNX graph or SQL."""

@@ -65,6 +65,7 @@ def train(estimator: "PlaneClassifier", table: "TrainingTable") -> "Model":
     click.echo(f"Model     {one_line(model)}")
     click.echo(f"Size      {flash_bytes(model):,} bytes of flash on a Cortex-M4F, code included")
     if model.can_abstain:
+        is_cautious = bool(estimator.min_confidence)
         share = (model.predict_index(table.features) < 0).mean()
-        click.echo(f"No class  {share:.2%} of the training rows are unclassifiable")
+        click.echo(f"No class  {share:.2%} of the training rows are unclassifiable" + " or too unsure" * is_cautious)
     return model

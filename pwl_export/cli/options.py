@@ -71,6 +71,7 @@ reading = together(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if not evident."),
     click.option("--encoding", callback=_encoding, help="A text file's encoding.  [default: utf-8]"),
     click.option("--header-row", type=click.IntRange(1), metavar="N", help="The row of column names, if not evident."),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet.  [default: the first]"),
 )
 
 selecting = together(
@@ -98,6 +99,12 @@ training = together(
         "--ties",
         type=click.Choice(["first", "reject"]),
         help="Give a tie to the first class (default), or none.",
+    ),
+    click.option(
+        "--min-confidence",
+        type=click.FloatRange(0, 0.9999),
+        metavar="P",
+        help="Give no class to a row whose answer is less likely than this to be right, such as 0.9.",
     ),
     balanced,
     seed,

@@ -14,16 +14,19 @@ from pwl_export.cli import options as shared
 @shared.model_argument
 @click.argument("data", type=shared.PATH)
 @click.option("-o", "--out", "--output", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
+@click.option("--proba", is_flag=True, help="Add each class's probability.")
 @shared.reading
-def predict(model_file: Path, data: Path, output: Path | None, **options: Any) -> None:
+def predict(model_file: Path, data: Path, output: Path | None, proba: bool, **options: Any) -> None:
     """Write the class of each row of DATA as CSV."""
     from pwl_export.files import replacing
     from pwl_export.model import load
+    from pwl_export.model.drift import watched
     from pwl_export.tables import ReadOptions, stream_rows, write_predictions
 
     shared.refuse_overwriting([model_file, data], [output])
     model = load(model_file)
     batches = stream_rows(data, model, shared.take(ReadOptions, options))
+    chunks = (chunk for batch in batches for chunk in model.chunks(batch))
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
-        write_predictions(stream, model.classes, map(model.predict_index, batches))
+        write_predictions(stream, model, watched(model, chunks), proba)
         stream.flush()

@@ -20,6 +20,7 @@ from pwl_export.errors import require
 )
 @click.option("--file", type=shared.PATH, help="Check this earlier export instead of a fresh one.")
 @shared.optimize
+@click.option("--proba", is_flag=True, help="Check ONNX's and SQL's probabilities too, to within 1e-6.")
 @click.option("--url", help="The database: a server's URL, or a file.")
 @click.option("--table", help="Check the rows of this table in the database instead.")
 @click.option("--schema", help="The schema of that table.")

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pwl_export.errors import InputError, require
+from pwl_export.model.calibration import Calibration
 from pwl_export.model.encoding import Category, Encoding, Number
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import check_integer
 from pwl_export.model.planes import Planes, Projection
+from pwl_export.model.records import Construction, Profile
 from pwl_export.model.rules import Node, Regions, Tree, Votes
 
 if TYPE_CHECKING:
@@ -32,7 +34,11 @@ _KEYS = (
     "projection",
     "planes",
     "rule",
+    "calibration",
+    "profile",
+    "construction",
 )
+_OPTIONAL = {"projection": Projection, "calibration": Calibration, "profile": Profile, "construction": Construction}
 
 
 def dumps(model: "Model") -> str:
@@ -56,11 +62,10 @@ def parse(content: bytes) -> dict[str, Any]:
     parts = _record(document, "the file", ("format", "version", *_KEYS))
     encoding = _fields(parts["encoding"], Encoding)
     columns = tuple(_column(column) for column in _list(encoding["columns"], "the columns"))
-    projection = parts["projection"]
+    parts |= {key: part(**_fields(parts[key], part)) for key, part in _OPTIONAL.items() if parts[key] is not None}
     return {key: parts[key] for key in _KEYS} | {
         "classes": _list(parts["classes"], "the classes"),
         "encoding": Encoding(columns, encoding["limit"], encoding["missing"]),
-        "projection": None if projection is None else Projection(**_fields(projection, Projection)),
         "planes": Planes(**_fields(parts["planes"], Planes)),
         "rule": _rule(parts["rule"]),
     }

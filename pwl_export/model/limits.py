@@ -30,6 +30,11 @@ def check_integer(value: object, what: str, low: int, high: int) -> None:
         raise InputError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r:.40}")
 
 
+def check_real(value: object, what: str, low: float, high: float) -> None:
+    if not isinstance(value, int | float) or isinstance(value, bool) or not low <= value <= high:
+        raise InputError(f"{what} must be a number from {low:,} to {high:,}, not {value!r:.40}")
+
+
 def check_text(value: object, what: str) -> None:
     if not isinstance(value, str):
         raise InputError(f"{what} must be text, not {value!r:.40}")
@@ -40,17 +45,23 @@ def check_text(value: object, what: str) -> None:
 
 def integer_array(values: object, what: str, dimensions: int, limit: int) -> Array:
     """A read-only int64 copy of `values`, which must be whole numbers of magnitude `limit` at most."""
+    return _checked_array(values, what, dimensions, limit, np.int64)
+
+
+def real_array(values: object, what: str, dimensions: int, limit: float) -> Array:
+    return _checked_array(values, what, dimensions, limit, np.float64)
+
+
+def _checked_array(values: object, what: str, dimensions: int, limit: float, dtype: type[np.number]) -> Array:
     shape = "a list of" if dimensions == 1 else "rows of equally many"
+    kinds, numbers = ("iu", "whole numbers") if dtype is np.int64 else ("iuf", "numbers")
     try:
         array = np.array(values)
     except ValueError:
         array = np.empty(0)
-    require(
-        array.ndim == dimensions and array.size and array.dtype.kind in "iu",
-        f"{what} must be {shape} whole numbers",
-    )
-    require(-limit <= int(array.min()) and int(array.max()) <= limit, f"{what} must lie within ±{limit:,}")
-    array = array.astype(np.int64)
+    require(array.ndim == dimensions and array.size and array.dtype.kind in kinds, f"{what} must be {shape} {numbers}")
+    require(-limit <= array.min().item() and array.max().item() <= limit, f"{what} must lie within ±{limit:,}")
+    array = array.astype(dtype)
     array.flags.writeable = False
     return array
 

@@ -13,10 +13,13 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.files import replacing
 from pwl_export.model import fileformat
-from pwl_export.model.encoding import Encoding
+from pwl_export.model.calibration import Calibration
+from pwl_export.model.drift import watched
+from pwl_export.model.encoding import Encoding, Number
 from pwl_export.model.labels import Label, check_labels, spare_label
 from pwl_export.model.limits import MAX_FILE_BYTES, MAX_SUM, Array, check_integer, check_text, exact_float
 from pwl_export.model.planes import Planes, Projection
+from pwl_export.model.records import Construction, Profile
 from pwl_export.model.rules import NO_CLASS, Decision, Rule, Tree
 
 _CHUNK_VALUES = 2**17  # keeps a chunk's features and planes in the processor's cache
@@ -40,6 +43,9 @@ class Model:
     reject_label: Label | None = None
     method: str = "custom"
     agreement: float | None = None
+    calibration: Calibration | None = None
+    profile: Profile | None = None
+    construction: Construction | None = None
 
     def __post_init__(self) -> None:
         check_text(self.method, "the method")
@@ -56,6 +62,12 @@ class Model:
         )
         self.rule.check(len(self.planes), len(self.classes))
         require(self.bound <= MAX_SUM, f"a sum could reach {self.bound:,}, which overflows 32 bits")
+        if self.calibration:
+            self.calibration.check(self.rule, len(self.classes))
+        if self.profile:
+            self.profile.check(self.encoding)
+        if self.construction:
+            self.construction.check(self.encoding, len(self.classes))
 
     def __repr__(self) -> str:
         sizes = f"{len(self.features)} features, {len(self.planes)} planes, {len(self.classes)} classes"
@@ -101,15 +113,31 @@ class Model:
         projected = self.projection.planes.bounds(self.encoding.feature_bounds).max() if self.projection else 0
         return max(int(projected), int(self.plane_bounds.max()) + 1, self.rule.bound(self.plane_bounds))
 
+    @cached_property
+    def usual_ranges(self) -> Array:
+        """Each number's lowest and highest usual value, shape (2, columns): from training, or else its clamps."""
+        if self.profile:
+            return np.array([self.profile.low, self.profile.high])
+        ends = np.array([-1, 1]) * self.encoding.limit
+        return np.array([c.edge(ends) if isinstance(c, Number) else ends for c in self.encoding.columns]).T
+
     def predict(self, X: Any) -> Array:
-        """The label of each row, or `reject_label` for no class. X is an array or a data frame."""
+        """The label of each row, or `reject_label` for no class. X is an array or a data frame.
+
+        It warns where many of a column's values are missing, far outside the training range, or unseen categories.
+        """
         spare = [] if self.reject_label is None else [self.reject_label]
-        labels: Array = np.array([*self.classes, *spare])[self.predict_index(X)]
+        indices = np.concatenate([self.decide(chunk).winner for chunk in watched(self, self.chunks(X))])
+        labels: Array = np.array([*self.classes, *spare])[indices]
         return labels
 
     def predict_index(self, X: Any) -> Array:
         """The position in `classes` of each row's class, or -1 for no class."""
         return np.concatenate([self.decide(chunk).winner for chunk in self.chunks(X)])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, shape (rows, classes). A row that is rejected for a gap gets NaN."""
+        return np.concatenate([self.probabilities(chunk) for chunk in watched(self, self.chunks(X))])
 
     def scores(self, X: Any) -> Array:
         """The integer class scores, shape (rows, classes)."""
@@ -141,6 +169,19 @@ class Model:
         if self.encoding.missing == "reject":
             decision.winner[self.has_gaps(numbers)] = NO_CLASS
         return decision
+
+    def probabilities(self, numbers: Array) -> Array:
+        """`predict_proba` for rows given as C takes them."""
+        decision = self.rule.decide(self.planes, self.plane_inputs(numbers), with_margin=True)
+        probabilities = self.calibrated().probabilities(decision).T
+        if self.encoding.missing == "reject":
+            probabilities[self.has_gaps(numbers)] = np.nan
+        return probabilities
+
+    def calibrated(self) -> Calibration:
+        if self.calibration is None:
+            raise InputError("this model has no probabilities; to import one with them, pass y to from_sklearn")
+        return self.calibration
 
     def has_gaps(self, numbers: Array) -> Array:
         """Whether each row misses a value that the model reads."""

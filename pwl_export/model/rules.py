@@ -7,6 +7,7 @@ its negative side, which scores `1 - g`. Exactly one of the two scores is positi
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,12 @@ NO_CLASS = -1
 
 
 class Decision(NamedTuple):
-    """For each row: the class index, by how much it won, and the scores (classes, rows) if the rule has any."""
+    """For each row: the class index, by how much it won, and the scores (classes, rows) or else the tree's leaf."""
 
     winner: Array
     margin: Array | None
     scores: Array | None
+    leaf: Array | None = None
 
 
 def plane_of(side: int) -> int:
@@ -175,6 +177,17 @@ class Tree:
             below[at] = 1 + max(below.get(node.negative, 0), below.get(node.positive, 0))
         return below[0]
 
+    @cached_property
+    def leaf_classes(self) -> Array:
+        """The class of each leaf: each branch that answers, in the order of the nodes."""
+        return np.array([~branch for node in self.nodes for branch in node[1:] if branch < 0])
+
+    @cached_property
+    def by_leaf(self) -> "Tree":
+        """The same tree, answering with the leaf's number instead of its class."""
+        leaves = count()
+        return Tree(tuple(Node(p, *(to if to >= 0 else ~next(leaves) for to in both)) for p, *both in self.nodes))
+
     def walk(self, planes: Planes, q: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
         """For each step: the rows still walking, the nodes they are at, g there, and the branches taken."""
         rows, at = np.arange(q.shape[1]), np.zeros(q.shape[1], dtype=np.int64)
@@ -187,12 +200,12 @@ class Tree:
             rows, at = rows[branch >= 0], branch[branch >= 0]
 
     def decide(self, planes: Planes, q: Array, with_margin: bool) -> Decision:
-        winner, margin = np.zeros(q.shape[1], dtype=np.int64), np.full(q.shape[1], MAX_SUM + 1)
-        for rows, _, g, branch in self.walk(planes, q):
-            winner[rows] = ~branch
+        leaf, margin = np.zeros(q.shape[1], dtype=np.int64), np.full(q.shape[1], MAX_SUM + 1)
+        for rows, _, g, branch in self.by_leaf.walk(planes, q):
+            leaf[rows] = ~branch
             if with_margin:
                 margin[rows] = np.minimum(margin[rows], np.maximum(g, 1 - g))
-        return Decision(winner, margin if with_margin else None, None)
+        return Decision(self.leaf_classes[leaf], margin if with_margin else None, None, leaf)
 
     @cached_property
     def _table(self) -> Array:

@@ -1,6 +1,7 @@
 """Users' files in, typed columns out."""
 
-from pwl_export.tables.scoring import read_rows, stream_rows, write_predictions
+from pwl_export.tables.predictions import write_predictions
+from pwl_export.tables.scoring import read_rows, read_test, require_columns, stream_rows
 from pwl_export.tables.source import ReadOptions
 from pwl_export.tables.training import Selection, TrainingTable, read_training
 
@@ -9,7 +10,9 @@ __all__ = [
     "Selection",
     "TrainingTable",
     "read_rows",
+    "read_test",
     "read_training",
+    "require_columns",
     "stream_rows",
     "write_predictions",
 ]

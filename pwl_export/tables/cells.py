@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pwl_export.errors import InputError
+from pwl_export.errors import InputError, require
 from pwl_export.model.frame import as_text
 from pwl_export.model.limits import Array
 from pwl_export.tables.source import Batch, Source
@@ -21,6 +21,17 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type))
+
+
+def is_plain(cells: Any) -> bool:
+    """Whether the cells are numbers, booleans or text, rather than dates, lists or bytes."""
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_string)
+    return any(is_kind(cells.type) for is_kind in kinds)
+
+
+def require_plain(source: Source, batch: Batch, column: int) -> None:
+    cells, name = batch.columns[column], source.names[column]
+    require(is_plain(cells), f"{source.path}: column {name!r} holds {cells.type} values, not numbers or text")
 
 
 def _matches(cells: Any, pattern: str) -> Array:
@@ -83,8 +94,6 @@ def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
 def numbers(source: Source, batch: Batch, column: int, decimal: str, advice: str = "") -> Array:
     """The column as numbers. Any other word is an error that names its row."""
     cells, name = batch.columns[column], source.names[column]
-    if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
-        raise InputError(f"{source.path}: column {name!r} holds {cells.type} values where numbers belong")
     values, is_stray = parse_numbers(cells, decimal)
     if is_stray.any():
         at = int(is_stray.argmax())

@@ -24,8 +24,7 @@ _COUNTER_NAME = re.compile(
 def is_numeric(cells: Any, decimal: str) -> bool:
     """Whether the column is meant as numbers, so that any words in it are mistakes rather than categories."""
     if not cell_reader.is_text(cells):
-        kind = cells.type
-        return not (pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind))
+        return True
     values, is_stray = cell_reader.parse_numbers(cells, decimal)
     words, found = int(is_stray.sum()), values[~np.isnan(values)]
     if words and not cell_reader.parse_numbers(cells.filter(is_stray), ",")[1].any():

@@ -1,21 +1,19 @@
-"""Reading a file to score, and writing the predictions."""
+"""Reading a file to score."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
-from pwl_export.errors import require
-from pwl_export.model import Category, Frame, Label, Model
+from pwl_export.errors import notify, require
+from pwl_export.model import Category, Frame, Model
 from pwl_export.model.encoding import holds_text
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells
 from pwl_export.tables.source import Batch, ReadOptions, Source, open_source
+from pwl_export.tables.training import labelled_rows
 
 
 class ModelColumns:
@@ -42,6 +40,7 @@ class ModelColumns:
         self._decimal = self._decimal or cells.decimal_mark(self._source, numeric)
         columns = {}
         for column, at in self._positions.items():
+            cells.require_plain(self._source, batch, at)
             if isinstance(column, Category) and column.is_text:
                 levels = {str(level).lower() for level in column.levels}
                 columns[column.name] = cells.texts(batch.columns[at], [w for w in cells.GAP_WORDS if w not in levels])
@@ -61,21 +60,24 @@ def read_rows(path: Path, model: Model, options: ReadOptions) -> Frame:
     return Frame.concatenate(frames)
 
 
-def write_predictions(stream: BinaryIO, classes: tuple[Label, ...], batches: Iterable[Array]) -> None:
-    """A CSV with the column `prediction`, from batches of class indices. No class is an empty cell."""
-    lines = np.array([_line(label) for label in (*classes, "")], dtype=object)
-    header = b"prediction\n"  # held back until the first batch has been read without error
-    for indices in batches:
-        stream.write(header + b"".join(lines[indices]))
-        header = b""
-    stream.write(header)
+def read_test(path: Path, model: Model, label: str, options: ReadOptions) -> tuple[Frame, Array]:
+    """Labelled rows to judge a model by. Each label is text, spelt as the model spells that class."""
+    with open_source(path, options) as source:
+        columns = ModelColumns(source, model, options.decimal)
+        batch, words = labelled_rows(source, source.position(label))
+    known = {_meaning(str(one), model): str(one) for one in model.classes}
+    spelt = {word: known.get(_meaning(word, model), word) for word in set(words)}
+    if strangers := sorted(set(spelt.values()) - set(known.values())):
+        notify(f"{path} has the labels {listing(strangers)}, which training never saw; those rows count as errors")
+    return columns.read(batch), np.array([spelt[word] for word in words], dtype=object)
 
 
-def _line(label: Label) -> bytes:
-    # A spreadsheet would run such a text as a formula; the apostrophe is its mark for "this is text".
-    # A sign and one word, as in +1 or -ve, can call nothing, and keeps its spelling.
-    if isinstance(label, str) and re.match(r"\s*[=@+-]", label) and not re.fullmatch(r"[+-]+[\w.]*", label):
-        label = "'" + label
-    text = io.StringIO()
-    csv.writer(text).writerow([label])
-    return text.getvalue().removesuffix("\r\n").encode() + b"\n"
+def require_columns(path: Path, names: Iterable[str], options: ReadOptions) -> None:
+    with open_source(path, options) as source:
+        for name in names:
+            source.position(name)
+
+
+def _meaning(word: str, model: Model) -> str:
+    """Where the labels are not text, another program may have written 1 as 1.0, or True as TRUE."""
+    return word if isinstance(model.classes[0], str) else re.sub(r"[.,]0*$", "", word.lower())

@@ -15,10 +15,14 @@ import pyarrow.compute as pc
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model.frame import find_column, listing
 from pwl_export.model.limits import Array
+from pwl_export.tables.parquet import parquet_columns
 from pwl_export.tables.records import Record, delimited_records
+from pwl_export.tables.workbook import sheet_records
 
 _BATCH_CELLS = 400_000
 _HEADER_SEARCH = 60
+_PARQUET, _WORKBOOKS = (".parquet", ".parq", ".pq"), (".xlsx", ".xlsm")
+_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".zip", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     header_row: int | None = None
+    sheet: str | None = None
 
 
 class Batch(NamedTuple):
@@ -57,8 +62,26 @@ class Source:
 
 @contextmanager
 def open_source(path: Path, options: ReadOptions) -> Iterator[Source]:
-    with delimited_records(path, options.encoding, options.delimiter) as (records, delimiter):
-        yield _below_header(path, records, options.header_row, delimiter)
+    """The name's ending tells the format."""
+    suffix = path.suffix.lower()
+    require(suffix not in _OTHER_FORMATS, f"cannot read {suffix} files; save {path} as CSV, xlsx or Parquet")
+    require(options.sheet is None or suffix in _WORKBOOKS, f"--sheet is for a workbook, which {path} is not")
+    if suffix in _PARQUET:
+        with parquet_columns(path, _BATCH_CELLS) as (names, columns):
+            yield Source(path, names, _numbered(columns))
+    elif suffix in _WORKBOOKS:
+        rows = sheet_records(path, options.sheet, options.decimal or ".")
+        yield _below_header(path, iter(rows), options.header_row, None)
+    else:
+        with delimited_records(path, options.encoding, options.delimiter) as (records, delimiter):
+            yield _below_header(path, records, options.header_row, delimiter)
+
+
+def _numbered(batches: Iterator[list[Any]]) -> Iterator[Batch]:
+    first = 1
+    for columns in batches:
+        yield Batch(columns, np.arange(first, first + len(columns[0])))
+        first += len(columns[0])
 
 
 def _extent(record: Record) -> int:

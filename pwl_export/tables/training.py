@@ -53,6 +53,10 @@ def read_training(path: Path, selection: Selection, options: ReadOptions) -> Tra
     columns, left_out = {}, []
     for at in candidates:
         name = source.names[at]
+        if at not in chosen | categorical and not cells.is_plain(batch.columns[at]):
+            left_out.append(f"{name!r} (it holds {batch.columns[at].type} values)")
+            continue
+        cells.require_plain(source, batch, at)
         values = _category(batch, at, decimal) if at in categorical else _column(source, batch, at, decimal)
         if not name:
             left_out.append(f"column {at + 1} (it has no name)")
@@ -65,7 +69,7 @@ def read_training(path: Path, selection: Selection, options: ReadOptions) -> Tra
     if left_out:
         notify(f"left out {shown}; --features or --categorical keeps a column")
     as_categories = [source.names[at] for at in categorical if source.names[at] in columns]
-    groups = None if group is None else cells.texts(batch.columns[group], ()).astype(str)
+    groups = None if group is None else np.array(list(map(str, batch.columns[group].to_pylist())))
     return TrainingTable(Frame(columns), labels, as_categories, groups)
 
 
@@ -75,6 +79,7 @@ def labelled_rows(source: Source, label: int) -> tuple[Batch, Array]:
     require(batches, f"{source.path} has a header but no rows")
     columns = [pa.concat_arrays(parts) for parts in zip(*(batch.columns for batch in batches), strict=True)]
     rows = np.concatenate([batch.rows for batch in batches])
+    cells.require_plain(source, batches[0], label)
     words = cells.texts(columns[label], ())
     kept = np.flatnonzero(np.not_equal(words, np.array(None)))
     require(len(kept), f"the label column {source.names[label]!r} of {source.path} is empty")

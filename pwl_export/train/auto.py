@@ -9,6 +9,7 @@ from typing import Any
 from pwl_export.errors import InputError
 from pwl_export.model import Model
 from pwl_export.train.budget import Budget
+from pwl_export.train.calibrate import HeldOut
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier, check_range
 from pwl_export.train.progress import progress_bar
@@ -45,6 +46,7 @@ class AutoClassifier(PlaneClassifier):
         max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
+        min_confidence: float | None = None,
         categorical: Collection[str] | None = None,
         class_weight: Any = None,
         random_state: Any = 0,
@@ -52,7 +54,7 @@ class AutoClassifier(PlaneClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
+    def _train_and_hold_out(self, data: Dataset, budget: Budget, seed: int) -> tuple[Model, HeldOut]:
         check_range("planes, which need one a class,", self.planes, len(data.classes), MOST_PLANES)
         grown = cache(partial(GrownTree, seed=seed))
         with progress_bar("Training", 1, self.verbose) as bar:
@@ -64,12 +66,12 @@ class AutoClassifier(PlaneClassifier):
             else:
                 fallback = partial(budget.insist, budget.insist(grown(data).model(1)))
                 self._try_families(data, judge, search, grown, seed)
-            model = judge.final_model(data, not budget.is_limited, fallback)
+            chosen = judge.final_model(data, not budget.is_limited, fallback)
         self.trials_ = [
             {"method": one.method, "planes": one.planes, "bytes": one.bytes, "accuracy": 1 - one.error}
             for one in judge.trials
         ]
-        return model
+        return chosen
 
     def _try_families(
         self, data: Dataset, judge: Judge, search: Search, grown: Callable[[Dataset], GrownTree], seed: int
@@ -86,8 +88,9 @@ class AutoClassifier(PlaneClassifier):
                 return judge.judge(estimator._method, fit)
             return None
 
-        with suppress(InputError):
-            _try_trees(judge, grown)
+        if not self.min_confidence:  # the distance to one threshold says little about a leaf's errors
+            with suppress(InputError):
+                _try_trees(judge, grown)
         linear = attempt(AllAtOnceClassifier(C=1))
         if linear and not linear.misses.any() and linear.bytes <= budget.most:
             return  # nothing larger could be shown to be better

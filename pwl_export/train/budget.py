@@ -26,6 +26,7 @@ class Budget:
     most: float = math.inf
     missing: str = "fill"
     ties: str = "first"
+    has_threshold: bool = False  # on the margin, whose value only calibration will tell
 
     @property
     def is_limited(self) -> bool:
@@ -36,7 +37,9 @@ class Budget:
         return replace(model, encoding=encoding, min_margin=int(self.ties == "reject" and model.has_scores))
 
     def size(self, model: Model) -> int:
-        return flash_bytes(self.finish(model))
+        model = self.finish(model)
+        thresholds = {model.min_margin, 2} if self.has_threshold else ()
+        return max(map(flash_bytes, [replace(model, min_margin=least) for least in thresholds] or [model]))
 
     def holds(self, model: Model) -> bool:
         return not self.is_limited or self.size(model) <= self.most

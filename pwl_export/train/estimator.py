@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -15,13 +17,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from pwl_export.errors import InputError, notify, require
-from pwl_export.model import Frame, Model, Number
+from pwl_export.model import Frame, Model, Number, Profile
 from pwl_export.model.frame import as_array, column_names, is_missing
 from pwl_export.model.limits import FLOAT32_EXACT, MAX_EXPONENT, Array
+from pwl_export.model.planes import weight_bits
 from pwl_export.train.budget import Budget, parse_bytes
+from pwl_export.train.calibrate import HeldOut, calibrate
 from pwl_export.train.columns import rank_columns
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.freeze import BITS
+from pwl_export.train.validation import validation_folds
+
+_ENOUGH_TO_CALIBRATE = 400
 
 
 class PlaneClassifier(ClassifierMixin, BaseEstimator):
@@ -39,6 +46,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         Whether a missing value takes the training median (for a category, the commonest), or gives no class.
     ties : "first" or "reject"
         Whether a tie goes to the lowest class index, or gives no class.
+    min_confidence : float or None
+        Give no class where the margin is too low for the answer to be right this often.
     categorical : list of str or None
         Columns of integers to treat as categories. Text columns always are.
     class_weight : "balanced", dict or None
@@ -53,6 +62,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
     max_features: int | None
     missing: str
     ties: str
+    min_confidence: float | None
     categorical: Collection[str] | None
     class_weight: Any
     random_state: Any
@@ -60,6 +70,22 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
 
     def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
         raise NotImplementedError
+
+    def _settled(self) -> dict[str, Any]:
+        """The parameters that the last training chose, so that a repeat need not choose them again."""
+        return {}
+
+    def _train_and_hold_out(self, data: Dataset, budget: Budget, seed: int) -> tuple[Model, HeldOut]:
+        """The model, and models like it that have not seen some of the rows."""
+        model = budget.insist(self._train(data, budget, seed))
+        bits = self.bits or weight_bits(model.planes.weights)
+        repeat = copy(self).set_params(bits=bits, verbose=False, **self._settled())
+        held_out = []
+        for train, held in validation_folds(data, _ENOUGH_TO_CALIBRATE, seed):
+            with suppress(InputError):  # such as a user's code, once a fold lacks a rare class
+                held_out.append((repeat._train(train, Budget(), seed), train, held))
+        # Without a rare class a tree can shrink to one plane, whose answers say little about the whole.
+        return model, [fold for fold in held_out if fold[0].has_scores == model.has_scores]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments untouched, as scikit-learn asks."""
@@ -77,20 +103,30 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         data = self._dataset(X, y, sample_weight, groups)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         check_range("max_features", self.max_features, 1)
-        budget = Budget(math.inf if self.budget is None else parse_bytes(self.budget), self.missing, self.ties)
+        check_range("min_confidence", self.min_confidence, 0.0, 0.9999)
+        most = math.inf if self.budget is None else parse_bytes(self.budget)
+        budget = Budget(most, self.missing, self.ties, bool(self.min_confidence))
         # Threads would add up in varying order, and the same seed must give the same file.
         with threadpool_limits(1):
             if self.max_features and self.max_features < len(data.columns):
                 data = data.keeping(rank_columns(data, seed)[: self.max_features])
-            model = budget.finish(budget.insist(self._train(data, budget, seed)))
-        self.model_ = replace(model, method=self._method) if model.method == "custom" else model
+            model, held_out = self._train_and_hold_out(data, budget, seed)
+            model = calibrate(budget.finish(model), data, held_out or [(model, data, data)], self.min_confidence)
+        method = self._method if model.method == "custom" else model.method
+        self.model_ = replace(model, method=method, profile=Profile.of(data.numbers))
         _warn_of_narrow_floats(self.model_, data)
         return self
 
     def predict(self, X: Any) -> Array:
         """The frozen model's label for each row, shape (rows,)."""
         rows = self._rows(X)
-        return self.model_.predict(rows) if self.model_.can_abstain else self.classes_[self.model_.predict_index(rows)]
+        labels = self.model_.predict(rows)
+        return labels if self.model_.can_abstain else labels.astype(self.classes_.dtype, copy=False)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities calibrated on held-out rows, shape (rows, classes). The predicted class has the highest."""
+        rows = self._rows(X)
+        return self.model_.predict_proba(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -9,12 +9,18 @@ import numpy as np
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.train.budget import Budget
+from pwl_export.train.calibrate import HeldOut
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.descent import softmax
 from pwl_export.train.splits import held_out_folds
 
 _MOST_ROWS = 40_000
 _ENOUGH_HELD = 1_400
+
+
+def validation_folds(data: Dataset, enough: int, seed: int) -> list[tuple[Dataset, Dataset]]:
+    data = data.sample(_MOST_ROWS, np.random.default_rng(seed))
+    return [(data.take(train), data.take(held)) for train, held in held_out_folds(data.y, data.groups, enough, seed)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,7 @@ class Trial:
     loss: float  # steadier than the error, where there are scores
     bytes: int
     planes: int
+    held_out: HeldOut
 
     @property
     def error(self) -> float:
@@ -44,9 +51,7 @@ class Judge:
     def __init__(self, data: Dataset, budget: Budget, seed: int, bar: Any) -> None:
         self.budget, self._bar = budget, bar
         self.trials: list[Trial] = []
-        data = data.sample(_MOST_ROWS, np.random.default_rng(seed))
-        folds = held_out_folds(data.y, data.groups, _ENOUGH_HELD, seed)
-        self.folds = [(data.take(train), data.take(held)) for train, held in folds] or [(data, data)]
+        self.folds = validation_folds(data, _ENOUGH_HELD, seed) or [(data, data)]
 
     def judge(self, method: str, fit: Callable[[Dataset, bool], Model]) -> Trial:
         self._bar.set_postfix_str(f"trying {method}", refresh=False)
@@ -54,7 +59,8 @@ class Judge:
         misses = np.concatenate([held.misses(model) for model, held in models])
         loss = (misses.mean() + _brier(models)) / 2 if models[0][0].has_scores else np.inf
         largest = max((model for model, _ in models), key=self.budget.size)
-        self.trials.append(Trial(method, fit, misses, loss, self.budget.size(largest), len(largest.planes)))
+        held_out = [(model, *fold) for (model, _), fold in zip(models, self.folds, strict=True)]
+        self.trials.append(Trial(method, fit, misses, loss, self.budget.size(largest), len(largest.planes), held_out))
         self._bar.update((0.6 - self._bar.n) / 12)  # the number of trials is not known in advance
         return self.trials[-1]
 
@@ -72,12 +78,14 @@ class Judge:
             best = min((one for one in trials if one.is_within_noise_of(best)), key=lambda one: one.bytes)
         return [best, *(one for one in trials if one is not best)]
 
-    def final_model(self, data: Dataset, smallest: bool, fallback: Callable[[], Model]) -> Model:
-        """The best trial's model, trained on all the rows."""
+    def final_model(self, data: Dataset, smallest: bool, fallback: Callable[[], Model]) -> tuple[Model, HeldOut]:
+        """The best trial's model, trained on all the rows, and that trial's own models."""
         self._bar.set_postfix_str("final training", refresh=False)
         self._bar.update(0.6 - self._bar.n)
-        models = (trial.fit(data, True) for trial in self.ranking(smallest))
-        return next(filter(self.budget.holds, models), None) or fallback()
+        for trial in self.ranking(smallest):
+            if self.budget.holds(model := trial.fit(data, True)):
+                return model, trial.held_out
+        return self.budget.insist(fallback()), []
 
 
 def _brier(models: list[tuple[Model, Dataset]]) -> float:

@@ -30,6 +30,7 @@ def verify_exports(
     on: str | Sequence[str] | None = None,
     file: str | os.PathLike[str] | None = None,
     optimize: str | None = None,
+    proba: bool = False,
     url: str | None = None,
     table: str | None = None,
     schema: str | None = None,
@@ -37,13 +38,18 @@ def verify_exports(
     """Run the model's exports on the rows of X and on probe rows, and compare with Python.
 
     `on` names the targets. `file` is an export made earlier, to check in place of a fresh one. `optimize` is as for
-    `to_c`. `url` says where the one database among the targets is. With `table`, that table's own rows are checked.
+    `to_c`, and `proba` as for `to_onnx` and `to_sql`. `url` says where the one database among the targets is. With
+    `table`, that table's own rows are checked.
     """
     model = as_model(model)
     targets = [name.strip() for name in on.split(",")] if isinstance(on, str) else list(on or ())
     unknown = [name for name in targets if name not in TARGETS]
     require(not unknown, f"there is no target {listing(unknown)}; choose from {', '.join(TARGETS)}")
-    require(not (optimize and file), "--optimize shapes a fresh export, so it cannot go with --file")
+    require(
+        not file or not (optimize or proba), "--optimize and --proba shape a fresh export, and cannot go with --file"
+    )
+    if proba:
+        model.calibrated()
     require(table or not schema, "--schema qualifies --table")
     exports = _given_file(Path(file), targets) if file else dict.fromkeys(targets or DEFAULT_TARGETS)
     if optimize:
@@ -52,18 +58,22 @@ def verify_exports(
     servers = [name for name in databases if name in ("postgres", "mysql")] or databases
     require(len(servers) == 1 or not (url or table), "--url and --table are for one database; name it with --on")
     if not table:
-        return verify_contents(model, X, exports, {servers[0]: url} if url else {})
+        return verify_contents(model, X, exports, {servers[0]: url} if url else {}, proba)
     require(X is None and not file and len(exports) == 1, "--table checks a fresh query on that table alone")
-    return Report([_judge(model, servers[0], partial(scoring.run_on_table, servers[0], model, table, schema, url), 0)])
+    return Report(
+        [_judge(model, servers[0], partial(scoring.run_on_table, servers[0], model, table, schema, url, proba), 0)]
+    )
 
 
-def verify_contents(model: Model, X: Any, exports: Mapping[str, bytes | None], urls: Mapping[str, str] = {}) -> Report:
+def verify_contents(
+    model: Model, X: Any, exports: Mapping[str, bytes | None], urls: Mapping[str, str] = {}, proba: bool = False
+) -> Report:
     """Check, on each target, the given export or else a fresh one."""
     probes = probe_rows(model)
     rows = probes if X is None else Frame.concatenate([typed_rows(model, X), probes])
 
     def run(name: str, export: bytes | None) -> Outcome:
-        export = default_export(model, TARGETS[name].takes) if export is None else export
+        export = default_export(model, TARGETS[name].takes, proba=proba) if export is None else export
         return (
             scoring.run(name, model, export, rows, urls[name])
             if name in urls

@@ -7,6 +7,8 @@ from pwl_export.model.limits import Array
 from pwl_export.verify.report import Disagreement
 from pwl_export.verify.runs import ExportFailed, Run
 
+PROBABILITY_TOLERANCE = 1e-6  # being under 1, it leaves integers no room at all
+
 
 def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
     """Which of the run's rows differ from Python, and the first of them in full."""
@@ -17,7 +19,8 @@ def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
     # A row rejected for a gap has no scores worth the name.
     scored = model.encoding.missing == "fill" or ~model.has_gaps(model.encoding.numbers(run.rows))
     for mine, theirs in zip(own.answers[1:], run.answers[1:], strict=True):
-        differs |= np.any((mine != theirs).reshape(len(mine), -1), axis=1) & scored
+        is_close = np.abs(mine - theirs) <= PROBABILITY_TOLERANCE
+        differs |= ~is_close.reshape(len(mine), -1).all(axis=1) & scored
     first = np.flatnonzero(differs)[:1]
     return differs, [
         Disagreement(run.entry, _cells(run, at), _answer(model, own, at), _answer(model, run, at)) for at in first
@@ -33,6 +36,7 @@ def _python_run(model: Model, run: Run) -> Run:
         np.concatenate([decision.winner for decision in decisions]),
         None if run.scores is None else np.hstack([np.asarray(one.scores, np.int64) for one in decisions]).T,
         None if run.margins is None else np.concatenate([np.asarray(one.margin) for one in decisions]),
+        None if run.probabilities is None else np.vstack([model.probabilities(c) for c in model.chunks(run.rows)]),
     )
 
 

@@ -30,10 +30,13 @@ class Run:
     classes: Array
     scores: Array | None = None
     margins: Array | None = None
+    probabilities: Array | None = None
 
     @property
     def answers(self) -> list[Array]:
-        return [values for values in (self.classes, self.scores, self.margins) if values is not None]
+        return [
+            values for values in (self.classes, self.scores, self.margins, self.probabilities) if values is not None
+        ]
 
 
 @dataclass

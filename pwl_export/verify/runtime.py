@@ -30,15 +30,16 @@ def run(model: Model, graph: bytes, rows: Frame) -> Outcome:
         dtype = np.float64 if any(one.type == "tensor(double)" for one in inputs) else np.float32
         rows = narrowed(model, rows, dtype)
         wanted = ["label", "class_index", "scores"][: 2 + model.has_scores]
+        wanted += [one.name for one in session.get_outputs() if one.name == "probabilities"]
         batches = [
             session.run(wanted, feed(model, [one.name for one in inputs], rows.take(slice(at, at + _BATCH)), dtype))
             for at in range(0, len(rows), _BATCH)
         ]
     except Exception as error:  # onnxruntime's errors share no base class
         raise ExportFailed(str(error)) from None
-    labels, classes, *scores = map(np.concatenate, zip(*batches, strict=True))
+    found = dict(zip(wanted, map(np.concatenate, zip(*batches, strict=True)), strict=True))
     runs = [
-        Run("class_index", rows, classes, *scores),
-        Run("label", rows, class_indices(model, labels.tolist(), model.reject_label)),
+        Run("class_index", rows, found["class_index"], found.get("scores"), None, found.get("probabilities")),
+        Run("label", rows, class_indices(model, found["label"].tolist(), model.reject_label)),
     ]
     return Outcome(f"onnxruntime {onnxruntime.__version__}", runs)

@@ -31,7 +31,7 @@ TARGETS = {
 DEFAULT_TARGETS = ("c", "onnx", "sqlite", "duckdb")
 
 
-def default_export(model: Model, kind: str, name: str = "model") -> bytes:
+def default_export(model: Model, kind: str, name: str = "model", proba: bool = False) -> bytes:
     if kind == "onnx":
-        return bytes(to_onnx(model, name).SerializeToString())
-    return (to_c(model, name) if kind == "c" else to_sql(model, kind)).encode()
+        return bytes(to_onnx(model, name, proba=proba).SerializeToString())
+    return (to_c(model, name) if kind == "c" else to_sql(model, kind, proba=proba)).encode()

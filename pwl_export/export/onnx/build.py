@@ -11,31 +11,38 @@ from pwl_export.export.names import check_name
 from pwl_export.export.onnx import rules
 from pwl_export.export.onnx.features import features
 from pwl_export.export.onnx.graph import Graph
+from pwl_export.export.onnx.probabilities import probabilities
 from pwl_export.model import Model, Regions, Tree, as_model
 from pwl_export.model.limits import exact_float
 from pwl_export.model.rules import NO_CLASS
 
 
-def to_onnx(model: Model, name: str = "model", *, input_type: str = "float32") -> onnx.ModelProto:
-    """A graph of standard operators. Numbers go in as `input_type`, "float32" or "float64"."""
+def to_onnx(model: Model, name: str = "model", *, input_type: str = "float32", proba: bool = False) -> onnx.ModelProto:
+    """A graph of standard operators. Numbers go in as `input_type`, "float32" or "float64".
+
+    `proba` adds the output `probabilities`.
+    """
     model = as_model(model)
     check_name(name)
     require(input_type in ("float32", "float64"), f"input_type must be float32 or float64, not {input_type!r}")
-    graph = Graph(["label", "class_index", "scores"])
+    graph = Graph(["label", "class_index", "scores", "probabilities"])
     dtype = exact_float(model.bound)
     q, has_gap = features(graph, model, np.dtype(input_type), dtype)
     g = _planes(graph, model, q, dtype)
 
+    with_margin, leaf = model.min_margin > 0 or proba, ""
     if isinstance(model.rule, Tree):
-        scores = None
-        winner, margin = rules.walk(graph, model.rule, g, len(model.classes), dtype, model.min_margin > 0)
+        scores, leaves = "", model.rule.leaf_classes
+        leaf, margin = rules.walk(graph, model.rule.by_leaf, g, len(leaves), dtype, with_margin)
+        winner = graph.op("Gather", "winner", graph.constant("leaf_classes", leaves), leaf)
     else:
         if isinstance(model.rule, Regions):
             scores = rules.region_scores(graph, model.rule, g, len(model.planes), dtype)
         else:
             scores = rules.vote_scores(graph, model.rule, g, dtype)
         winner = graph.op("ArgMax", "winner", scores, axis=0, keepdims=0)
-        margin = _margin(graph, scores, winner, len(model.classes), dtype) if model.min_margin else ""
+        margin = _margin(graph, scores, winner, len(model.classes), dtype) if with_margin else ""
+    shares = probabilities(graph, model, scores, leaf, winner, margin, has_gap) if proba else ""
 
     unsure = None
     if model.min_margin:
@@ -52,6 +59,8 @@ def to_onnx(model: Model, name: str = "model", *, input_type: str = "float32") -
     if scores:
         by_row = graph.op("Transpose", "scores_by_row", graph.cast(scores, np.int32))
         graph.output("scores", by_row, np.int32, len(model.classes))
+    if shares:
+        graph.output("probabilities", shares, np.float32, len(model.classes))
     metadata = {"features": json.dumps(model.features), "classes": json.dumps(model.classes)}
     return graph.finish(name, metadata | {"fingerprint": model.fingerprint})
 

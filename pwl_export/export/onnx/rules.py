@@ -51,7 +51,7 @@ def vote_scores(graph: Graph, rule: Votes, g: str, dtype: Any) -> str:
 
 
 def walk(graph: Graph, tree: Tree, g: str, classes: int, dtype: Any, with_margin: bool) -> tuple[str, str]:
-    """Each row's class index and, if asked for, its margin. Shared nodes cost nothing extra."""
+    """Each row's answer and, if asked for, its margin. Shared nodes cost nothing extra."""
     # A row that reaches class c rests in state c, so the nodes are numbered after the classes.
     resting = [(0, c, c) for c in range(classes)]
     moving = [(plane, *(~to if to < 0 else classes + to for to in branches)) for plane, *branches in tree.nodes]
@@ -74,7 +74,7 @@ def walk(graph: Graph, tree: Tree, g: str, classes: int, dtype: Any, with_margin
             margin = side
         branches = (graph.op("Gather", "branch", table, state) for table in (positive, negative))
         state = graph.op("Where", "state", graph.op("Greater", "is_positive", here, zero), *branches)
-    return graph.gather("winner", state, 0), margin and graph.gather("margins", margin, 0)
+    return graph.gather("leaf", state, 0), margin and graph.gather("margins", margin, 0)
 
 
 def _other_sides(graph: Graph, g: str, dtype: Any) -> str:

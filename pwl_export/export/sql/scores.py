@@ -54,12 +54,13 @@ def winner(scores: list[str], answers: list[str], dialect: Dialect) -> str:
     return case(zip(scores[:-1], answers, strict=False), answers[-1], extreme(dialect.greatest, scores))
 
 
-def margin(scores: list[str], dialect: Dialect, scope: Scope) -> str:
-    """The gap between the best two scores."""
+def margin(scores: list[str], dialect: Dialect, scope: Scope) -> tuple[str, str]:
+    """The gap between the best two scores, and the index of the best."""
+    first = winner(scores, [str(c) for c in range(len(scores))], dialect)
     if len(scores) == 2:
-        return f"ABS(CAST({scores[0]} AS {dialect.big_integer}) - {scores[1]})"
+        return f"ABS(CAST({scores[0]} AS {dialect.big_integer}) - {scores[1]})", first
     scope.begin("winners", "The index of the largest score.")
-    first = scope.define("winner", winner(scores, [str(c) for c in range(len(scores))], dialect))
+    first = scope.define("winner", first)
     others = [f"CASE {first} WHEN {c} THEN {-(2**31) + 1} ELSE {score} END" for c, score in enumerate(scores)]
     best, second = (extreme(dialect.greatest, values) for values in (scores, others))
-    return f"CAST({best} AS {dialect.big_integer}) - {second}"
+    return f"CAST({best} AS {dialect.big_integer}) - {second}", first

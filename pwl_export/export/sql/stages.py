@@ -15,6 +15,7 @@ _PREFIX = "pwl_"
 class Value(NamedTuple):
     name: str
     sql: str
+    is_real: bool = False  # otherwise it is an integer
 
 
 @dataclass
@@ -40,9 +41,9 @@ class Staged:
     def begin(self, wish: str, remark: str) -> None:
         self._stages.append(Stage(self.name(wish), remark))
 
-    def define(self, wish: str, sql: str) -> str:
+    def define(self, wish: str, sql: str, is_real: bool = False) -> str:
         name = self.name(wish)
-        self._stages[-1].values.append(Value(name, sql))
+        self._stages[-1].values.append(Value(name, sql, is_real))
         return name
 
     def check(self, sql: str) -> str:
@@ -67,7 +68,7 @@ class Inlined:
     def begin(self, wish: str, remark: str) -> None:
         pass
 
-    def define(self, wish: str, sql: str) -> str:
+    def define(self, wish: str, sql: str, is_real: bool = False) -> str:
         return f"({self.check(sql)})"
 
     def check(self, sql: str) -> str:

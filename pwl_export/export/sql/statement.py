@@ -30,16 +30,17 @@ def to_sql(
     column: str | None = None,
     scores: bool = False,
     margin: bool = False,
+    proba: bool = False,
     expression: bool = False,
 ) -> str:
     """A SELECT over `table` that adds the column `prediction`, or with `expression` a lone CASE.
 
     `keep` lists the table's columns to pass through, if not all. `view` wraps the query in CREATE VIEW. `column`
-    renames the prediction. `scores` adds a column for each class, and `margin` the gap between the best two.
+    renames the prediction. `scores` and `proba` add a column for each class, and `margin` the winner's lead.
     """
     model, engine = as_model(model), find_dialect(dialect)
     keep = [keep] if isinstance(keep, str) else keep
-    extras = [name for name, wanted in (("scores", scores), ("margin", margin)) if wanted]
+    extras = [name for name, wanted in (("scores", scores), ("margin", margin), ("proba", proba)) if wanted]
     _check_names(model, engine)
     context = {"model": model, "lay_out": lay_out}
     if expression:
@@ -68,7 +69,7 @@ def to_sql(
         row=row,
         kept=None if keep is None else [engine.identifier(name) for name in keep],
         stages=stages,
-        results=[Value(name if name == "prediction" else engine.identifier(name), sql) for name, sql in results],
+        results=[Value(name if name == "prediction" else engine.identifier(name), sql) for name, sql, _ in results],
         **context,
     )
     _check_limits(sql, stages, len(results), engine)

@@ -1,48 +1,86 @@
 """The tree rule in SQL."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pwl_export.errors import require
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.stages import Scope
-from pwl_export.export.sql.syntax import case
+from pwl_export.export.sql.syntax import case, extreme
 from pwl_export.model import Tree
+
+_Finish = Callable[[int, list[str]], str]  # from where a walk ends and the sides that it took, to its result
 
 
 def walk(tree: Tree, sums: list[str], answers: list[str], min_margin: int, dialect: Dialect, scope: Scope) -> str:
     """The answer at the end of each row's walk. Only the planes on the way are computed."""
-    parents = Counter(branch for node in tree.nodes for branch in node[1:])
-    # Writing a shared node out under each parent would grow exponentially, so a stage ends there instead.
-    shared = {node for node, count in parents.items() if node >= 0 and count > 1 and scope.shares_values}
-    nesting = _nesting(tree, shared)
-    require(
-        max(nesting.values()) <= dialect.max_nested_cases,
-        f"this tree nests {max(nesting.values())} CASEs and {dialect.title} takes {dialect.max_nested_cases}; "
-        + ("export it for duckdb" if scope.shares_values else "export the query instead, without --expression"),
-    )
-
-    def cases(at: int, finish: Callable[[int], str]) -> str:
-        """One CASE follows the deeper branch of each node, so that nesting grows with the log of the size."""
-        arms = []
-        while True:
-            plane, negative, positive = tree.nodes[at]
-            if min_margin > 1:
-                arms.append((f"{sums[plane]} BETWEEN {2 - min_margin} AND {min_margin - 1}", "NULL"))
-            depths = [0 if branch in shared else nesting.get(branch, 0) for branch in (negative, positive)]
-            test, side, at = ("> 0", positive, negative) if depths[0] >= depths[1] else ("<= 0", negative, positive)
-            arms.append((f"{sums[plane]} {test}", cases(side, finish) if min(depths) else finish(side)))
-            if not max(depths):
-                return scope.check(case(arms, finish(at)))
-
-    if not shared:
-        return cases(0, lambda leaf: answers[~leaf])
+    cases = _Cases(tree, sums, min_margin, dialect, scope)
+    if not cases.shared:
+        return cases.write(0, lambda leaf, _: answers[~leaf])
     state = ""
-    for level, entries in enumerate(_levels(tree, shared)):
+    for level, entries in enumerate(_levels(tree, cases.shared)):
         scope.begin(f"walk{level}", "Where each row stands: at a node, or at -1 - class.")
-        step = case([(str(at), cases(at, str)) for at in entries], state, state) if state else cases(0, str)
-        state = scope.define(f"node{level}", step)
+        state = scope.define(f"node{level}", cases.step(state, entries, lambda to, _: str(to), state))
     return case([(str(~c), answer) for c, answer in enumerate(answers)], "NULL", state)
+
+
+def trace(tree: Tree, sums: list[str], dialect: Dialect, scope: Scope) -> tuple[str, str]:
+    """The leaf at which each row's walk ends, and the lowest side on the way."""
+    scope.begin("planes", "Each plane's value.")
+    g = {plane: scope.define(f"plane{plane}", sums[plane]) for plane in sorted({node.plane for node in tree.nodes})}
+    cases = _Cases(tree.by_leaf, g, 0, dialect, scope)
+    state = margin = ""
+    for level, entries in enumerate(_levels(tree, cases.shared)):
+
+        def lowest(_: int, sides: list[str], so_far: str = margin) -> str:
+            return extreme(dialect.least, [so_far, *sides] if so_far else sides)
+
+        scope.begin(f"walk{level}", "Where each row stands, at a node or at -1 - leaf, and its lowest side so far.")
+        margin = scope.define(f"margin{level}", cases.step(state, entries, lowest, margin))
+        state = scope.define(f"node{level}", cases.step(state, entries, lambda to, _: str(to), state))
+    return f"-1 - {state}", margin
+
+
+class _Cases:
+    """Writes the walk from a node as far as a leaf or a shared node."""
+
+    def __init__(
+        self, tree: Tree, g: list[str] | dict[int, str], min_margin: int, dialect: Dialect, scope: Scope
+    ) -> None:
+        self._nodes, self._g, self._min_margin, self._scope = tree.nodes, g, min_margin, scope
+        parents = Counter(branch for node in tree.nodes for branch in node[1:])
+        # Writing a shared node out under each parent would grow exponentially, so a stage ends there instead.
+        self.shared = {node for node, count in parents.items() if node >= 0 and count > 1 and scope.shares_values}
+        self._nesting = _nesting(tree, self.shared)
+        deepest = max(self._nesting.values())
+        require(
+            deepest <= dialect.max_nested_cases,
+            f"this tree nests {deepest} CASEs and {dialect.title} takes {dialect.max_nested_cases}; "
+            + ("export it for duckdb" if scope.shares_values else "export the query instead, without --expression"),
+        )
+
+    def step(self, state: str, entries: list[int], finish: _Finish, otherwise: str) -> str:
+        """The walk from whichever of the `entries` a row is at."""
+        if not state:
+            return self.write(0, finish)
+        return case([(str(at), self.write(at, finish)) for at in entries], otherwise, state)
+
+    def write(self, at: int, finish: _Finish, before: Sequence[str] = ()) -> str:
+        """One CASE follows the deeper branch of each node, so that nesting grows with the log of the size."""
+        arms, sides = [], list(before)
+        while True:
+            plane, *branches = self._nodes[at]
+            g = self._g[plane]
+            if self._min_margin > 1:
+                arms.append((f"{g} BETWEEN {2 - self._min_margin} AND {self._min_margin - 1}", "NULL"))
+            depths = [0 if branch in self.shared else self._nesting.get(branch, 0) for branch in branches]
+            aside, scores = int(depths[0] >= depths[1]), (f"1 - {g}", g)
+            to, taken = branches[aside], [*sides, scores[aside]]
+            result = self.write(to, finish, taken) if min(depths) else finish(to, taken)
+            arms.append((f"{g} > 0" if aside else f"{g} <= 0", result))
+            at, sides = branches[1 - aside], [*sides, scores[1 - aside]]
+            if not max(depths):
+                return self._scope.check(case(arms, finish(at, sides)))
 
 
 def _nesting(tree: Tree, shared: set[int]) -> dict[int, int]:

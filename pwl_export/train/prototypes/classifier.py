@@ -5,6 +5,7 @@ from typing import Any
 
 from pwl_export.model import Model
 from pwl_export.train.budget import Budget
+from pwl_export.train.calibrate import HeldOut
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier, check_range
 from pwl_export.train.progress import progress_bar
@@ -31,6 +32,7 @@ class PrototypeClassifier(PlaneClassifier):
         max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
+        min_confidence: float | None = None,
         categorical: Collection[str] | None = None,
         class_weight: Any = None,
         random_state: Any = 0,
@@ -38,7 +40,7 @@ class PrototypeClassifier(PlaneClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _train(self, data: Dataset, budget: Budget, seed: int) -> Model:
+    def _train_and_hold_out(self, data: Dataset, budget: Budget, seed: int) -> tuple[Model, HeldOut]:
         check_range("planes, which need one a class,", self.planes, len(data.classes), MOST_PLANES)
         with progress_bar("Training", 1, self.verbose) as bar:
             judge = Judge(data, budget, seed, bar)

@@ -32,6 +32,7 @@ class AllAtOnceClassifier(Scheme):
         max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
+        min_confidence: float | None = None,
         categorical: Collection[str] | None = None,
         class_weight: Any = None,
         random_state: Any = 0,

@@ -66,6 +66,9 @@ class Scheme(PlaneClassifier):
             self.C_ = _best_cost(draft, data, folds) if folds else self.C
             return freeze(draft(self.C_, slice(None)), data, self.bits, budget)
 
+    def _settled(self) -> dict[str, Any]:
+        return {"C": self.C_ or (1.0 if self.estimator is None else None)}
+
     def _learner(self, cost: float | None, seed: int) -> Any:
         if self.estimator is None:
             return LinearSVC(C=cost or 1.0, dual=False)

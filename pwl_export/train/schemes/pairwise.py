@@ -30,6 +30,7 @@ class PairwiseClassifier(Scheme):
         max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
+        min_confidence: float | None = None,
         categorical: Collection[str] | None = None,
         class_weight: Any = None,
         random_state: Any = 0,

@@ -1,12 +1,13 @@
 """The scikit-learn estimator for Tenmoto's method."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.errors import require
-from pwl_export.model import Model, Regions
+from pwl_export.model import Construction, Model, Regions
 from pwl_export.model.limits import Array
 from pwl_export.train.budget import Budget
 from pwl_export.train.clusters import Prototypes, find_prototypes
@@ -24,7 +25,7 @@ _MOST_ROWS = 30_000
 _MOST_PROTOTYPES = 1_000
 
 
-class _Construction(NamedTuple):
+class _Attempt(NamedTuple):
     max_error: float
     cuts: list[Cut]
     regions: list[tuple[int, ...]]
@@ -74,6 +75,7 @@ class TenmotoClassifier(PlaneClassifier):
         max_features: int | None = None,
         missing: str = "fill",
         ties: str = "first",
+        min_confidence: float | None = None,
         categorical: Collection[str] | None = None,
         class_weight: Any = None,
         random_state: Any = 0,
@@ -109,7 +111,17 @@ class TenmotoClassifier(PlaneClassifier):
             planes = self.planes_
             if self.tune:
                 planes = tuning.tune(planes, best.rule, z, y, weights, seed, lambda share: bar.update(2 * share))
-        return freeze(Draft(self.scaling_, planes[:, :-1], planes[:, -1], best.rule), data, self.bits, budget)
+        model = freeze(Draft(self.scaling_, planes[:, :-1], planes[:, -1], best.rule), data, self.bits, budget)
+        return replace(model, construction=self._construction())
+
+    def _settled(self) -> dict[str, Any]:
+        most = min(int(np.bincount(self.prototype_classes_).max()), _MOST_PROTOTYPES // len(self.classes_))
+        return {"n_prototypes": most, "max_error": self.max_error_}
+
+    def _construction(self) -> Construction:
+        cells = np.rint(self.prototypes_ * self.scaling_.spread + self.scaling_.centre).astype(np.int64)
+        curve = np.round([list(record.values()) for record in self.description_lengths_], 3)
+        return Construction(cells, self.prototype_classes_, self.gabriel_edges_.T, curve, float(self.max_error_))
 
     def _construct(
         self,
@@ -120,7 +132,7 @@ class TenmotoClassifier(PlaneClassifier):
         y: Array,
         weights: Array,
         advance: Callable[[float], None],
-    ) -> _Construction:
+    ) -> _Attempt:
         cuts = cutter.cut_all(max_error, advance)
         sides = regions.prototype_regions(cuts, self.links_, prototypes, z, y, weights, self.regions == "grown")
         rule = regions.by_class(sides, prototypes.classes)
@@ -128,9 +140,9 @@ class TenmotoClassifier(PlaneClassifier):
         errors = len(y) * float(np.average(predicted != y, weights=weights))
         model_bits = description.model_bits(rule, len(cuts), z.shape[1], len(y))
         label_bits = description.label_bits(errors, len(y), len(rule.by_class))
-        return _Construction(max_error, cuts, sides, rule, model_bits, label_bits)
+        return _Attempt(max_error, cuts, sides, rule, model_bits, label_bits)
 
-    def _excess(self, construction: _Construction, data: Dataset, budget: Budget) -> float:
+    def _excess(self, construction: _Attempt, data: Dataset, budget: Budget) -> float:
         """By how many bytes the construction must pass the budget."""
         if not budget.is_limited:
             return 0
@@ -138,7 +150,7 @@ class TenmotoClassifier(PlaneClassifier):
         draft = Draft(self.scaling_, planes[:, :-1], planes[:, -1], construction.rule)
         return max(0, budget.size(round_draft(draft, data.classes, self.bits or 4)[0]) - budget.most)
 
-    def _record(self, best: _Construction, tried: list[_Construction]) -> None:
+    def _record(self, best: _Attempt, tried: list[_Attempt]) -> None:
         self.max_error_, self.regions_ = best.max_error, best.regions
         self.planes_ = np.array([cut.plane for cut in best.cuts])
         self.plane_links_ = [cut.links for cut in best.cuts]

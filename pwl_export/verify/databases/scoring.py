@@ -41,11 +41,11 @@ def run(engine: str, model: Model, export: bytes, rows: Frame, url: str | None =
     )
 
 
-def run_on_table(engine: str, model: Model, table: str, schema: str | None, url: str | None) -> Outcome:
+def run_on_table(engine: str, model: Model, table: str, schema: str | None, url: str | None, proba: bool) -> Outcome:
     """The table is only read, and Python scores the very values that it holds."""
     columns = [model.encoding.columns[at] for at in model.used_columns]
-    names, extras = [column.name for column in columns], ["scores"] * model.has_scores
-    query = to_sql(model, engine, table=table, schema=schema, keep=names, scores=model.has_scores)
+    names, extras = [column.name for column in columns], ["scores"] * model.has_scores + ["proba"] * proba
+    query = to_sql(model, engine, table=table, schema=schema, keep=names, scores=model.has_scores, proba=proba)
     with ENGINES[engine](url) as database:
         dialect = database.dialect
         # A driver may show a 32-bit float by its short decimal, which is another number, so doubles come along.
@@ -89,15 +89,17 @@ def _on_scratch_table(sql: str, options: dict[str, Any], dialect: Dialect) -> st
 
 def _answers(model: Model, rows: Frame, results: Sequence[Sequence[Any]], extras: Sequence[str]) -> Run:
     """`results` are the columns that the query added."""
-    classes = len(model.classes) * ("scores" in extras)
-    if {len(result) for result in results} != {1 + classes + ("margin" in extras)}:
+    widths = {"scores": len(model.classes), "margin": 1, "proba": len(model.classes)}
+    ends = np.cumsum([width * (extra in extras) for extra, width in widths.items()])
+    if {len(result) for result in results} != {1 + ends[-1]}:
         raise ExportFailed("the query does not give the columns that it should")
-    numbers = np.array([[value or 0 for value in result[1:]] for result in results], dtype=np.int64)
-    labels = class_indices(model, [result[0] for result in results], None)
+    numbers = np.array([[value or 0 for value in result[1:]] for result in results], dtype=np.float64)
+    scores, margins, shares, _ = np.split(numbers, ends, axis=1)
     return Run(
         "prediction",
         rows,
-        labels,
-        numbers[:, :classes] if classes else None,
-        numbers[:, classes] if "margin" in extras else None,
+        class_indices(model, [result[0] for result in results], None),
+        scores.astype(np.int64) if scores.size else None,
+        margins[:, 0].astype(np.int64) if margins.size else None,
+        shares if shares.size else None,
     )

@@ -1,0 +1,53 @@
+"""From a decision to probabilities. They are floating-point, and never affect the class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.model.limits import Array, check_real, real_array
+from pwl_export.model.rules import Decision, Rule, Tree
+
+LEAST_BONUS = 0.001  # keeps the winner the most probable even on a tie, and even in float32
+LOWEST_LOGIT = -50  # some SQL engines raise an error where exp would underflow
+_LARGEST = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The probabilities are the softmax of `scale * evidence`, with `slope * margin + bonus` added for the winner.
+
+    The evidence is the class scores or, for a tree, the row of `leaves` (leaves, classes) at which the walk ends.
+    """
+
+    scale: float
+    slope: float
+    bonus: float
+    leaves: Array | None = None
+
+    def __post_init__(self) -> None:
+        for name, low in (("scale", 0), ("slope", 0), ("bonus", LEAST_BONUS)):
+            check_real(getattr(self, name), f"the calibration's {name}", low, _LARGEST)
+        if self.leaves is not None:
+            object.__setattr__(self, "leaves", real_array(self.leaves, "the leaves' evidence", 2, _LARGEST))
+
+    def check(self, rule: Rule, classes: int) -> None:
+        if not isinstance(rule, Tree):
+            require(self.leaves is None, "only a tree has evidence for its leaves")
+        elif self.leaves is None or self.leaves.shape != (len(rule.leaf_classes), classes):
+            require(False, "a tree's calibration needs evidence for each leaf and class")
+        else:
+            own = self.leaves[np.arange(len(self.leaves)), rule.leaf_classes]
+            require((own == self.leaves.max(axis=1)).all(), "a leaf's evidence must favour its own class")
+
+    def evidence(self, decision: Decision) -> Array:
+        """Shape (classes, rows), and 0 for the winner."""
+        values = np.asarray(decision.scores if self.leaves is None else self.leaves[decision.leaf].T, np.float64)
+        return np.asarray(values - values.max(axis=0))
+
+    def probabilities(self, decision: Decision) -> Array:
+        """Shape (classes, rows), for a decision that has its margins and has not yet abstained."""
+        logits = self.scale * self.evidence(decision) - (self.slope * np.asarray(decision.margin) + self.bonus)
+        logits[decision.winner, np.arange(len(decision.winner))] = 0
+        odds = np.exp(np.maximum(logits, LOWEST_LOGIT))
+        return np.asarray(odds / odds.sum(axis=0))

@@ -1,0 +1,66 @@
+"""Noticing rows unlike those that a model was trained on, which usually means wrong units or spellings."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pwl_export.errors import notify
+from pwl_export.model.encoding import Category
+from pwl_export.model.limits import Array
+
+if TYPE_CHECKING:
+    from pwl_export.model.model import Model
+
+_MANY, _FEWEST = 0.1, 3  # the share of the rows, and their number, that call for a warning
+_SLACK = 0.25  # of a column's training range, on either side of it
+_SAMPLE = 400  # rows of each chunk, so that watching costs next to nothing
+_MOST_NAMED = 3
+
+
+def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
+    """Passes the chunks on, and at their end warns of columns in which many values were gaps, strange or unseen."""
+    used = model.used_columns
+    rows, gaps, strange = 0, np.zeros(len(used)), np.zeros(len(used))
+    for chunk in chunks:
+        if len(chunk) >= _FEWEST:
+            # Each sampled row stands for those skipped after it.
+            some = np.asarray(chunk[:: 1 + len(chunk) // _SAMPLE | 1][:, used], dtype=np.float64)
+            gaps += len(chunk) * np.isnan(some).mean(axis=0)
+            strange += len(chunk) * _is_strange(model, some).mean(axis=0)
+            rows += len(chunk)
+        yield chunk
+    usual_gaps = model.profile.gaps[used] * rows if model.profile else 0
+    many = max(_MANY * rows, _FEWEST - 0.5)
+    _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(strange >= many)])
+    _warn([_gaps(model, used[at], gaps[at] / rows) for at in np.flatnonzero(gaps - usual_gaps >= many)])
+
+
+def _is_strange(model: "Model", values: Array) -> Array:
+    low, high = model.usual_ranges[:, model.used_columns]
+    slack = _SLACK * (high - low)
+    is_strange: Array = (values < low - slack) | (values > high + slack)
+    for at, position in enumerate(model.used_columns):
+        if isinstance(column := model.encoding.columns[position], Category):
+            codes = np.floor(values[:, at])
+            is_strange[:, at] = ~(np.isin(codes, list(column.codes.values())) | np.isnan(codes))
+    return is_strange
+
+
+def _strange_values(model: "Model", at: int, share: float) -> str:
+    column, (low, high) = model.encoding.columns[at], model.usual_ranges[:, at]
+    if isinstance(column, Category):
+        return f"{share:.0%} of {column.name!r} is of categories not seen in training; check their spelling and case"
+    return f"{share:.0%} of {column.name!r} is clamped or far outside its usual {low:g} to {high:g}; check its units"
+
+
+def _gaps(model: "Model", at: int, share: float) -> str:
+    outcome = "filled in" if model.encoding.missing == "fill" else "gives no class"
+    return f"{share:.0%} of {model.features[at]!r} is missing, and {outcome}"
+
+
+def _warn(findings: list[str]) -> None:
+    for finding in findings[:_MOST_NAMED]:
+        notify(finding)
+    if findings[_MOST_NAMED:]:
+        notify(f"the like holds for {len(findings) - _MOST_NAMED:,} more of the columns")

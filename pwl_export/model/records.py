@@ -1,0 +1,74 @@
+"""What a model remembers of its training, for warnings and pictures. None of it affects a prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pwl_export.errors import require
+from pwl_export.model.encoding import Encoding
+from pwl_export.model.limits import MAX_CLASSES, MAX_FEATURE, MAX_PLANES, Array, check_real, integer_array, real_array
+
+_HUGE = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """For each column: the values between which nearly all the training rows lay, and their share of gaps."""
+
+    low: Array
+    high: Array
+    gaps: Array
+
+    def __post_init__(self) -> None:
+        for name, limit in (("low", _HUGE), ("high", _HUGE), ("gaps", 1)):
+            object.__setattr__(self, name, real_array(getattr(self, name), f"the profile's {name}", 1, limit))
+
+    @staticmethod
+    def of(numbers: Array) -> "Profile":
+        """From rows as C takes them."""
+
+        def summary(values: Array) -> list[float]:
+            known = np.clip(values[np.isfinite(values)], -_HUGE, _HUGE)
+            span = np.quantile(known, [0.005, 0.995], method="nearest") if len(known) else (0.0, 0.0)
+            return [*span, round(float(np.isnan(values).mean()), 3)]
+
+        return Profile(*np.array([summary(values) for values in numbers.T]).T)
+
+    def check(self, encoding: Encoding) -> None:
+        sizes = {len(values) for values in (self.low, self.high, self.gaps, encoding.columns)}
+        require(len(sizes) == 1 and (self.low <= self.high).all(), "the profile needs a range for each column")
+
+
+@dataclass(frozen=True, eq=False)
+class Construction:
+    """A graph of prototypes around which the planes were placed, and the error limits that were tried.
+
+    `prototypes` (prototypes, features) are integer features, `owners` their classes, and `edges` has shape
+    (2, edges). A row of `curve` holds an error limit, its planes, and the bits for the model and for the labels.
+    """
+
+    prototypes: Array
+    owners: Array
+    edges: Array
+    curve: Array
+    max_error: float
+
+    def __post_init__(self) -> None:
+        for name, dimensions, limit in (
+            ("prototypes", 2, MAX_FEATURE),
+            ("owners", 1, MAX_CLASSES),
+            ("edges", 2, MAX_PLANES),
+        ):
+            values = integer_array(getattr(self, name), f"the construction's {name}", dimensions, limit)
+            object.__setattr__(self, name, values)
+        object.__setattr__(self, "curve", real_array(self.curve, "the construction's curve", 2, 1e15))
+        check_real(self.max_error, "the construction's error limit", 0, 1)
+
+    def check(self, encoding: Encoding, classes: int) -> None:
+        require(
+            self.prototypes.shape == (len(self.owners), len(encoding.features))
+            and np.isin(self.owners, np.arange(classes)).all()
+            and np.isin(self.edges, np.arange(len(self.owners))).all()
+            and (len(self.edges), self.curve.shape[1]) == (2, 4),
+            "the parts of the construction do not fit each other or the model",
+        )

@@ -1,0 +1,108 @@
+"""Learning how far to trust a model, from the answers that its like gave to rows they never saw."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from pwl_export.errors import notify
+from pwl_export.model import Calibration, Decision, Model, Tree
+from pwl_export.model.calibration import LEAST_BONUS
+from pwl_export.model.limits import MAX_SUM, Array
+from pwl_export.train.dataset import Dataset
+from pwl_export.train.descent import softmax
+
+HeldOut = list[tuple[Model, Dataset, Dataset]]  # a model, the rows that it was trained on, and rows that it was not
+
+_MOST_VALUES = 1_000_000  # rows times classes
+_STEEPEST = 200.0  # logits for a typical margin
+
+
+class _Answers(NamedTuple):
+    """One model's, in units of its typical margin, so that they carry over to a model on another scale."""
+
+    evidence: Array
+    margin: Array
+    winner: Array
+    truth: Array
+    weights: Array
+
+
+def calibrate(model: Model, data: Dataset, held_out: HeldOut, min_confidence: float | None = None) -> Model:
+    """The model with probabilities and, given `min_confidence`, abstaining below the margin that earns it."""
+    answers = [_answers(*fold) for fold in held_out]
+    raw, unit = _uncalibrated(model, data)
+    scale, slope, bonus = _fit(answers, with_evidence=True)
+    scale /= unit if model.has_scores else 1
+    calibration = replace(raw, scale=_short(scale), slope=_short(slope / unit), bonus=_short(bonus))
+    least = 0 if not min_confidence else _least_margin(answers, len(model.classes), min_confidence, unit)
+    if least and least > np.max(np.asarray(_decide(model, _some(data)).margin)):
+        notify(f"no training row reaches a confidence of {min_confidence}, so the model will hardly ever give a class")
+    return replace(model, calibration=calibration, min_margin=max(model.min_margin, least))
+
+
+def _least_margin(answers: list[_Answers], classes: int, confidence: float, unit: float) -> int:
+    """Where the chance of being right, as a logistic curve of the margin alone, reaches `confidence`."""
+    _, slope, bonus = _fit(answers, with_evidence=False)
+    lacking = math.log(confidence / (1 - confidence) * (classes - 1)) - bonus
+    return 0 if lacking <= 0 else math.ceil(min(MAX_SUM, lacking * unit / max(slope, 1e-12)))
+
+
+def _uncalibrated(model: Model, data: Dataset) -> tuple[Calibration, float]:
+    """A calibration that has only its leaves' evidence, and the model's typical margin."""
+    data = _some(data)
+    decision, leaves = _decide(model, data), None
+    if isinstance(model.rule, Tree):
+        own = model.rule.leaf_classes
+        counts = np.full((len(own), len(model.classes)), 1 / len(model.classes))
+        np.add.at(counts, (np.asarray(decision.leaf), data.y), data.weights)
+        leaves = np.minimum(0, np.log(counts / counts[np.arange(len(own)), own][:, None])).round(2) + 0.0
+    return Calibration(0, 0, LEAST_BONUS, leaves), max(1.0, float(np.median(np.asarray(decision.margin))))
+
+
+def _answers(model: Model, trained_on: Dataset, held: Dataset) -> _Answers:
+    (raw, unit), held = _uncalibrated(model, trained_on), _some(held)
+    truth = np.array([model.classes.index(label) if label in model.classes else -1 for label in held.classes])[held.y]
+    decision, known = _decide(model, held), truth >= 0
+    evidence = raw.evidence(decision) / (unit if model.has_scores else 1)
+    columns = (evidence, np.asarray(decision.margin) / unit, decision.winner, truth, held.weights)
+    return _Answers(*(values[..., known] for values in columns))
+
+
+def _some(data: Dataset) -> Dataset:
+    return data.sample(max(2_000, min(50_000, _MOST_VALUES // len(data.classes))), np.random.default_rng(0))
+
+
+def _decide(model: Model, data: Dataset) -> Decision:
+    parts = [model.rule.decide(model.planes, model.plane_inputs(chunk), True) for chunk in data.chunks(model)]
+    winner, margin, scores, leaf = (None if one[0] is None else np.hstack(one) for one in zip(*parts, strict=True))
+    return Decision(np.asarray(winner), margin, scores, leaf)
+
+
+def _fit(answers: list[_Answers], with_evidence: bool) -> list[float]:
+    """The scale, slope and bonus with the least cross-entropy, which is convex in them."""
+    doubt = 1 / (2 + sum(len(one.truth) for one in answers))  # so that rows with no errors do not yield certainty
+    terms, targets = [], []
+    for one in answers:
+        classes = np.arange(len(one.evidence))[:, None]
+        is_winner = classes == one.winner
+        terms.append(np.array([one.evidence * with_evidence, is_winner * one.margin, is_winner]))
+        targets.append(np.where(classes == one.truth, 1 - doubt, doubt / (len(classes) - 1)))
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        total, gradient = 0.0, np.zeros(3)
+        for one, term, target in zip(answers, terms, targets, strict=True):
+            logits = np.tensordot(parameters, term, 1)
+            shares = softmax(logits)
+            total += (logits.max(axis=0) - np.log(shares.max(axis=0)) - (target * logits).sum(axis=0)) @ one.weights
+            gradient += np.tensordot(term, (shares - target) * one.weights, 2)
+        return total * doubt, gradient * doubt
+
+    bounds = [(0, _STEEPEST), (0, _STEEPEST), (LEAST_BONUS, _STEEPEST)]
+    return list(minimize(loss, [1.0, 1.0, 0.1], jac=True, method="L-BFGS-B", bounds=bounds).x)
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.4g}") if value > 1e-15 else 0.0
