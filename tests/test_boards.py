@@ -68,7 +68,7 @@ def test_costs_are_real_and_avr_ram_does_not_grow_with_the_weights():
     models = [random_model("argmax", 0, bits=8, columns=64, planes=planes, classes=3, plain=True) for planes in (4, 10)]
     small, large = ({r.target: r.costs for r in assert_exact(m, on="cortex-m4,avr").results} for m in models)
     assert large["avr"]["static_ram_bytes"] == 0
-    assert abs(large["avr"]["stack_bytes"] - small["avr"]["stack_bytes"]) < 16
+    assert large["avr"]["stack_bytes"] < small["avr"]["stack_bytes"] + 6 * 4  # under one sum for each added plane
     assert large["avr"]["mean_cycles"] > small["avr"]["mean_cycles"] + 6 * 64 * 10
     assert 640 < large["cortex-m4"]["flash_bytes"] <= flash_bytes(models[1])
     assert 640 < large["cortex-m4"]["mean_instructions"] <= large["cortex-m4"]["worst_instructions"]

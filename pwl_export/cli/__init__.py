@@ -9,16 +9,18 @@ import click
 
 from pwl_export.cli.build import build
 from pwl_export.cli.compare import compare
+from pwl_export.cli.explain import explain
 from pwl_export.cli.export import export
 from pwl_export.cli.fit import fit
 from pwl_export.cli.info import info
+from pwl_export.cli.plot import plot
 from pwl_export.cli.predict import predict
 from pwl_export.cli.verify import verify
 from pwl_export.errors import InputError, Notice
 
 
 @click.group(
-    commands=[build, fit, predict, export, verify, info, compare],
+    commands=[build, fit, predict, export, verify, info, explain, plot, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pwl-export")

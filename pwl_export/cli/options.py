@@ -5,11 +5,14 @@ import csv
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pwl_export.errors import require
+
+if TYPE_CHECKING:
+    from pwl_export.model import Model
 
 METHODS = ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once", "prototypes", "auto")
 DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark")
@@ -43,6 +46,14 @@ def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[Path | N
     existing = [path for path in outputs if path and path.is_file()]
     for path in filter(None, inputs):
         require(not any(map(path.samefile, existing)), f"the output would overwrite the input {path}")
+
+
+def column_of(model: "Model", name: str) -> int:
+    from pwl_export.model.frame import find_column, listing
+
+    found = find_column(name, model.features)
+    require(found, f"the model has no column {name!r}; it has {listing(model.features)}")
+    return model.features.index(str(found))
 
 
 def _delimiter(_: object, __: object, value: str | None) -> str | None:

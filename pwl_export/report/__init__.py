@@ -1,1 +1,1 @@
-"""Models and results, put in words for people."""
+"""Models and results, in words and pictures for people."""

@@ -1,7 +1,7 @@
 """Users' files in, typed columns out."""
 
 from pwl_export.tables.predictions import write_predictions
-from pwl_export.tables.scoring import read_rows, read_test, require_columns, stream_rows
+from pwl_export.tables.scoring import read_labelled, read_rows, require_columns, stream_rows
 from pwl_export.tables.source import ReadOptions
 from pwl_export.tables.training import Selection, TrainingTable, read_training
 
@@ -9,8 +9,8 @@ __all__ = [
     "ReadOptions",
     "Selection",
     "TrainingTable",
+    "read_labelled",
     "read_rows",
-    "read_test",
     "read_training",
     "require_columns",
     "stream_rows",

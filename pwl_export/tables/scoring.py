@@ -1,7 +1,7 @@
 """Reading a file to score."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,14 @@ from pwl_export.tables.training import labelled_rows
 
 
 class ModelColumns:
-    """Reads a file's batches as the columns that a model uses, each in the type it had in training."""
+    """Reads a file's batches as the columns that a model uses, each in the type it had in training.
 
-    def __init__(self, source: Source, model: Model, decimal: str | None) -> None:
+    `also` names more of the model's columns to read.
+    """
+
+    def __init__(self, source: Source, model: Model, decimal: str | None, also: Sequence[int]) -> None:
         self._source, self._decimal = source, decimal
-        columns = (model.encoding.columns[at] for at in model.used_columns)
+        columns = (model.encoding.columns[at] for at in (*model.used_columns, *also))
         found = {column: source.find(column.name) for column in columns}
         # A heading spelt exactly like one of the model's columns cannot stand in for another.
         self._positions = {
@@ -49,26 +52,28 @@ class ModelColumns:
         return Frame(columns)
 
 
-def stream_rows(path: Path, model: Model, options: ReadOptions) -> Iterator[Frame]:
+def stream_rows(path: Path, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Iterator[Frame]:
     with open_source(path, options) as source:
-        yield from map(ModelColumns(source, model, options.decimal).read, source.batches)
+        yield from map(ModelColumns(source, model, options.decimal, also).read, source.batches)
 
 
-def read_rows(path: Path, model: Model, options: ReadOptions) -> Frame:
-    frames = list(stream_rows(path, model, options))
+def read_rows(path: Path, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Frame:
+    frames = list(stream_rows(path, model, options, also))
     require(frames, f"{path} has a header but no rows")
     return Frame.concatenate(frames)
 
 
-def read_test(path: Path, model: Model, label: str, options: ReadOptions) -> tuple[Frame, Array]:
-    """Labelled rows to judge a model by. Each label is text, spelt as the model spells that class."""
+def read_labelled(
+    path: Path, model: Model, label: str, options: ReadOptions, also: Sequence[int] = ()
+) -> tuple[Frame, Array]:
+    """The rows that have a label, and each label as text, spelt as the model spells that class."""
     with open_source(path, options) as source:
-        columns = ModelColumns(source, model, options.decimal)
+        columns = ModelColumns(source, model, options.decimal, also)
         batch, words = labelled_rows(source, source.position(label))
     known = {_meaning(str(one), model): str(one) for one in model.classes}
     spelt = {word: known.get(_meaning(word, model), word) for word in set(words)}
     if strangers := sorted(set(spelt.values()) - set(known.values())):
-        notify(f"{path} has the labels {listing(strangers)}, which training never saw; those rows count as errors")
+        notify(f"{path} has the labels {listing(strangers)}, which are not among the model's classes")
     return columns.read(batch), np.array([spelt[word] for word in words], dtype=object)
 
 

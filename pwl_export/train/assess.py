@@ -22,15 +22,17 @@ class Assessment:
     method: str
     classes: list[str]
     confusion: Array
+    commonest: str  # in training
 
     @staticmethod
-    def of(method: str, truth: Array, predicted: Array) -> "Assessment":
+    def of(method: str, truth: Array, predicted: Array, training_labels: Array) -> "Assessment":
         """From labels as text, with None for no class."""
         classes = sorted({*truth, *predicted} - {None}, key=lambda label: (len(label) * label.isdigit(), label))
         position = {label: at for at, label in enumerate([*classes, None])}
         confusion = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
         np.add.at(confusion, ([position[label] for label in truth], [position[label] for label in predicted]), 1)
-        return Assessment(method, classes, confusion)
+        labels, counts = np.unique(training_labels, return_counts=True)
+        return Assessment(method, classes, confusion, str(labels[counts.argmax()]))
 
     @property
     def rows(self) -> int:
@@ -46,6 +48,17 @@ class Assessment:
         p, k = self.accuracy, 1.96**2 / self.rows
         reach = math.sqrt(k * p * (1 - p) + k * k / 4)
         return (p + k / 2 - reach) / (1 + k), (p + k / 2 + reach) / (1 + k)
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        """For each class that has rows, the share of them that were right."""
+        sizes = self.confusion.sum(axis=1)
+        return {label: self.confusion[c, c] / sizes[c] for c, label in enumerate(self.classes) if sizes[c]}
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always giving the commonest class."""
+        return float(self.confusion[np.array(self.classes) == self.commonest].sum() / self.rows)
 
     @property
     def unclassified(self) -> float:
@@ -73,4 +86,4 @@ def assess(folds: list[tuple[Model, Array]], rows: Frame, labels: Array) -> Asse
     truth = np.concatenate([labels[held] for _, held in folds]).astype(str)
     predicted = np.concatenate([labels_as_text(model, rows.take(held)) for model, held in folds])
     method = "one split" if len(folds) == 1 else f"{len(folds)} folds"
-    return Assessment.of(method, truth.astype(object), predicted)
+    return Assessment.of(method, truth.astype(object), predicted, labels)

@@ -107,7 +107,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         most = math.inf if self.budget is None else parse_bytes(self.budget)
         budget = Budget(most, self.missing, self.ties, bool(self.min_confidence))
         # Threads would add up in varying order, and the same seed must give the same file.
-        with threadpool_limits(1):
+        with threadpool_limits(1), np.errstate(under="ignore"):  # importing emlearn makes underflow an error
             if self.max_features and self.max_features < len(data.columns):
                 data = data.keeping(rank_columns(data, seed)[: self.max_features])
             model, held_out = self._train_and_hold_out(data, budget, seed)

@@ -1,0 +1,80 @@
+"""emlearn's and m2cgen's C for a scikit-learn model, each behind `int entry(const value *x)`.
+
+The peers are given scaled rows, and the scaling is not charged to them.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import emlearn
+import m2cgen
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+
+FLAGS = ("-I", emlearn.includedir, "-lm")
+
+
+class Peer(NamedTuple):
+    tool: str
+    setting: str
+    source: str
+    test_rows: np.ndarray  # as its entry point takes them
+    accuracy: float
+
+
+def mlp(data, hidden, alpha=0.1):
+    model, rows, accuracy = fitted(MLPClassifier((hidden,), alpha=alpha, max_iter=300, random_state=0), data)
+    source = emlearn.convert(model, method="loadable").save(name="peer") + _entry("float", rows)
+    return Peer("emlearn MLP", f"{hidden} hidden, alpha {alpha}", source, rows.astype(np.float32), accuracy)
+
+
+def forest(data, trees, leaves):
+    """emlearn's trees take 16-bit integers."""
+    X, y, X_test, y_test = data
+    if (X % 1).any() or np.abs(X).max() > 32_000:
+        scaler = MaxAbsScaler().fit(X)
+        X, X_test = (np.rint(10_000 * scaler.transform(rows)) for rows in (X, X_test))
+    alone = {"bootstrap": False, "max_features": None} if trees == 1 else {}
+    model = RandomForestClassifier(trees, max_leaf_nodes=leaves, random_state=0, **alone).fit(X, y)
+    source = emlearn.convert(model, method="inline").save(name="peer") + _entry("int16_t", X)
+    rows = X_test.clip(-32_768, 32_767).astype(np.int16)
+    return Peer("emlearn trees", f"{trees} of {leaves} leaves", source, rows, model.score(X_test, y_test))
+
+
+def logistic(data):
+    model, rows, accuracy = fitted(LogisticRegression(C=10, max_iter=500), data)
+    return Peer("m2cgen linear", "logistic", _m2cgen(model), rows, accuracy)
+
+
+def m2cgen_of(estimator, setting, data):
+    model, rows, accuracy = fitted(estimator, data)
+    return Peer("m2cgen", setting, _m2cgen(model), rows, accuracy)
+
+
+def fitted(estimator, data):
+    """The estimator trained on standardised rows, the test rows as it takes them, and its accuracy on those."""
+    X, y, X_test, y_test = data
+    scaler = StandardScaler().fit(X)
+    with warnings.catch_warnings(action="ignore"):
+        estimator.fit(scaler.transform(X), y)
+    return estimator, scaler.transform(X_test), estimator.score(scaler.transform(X_test), y_test)
+
+
+def _entry(kind, rows):
+    return f"\ntypedef {kind} value;\nint entry(const value *x) {{ return peer_predict(x, {rows.shape[1]}); }}\n"
+
+
+def _m2cgen(model):
+    """m2cgen stops at the scores, so the choice of a class is added."""
+    classes = len(model.classes_)
+    source = m2cgen.export_to_c(model)
+    if "double score(" in source:
+        body = "return score((double *)x) > 0;"
+    else:
+        body = f"""double s[{classes}]; int best = 0; score((double *)x, s);
+            for (int c = 1; c < {classes}; c++) if (s[c] > s[best]) best = c;
+            return best;"""
+    return f"{source}\ntypedef double value;\nint entry(const value *x) {{ {body} }}\n"

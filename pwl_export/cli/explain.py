@@ -1,0 +1,59 @@
+"""`explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pwl_export.cli import options as shared
+from pwl_export.errors import InputError, require
+
+if TYPE_CHECKING:
+    from pwl_export.model import Frame, Model
+
+
+@click.command()
+@shared.model_argument
+@click.argument("data", type=shared.PATH, required=False)
+@click.option("--row", metavar="ROW", help="The Nth row of DATA below its header, or values as name=value,name=value.")
+@click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text", show_default=True)
+@shared.reading
+def explain(model_file: Path, data: Path | None, row: str | None, form: str, **options: Any) -> None:
+    """Print MODEL's rules in your columns' names and units, or why one row gets its class."""
+    from pwl_export.model import load
+    from pwl_export.report import document, reasons, rules
+
+    model = load(model_file)
+    if data:
+        blocks = reasons.justify(model, _row_of_file(model, data, row, options))
+    else:
+        blocks = rules.describe(model) if row is None else reasons.justify(model, _typed_row(model, row))
+    click.echo(document.as_text(blocks) if form == "text" else document.as_markdown(blocks), nl=False)
+
+
+def _row_of_file(model: "Model", data: Path, row: str | None, options: dict[str, Any]) -> "Frame":
+    from pwl_export.tables import ReadOptions, stream_rows
+
+    require(row is None or (row.isdecimal() and int(row)), f"with DATA, --row is a number from 1, not {row!r}")
+    wanted, seen = int(row or 1) - 1, 0
+    for rows in stream_rows(data, model, shared.take(ReadOptions, options)):
+        require(row or len(rows) == 1, f"say which row of {data} to explain, as in --row 1")
+        if wanted < seen + len(rows):
+            return rows.take(slice(wanted - seen, wanted - seen + 1))
+        seen += len(rows)
+    raise InputError(f"{data} has only {seen:,} rows")
+
+
+def _typed_row(model: "Model", row: str) -> "Frame":
+    """A column that is not named is a gap."""
+    from pwl_export.model import Frame
+    from pwl_export.tables.cells import GAP_WORDS
+
+    values: dict[str, list[str | None]] = {name: [None] for name in model.features}
+    for pair in shared.comma_list(None, None, row) or ():
+        name, has_value, value = (part.strip() for part in pair.rpartition("="))
+        require(has_value, f"--row takes name=value pairs, or a number after a DATA file; not {pair!r}")
+        at = shared.column_of(model, name)
+        is_gap = value.lower() in GAP_WORDS and value not in getattr(model.encoding.columns[at], "levels", ())
+        values[model.features[at]] = [None if is_gap else value]
+    return Frame(values)

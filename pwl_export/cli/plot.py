@@ -1,0 +1,49 @@
+"""`plot`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pwl_export.cli import options as shared
+from pwl_export.errors import require
+
+
+@click.command()
+@shared.model_argument
+@click.argument("data", type=shared.PATH)
+@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="A .png, .svg or .pdf file.")
+@click.option("--label", metavar="COL", help="The true classes, to colour the rows by.  [default: the predictions]")
+@click.option("--features", metavar="X,Y", callback=shared.comma_list, help="The two columns to draw on.")
+@click.option("--projection", is_flag=True, help="Draw on the two mixtures of columns that best part the classes.")
+@click.option("--steps/--no-steps", default=True, help="tenmoto: draw the construction too (default).")
+@shared.reading
+def plot(
+    model_file: Path,
+    data: Path,
+    output: Path,
+    label: str | None,
+    features: list[str] | None,
+    projection: bool,
+    steps: bool,
+    **options: Any,
+) -> None:
+    """Draw MODEL's regions and planes over DATA."""
+    from pwl_export.files import check_writable, write_all
+    from pwl_export.model import load
+    from pwl_export.report.picture import FORMATS, picture
+    from pwl_export.tables import ReadOptions, read_labelled, read_rows
+
+    kind = output.suffix.lower().removeprefix(".")
+    require(kind in FORMATS, f"the picture's name must end in .png, .svg or .pdf, unlike {output}")
+    require(not (features and projection), "give --features or --projection, not both")
+    shared.refuse_overwriting([model_file, data], [output])
+    check_writable(output)
+    model, reading = load(model_file), shared.take(ReadOptions, options)
+    axes = [shared.column_of(model, name) for name in features or ()]
+    require(features is None or len(axes) == len(set(axes)) == 2, "--features takes two different columns, as in a,b")
+    if label:
+        rows, labels = read_labelled(data, model, label, reading, also=axes)
+    else:
+        rows, labels = read_rows(data, model, reading, also=axes), None
+    write_all({output: picture(model, rows, labels, kind, "projection" if projection else axes or None, steps)})

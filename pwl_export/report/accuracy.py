@@ -1,0 +1,38 @@
+"""An estimate of accuracy, in words."""
+
+import textwrap
+
+from pwl_export.report.formulas import named
+from pwl_export.train.assess import Assessment
+
+_MOST_CLASSES = 30
+
+
+def accuracy_lines(found: Assessment | None) -> dict[str, str]:
+    """Each line's title and text."""
+    if found is None:
+        return {"Accuracy": "unknown: there are too few rows or groups to hold any out"}
+    low, high = found.interval
+    lines = {
+        "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} held-out rows "
+        f"({found.method}; 95% interval {low:.1%} to {high:.1%})"
+    }
+    if 0 < (answered := 1 - found.unclassified) < 1:
+        lines["Answered"] = (
+            f"{answered:.1%} of those rows, and {found.accuracy / answered:.1%} of the answers are right"
+        )
+    lines["Baseline"] = f"{found.baseline:.1%} by always answering {named(found.commonest)}"
+    recalls = found.recalls
+    shown = set(sorted(recalls, key=recalls.__getitem__)[:_MOST_CLASSES])
+    # A no-break space keeps a class and its figure on one line.
+    figures = ", ".join(f"{named(label)}\xa0{share:.1%}" for label, share in recalls.items() if label in shown)
+    return lines | {
+        "Recall": figures + f", and higher in {len(recalls) - len(shown)} more" * (len(recalls) > len(shown))
+    }
+
+
+def for_terminal(lines: dict[str, str]) -> str:
+    return "\n".join(
+        textwrap.fill(text, 110, initial_indent=f"{title:<10}", subsequent_indent=" " * 10).replace("\xa0", " ")
+        for title, text in lines.items()
+    )

@@ -1,0 +1,135 @@
+"""A picture of a model over its data."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from pwl_export.errors import InputError, notify
+from pwl_export.model import Construction, Frame, Model
+from pwl_export.model.limits import Array
+from pwl_export.report.canvas import GREY, INK, Canvas, shortened
+from pwl_export.report.summary import counted
+from pwl_export.report.view import View, best_view, column_axis, projection
+
+FORMATS = ("png", "svg", "pdf")
+_MOST_ROWS, _MOST_IN_LEGEND = 3_000, 30
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a $ in a user's label is not mathematics
+    "svg.fonttype": "none",  # a browser has more alphabets than matplotlib's font
+    "svg.hashsalt": "pwl-export",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "hatch.linewidth": 0.5,
+}
+
+
+def picture(
+    model: Model,
+    rows: Frame,
+    labels: Array | None,
+    kind: str,
+    on: Sequence[int] | str | None = None,
+    steps: bool = True,
+) -> bytes:
+    """`on` is two columns, "projection", or None to choose. With `steps`, a model's construction is drawn too."""
+    some = np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS]
+    numbers = model.encoding.numbers(model.encoding.frame(rows.take(some), _present(model, rows)))
+    positions = {str(label): at for at, label in enumerate(model.classes)}
+    classes = model.decide(numbers).winner
+    if labels is not None:
+        classes = np.array([positions.get(str(label), -1) for label in labels[some]])
+    view = _view(model, numbers, classes, on)
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure, stream = _figure(view, Canvas(view, classes), labels is not None, steps), io.BytesIO()
+        figure.savefig(stream, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    if kind != "svg" and any("Glyph" in str(warning.message) for warning in caught):
+        notify("the font lacks some letters of the names; an .svg file shows them")
+    return stream.getvalue()
+
+
+def _present(model: Model, rows: Frame) -> list[int]:
+    return [at for at, name in enumerate(model.features) if name in rows.columns]
+
+
+def _view(model: Model, numbers: Array, classes: Array, on: Sequence[int] | str | None) -> View:
+    if on is None:
+        return best_view(model, numbers, classes)
+    if not isinstance(on, str):
+        return View(model, numbers, (column_axis(model, on[0]), column_axis(model, on[1])))
+    if view := projection(model, numbers, classes):
+        return view
+    raise InputError("a projection needs a model that reads two numeric columns or more")
+
+
+def _figure(view: View, canvas: Canvas, has_labels: bool, steps: bool) -> Figure:
+    model = view.model
+    construction = model.construction if steps else None
+    figure = Figure(figsize=(11, 9) if construction else (8, 5.4), layout="constrained")
+    if construction:
+        graph, planes, main, curve = figure.subplots(2, 2).flat
+        _steps(canvas, construction, graph, planes)
+        _curve(curve, construction)
+        main.set_title("3. Regions")
+    else:
+        main = figure.subplots()
+    canvas.regions(main)
+    canvas.planes(main)
+    canvas.rows(main)
+    figure.suptitle(f"{shortened(model.method, 40)}: {counted(len(model.planes), 'plane')}", fontweight="bold")
+    caption = f"Areas show the model's class, and dots each row's {'true' if has_labels else 'predicted'} class."
+    if not view.is_whole:
+        caption += (
+            f"\nThis is one slice through {len(model.used_columns)} columns. It gives the model's own answer for "
+            f"{view.faithfulness:.0%} of the rows drawn."
+        )
+    figure.supxlabel(caption, fontsize=8, color="#555555")
+    figure.legend(*zip(*_keys(model, canvas, construction), strict=True), loc="outside right center", frameon=False)
+    return figure
+
+
+def _steps(canvas: Canvas, construction: Construction, graph: Any, planes: Any) -> None:
+    for axes in (graph, planes):
+        canvas.rows(axes, alpha=0.3)
+        canvas.graph(axes, construction, all_edges=axes is graph)
+    canvas.planes(planes, alpha=0.9)
+    graph.set_title("1. Prototypes, their Gabriel graph and its links")
+    planes.set_title("2. Planes that cut the links" + ("" if canvas.has_lines else " (too many to draw)"))
+
+
+def _curve(axes: Any, construction: Construction) -> None:
+    limits, planes, model_bits, label_bits = construction.curve.T
+    at = np.arange(len(limits))
+    for bits, title in ((model_bits + label_bits, "total"), (model_bits, "model"), (label_bits, "labels")):
+        axes.plot(at, bits, "o-" if title == "total" else ".:", label=title, color=INK if title == "total" else None)
+    axes.axvline(np.abs(limits - construction.max_error).argmin(), color="crimson", linewidth=1, label="chosen")
+    axes.set_xticks(at, [f"{100 * limit:g}%\n{count:.0f}" for limit, count in zip(limits, planes, strict=True)])
+    axes.set(title="4. Description length", xlabel="error limit, and the planes that it takes", ylabel="bits")
+    axes.set_ylim(bottom=0)
+    axes.legend(frameon=False)
+
+
+def _keys(model: Model, canvas: Canvas, construction: Construction | None) -> list[tuple[Any, str]]:
+    keys: list[tuple[Any, str]] = [
+        (Line2D([], [], marker="o", linestyle="", color=colour), shortened(str(label), 28))
+        for label, colour in zip(model.classes[:_MOST_IN_LEGEND], canvas.colours, strict=False)
+    ]
+    if canvas.has_lines:
+        keys.append((Line2D([], [], color=INK, linestyle="--", linewidth=0.8), "plane"))
+    if canvas.has_open_areas:
+        outcome = "no class" if model.min_margin else "tie, to the first class"
+        keys.append((Patch(facecolor="white", edgecolor=INK, hatch="////", linewidth=0), outcome))
+    if construction:
+        keys += [
+            (Line2D([], [], marker="D", linestyle="", color="white", markeredgecolor=INK), "prototype"),
+            (Line2D([], [], color="crimson"), "link"),
+            (Line2D([], [], color=GREY), "other edge"),
+        ]
+    return keys
