@@ -11,13 +11,11 @@ import time
 from pathlib import Path
 
 import peers
+from borrowed import ENTRY, linked_bytes
 from datasets import print_header, print_row, read_set
 from matplotlib.figure import Figure
 
 from pwl_export import AutoClassifier, to_c
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from firmware import ENTRY, linked_bytes
 
 KB = 1024
 BUDGETS = {

@@ -10,15 +10,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from borrowed import ENTRY, is_degenerate, linked_bytes, varied_model
 from scipy.optimize import linprog
 
 from pwl_export import to_c
 from pwl_export.export.c import code_bytes, size
 from pwl_export.export.c.layout import Layout
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from firmware import ENTRY, linked_bytes
-from models import is_degenerate, varied_model
 
 SAFETY = 8  # bytes above the tightest bound that covers every model measured
 size.CODE_BYTES = Counter()  # a header quotes its own size, which is not known yet

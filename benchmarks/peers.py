@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+np.seterr(all="warn", under="ignore")  # numpy's defaults, which importing emlearn changes
 FLAGS = ("-I", emlearn.includedir, "-lm")
 
 

@@ -6,7 +6,19 @@ import numpy as np
 from conftest import lacking
 
 from pwl_export import InputError, verify_exports
-from pwl_export.model import Category, Encoding, Model, Node, Number, Planes, Projection, Regions, Tree, Votes
+from pwl_export.model import (
+    Calibration,
+    Category,
+    Encoding,
+    Model,
+    Node,
+    Number,
+    Planes,
+    Projection,
+    Regions,
+    Tree,
+    Votes,
+)
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.train.schemes.decisions import elimination, pairwise_code
 from pwl_export.verify.cells import Grid
@@ -125,6 +137,17 @@ def random_model(rule, seed, *, bits=None, columns=None, planes=None, classes=No
     min_margin = int(rng.choice([0, 0, 0, 1, max(2, reach // 20) if rule != "signs" else 2]))
     rule = random_rule(rng, rule, planes, classes, bound)
     return Model(encoding, made, rule, labels, projection, min_margin)
+
+
+def with_probabilities(model, seed=0):
+    rng, leaves = np.random.default_rng(seed), None
+    if isinstance(model.rule, Tree):
+        own = model.rule.leaf_classes
+        leaves = -3 * rng.random((len(own), len(model.classes))).round(1)
+        leaves[np.arange(len(own)), own] = 0
+    steepness = 100 / model.bound
+    scale = 0.7 if isinstance(model.rule, Tree) else steepness
+    return replace(model, calibration=Calibration(scale, steepness / 3, 0.001 + seed % 2, leaves))
 
 
 def varied_model(seed):

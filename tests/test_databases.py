@@ -10,7 +10,18 @@ import duckdb
 import numpy as np
 import pytest
 from conftest import ROOT
-from models import ODD_LABELS, RULES, assert_exact, binary, chain, numbers, oddly_named, pairwise, random_model
+from models import (
+    ODD_LABELS,
+    RULES,
+    assert_exact,
+    binary,
+    chain,
+    numbers,
+    oddly_named,
+    pairwise,
+    random_model,
+    with_probabilities,
+)
 from servers import PASSWORD
 
 from pwl_export import InputError, to_sql, verify_exports
@@ -272,3 +283,9 @@ def test_the_examples(engine, penguin_file, tmp_path):
     command = [sys.executable, ROOT / f"examples/score_in_{engine.name}.py", penguin_file, *filter(None, [engine.url])]
     printed = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stdout
     assert "Gentoo 124" in printed
+
+
+@pytest.mark.parametrize(("rule", "seed"), [("regions", 1), ("signs", 2), ("tree", 0), ("dag", 3)])
+def test_probabilities_and_margins(rule, seed, engine):
+    model = with_probabilities(random_model(rule, seed, columns=3, planes=6, classes=2 + seed), seed)
+    engine.assert_exact(model, proba=True, margin=True, scores=model.has_scores)

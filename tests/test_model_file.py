@@ -1,13 +1,17 @@
 import copy
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from models import random_model
+from models import random_model, with_probabilities
 
 from pwl_export import InputError, load, to_c, to_onnx, to_sql
+from pwl_export.model import Construction, Profile
 from pwl_export.model.fileformat import VERSION, dumps
+from pwl_export.report.document import as_text
+from pwl_export.report.rules import describe
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -16,6 +20,8 @@ SAMPLES = Path(__file__).parent / "samples"
 def test_saved_samples_open_and_predict_the_same(sample):
     recorded = json.loads(sample.with_name(sample.name.replace(".model.", ".answers.")).read_text(encoding="utf-8"))
     assert load(sample).predict(recorded["rows"]).tolist() == recorded["labels"]
+    if load(sample).calibration:
+        np.testing.assert_allclose(load(sample).predict_proba(recorded["rows"]), recorded["probabilities"], atol=1e-6)
 
 
 def test_every_format_version_has_samples():
@@ -55,7 +61,10 @@ def places(value, path=()):
 
 @pytest.mark.parametrize(("rule", "seed"), [("regions", 3), ("tiebreak", 2), ("memberships", 1), ("dag", 5)])
 def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, tmp_path):
-    document = json.loads(dumps(random_model(rule, seed, columns=4, planes=4, classes=3)))
+    model = with_probabilities(random_model(rule, seed, columns=4, planes=4, classes=3))
+    prototypes = np.zeros((3, len(model.encoding.features)), dtype=int)
+    construction = Construction(prototypes, [0, 1, 2], [[0, 1], [1, 2]], [[0.1, 4, 90.5, 7]], 0.1)
+    document = json.loads(dumps(replace(model, profile=Profile.of(np.eye(4)), construction=construction)))
     values = [None, True, -1, 0, 2**63, -(2**63), 10**400, 1.5, float("nan"), "", "*/", "\0", "\ud800", [], [[]], {}]
     opened = 0
     for *parents, key in list(places(document))[1:]:
@@ -71,5 +80,7 @@ def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, t
                 continue
             opened += 1
             assert model.predict(np.zeros((1, 4))).shape == (1,)
-            assert all((to_c(model), to_sql(model), to_onnx(model)))
+            assert all((to_c(model), to_sql(model), to_onnx(model), as_text(describe(model))))
+            if model.calibration:
+                assert model.predict_proba(np.zeros((1, 4))).sum() == pytest.approx(1)
     assert opened

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from conftest import ROOT, lacking
-from models import RULES, random_model
+from models import RULES, random_model, with_probabilities
 from onnx.reference import ReferenceEvaluator
 
 from pwl_export import to_onnx
@@ -27,7 +27,10 @@ for graph in pathlib.Path(sys.argv[1]).glob("*.onnx"):
 
 def case(rule, seed):
     model, dtype = random_model(rule, seed), (np.float32, np.float64)[seed % 2]
-    graph, rows = to_onnx(model, input_type=dtype.__name__), narrowed(model, probe_rows(model), dtype)
+    graph, rows = (
+        to_onnx(with_probabilities(model), input_type=dtype.__name__, proba=seed > 0),
+        narrowed(model, probe_rows(model), dtype),
+    )
     return graph, feed(model, [one.name for one in graph.graph.input], rows, dtype), model.predict_index(rows)
 
 

@@ -32,7 +32,7 @@ class Canvas:
     @property
     def has_open_areas(self) -> bool:
         """Whether any area is unclassifiable. The line along which two classes tie is not an area."""
-        return bool(self._open_areas.any())
+        return bool(self._open_areas.mean() > 0.0005)
 
     @property
     def has_lines(self) -> bool:

@@ -27,6 +27,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
     "hatch.linewidth": 0.5,
+    "hatch.color": GREY,
 }
 
 
@@ -101,7 +102,7 @@ def _steps(canvas: Canvas, construction: Construction, graph: Any, planes: Any) 
         canvas.graph(axes, construction, all_edges=axes is graph)
     canvas.planes(planes, alpha=0.9)
     graph.set_title("1. Prototypes, their Gabriel graph and its links")
-    planes.set_title("2. Planes that cut the links" + ("" if canvas.has_lines else " (too many to draw)"))
+    planes.set_title("2. The planes placed across the links" + ("" if canvas.has_lines else " (too many to draw)"))
 
 
 def _curve(axes: Any, construction: Construction) -> None:
@@ -125,7 +126,7 @@ def _keys(model: Model, canvas: Canvas, construction: Construction | None) -> li
         keys.append((Line2D([], [], color=INK, linestyle="--", linewidth=0.8), "plane"))
     if canvas.has_open_areas:
         outcome = "no class" if model.min_margin else "tie, to the first class"
-        keys.append((Patch(facecolor="white", edgecolor=INK, hatch="////", linewidth=0), outcome))
+        keys.append((Patch(facecolor="white", edgecolor=GREY, hatch="////", linewidth=0), outcome))
     if construction:
         keys += [
             (Line2D([], [], marker="D", linestyle="", color="white", markeredgecolor=INK), "prototype"),

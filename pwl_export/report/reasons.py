@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pwl_export.model import Frame, Model, Regions, Tree, Votes
+from pwl_export.model.encoding import holds_text
 from pwl_export.model.frame import is_missing
 from pwl_export.model.limits import Array
 from pwl_export.model.rules import plane_of
@@ -143,4 +144,4 @@ def _value(row: _Row, at: int) -> str:
     [value] = row.frame[row.model.features[at]].tolist()
     if is_missing(value):
         return "(missing)"
-    return f"{value:.12g}" if isinstance(value, float) else named(value)
+    return named(value) if holds_text(row.model.encoding.columns[at]) else f"{float(value):.12g}"

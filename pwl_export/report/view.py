@@ -10,7 +10,7 @@ from pwl_export.model import Category, Model, Number
 from pwl_export.model.limits import Array
 
 _CANDIDATE_COLUMNS, _PROJECTED_COLUMNS = 6, 400
-_PREFERENCE = 0.03  # for two named columns over a projection, in faithfulness
+_PROJECTION_COST, _CATEGORY_COST = 0.03, 0.15  # in faithfulness, since two plain numbers are easier to read
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def projection(model: Model, numbers: Array, classes: Array) -> View | None:
 
 def best_view(model: Model, numbers: Array, classes: Array) -> View:
     """The pair of columns or the projection that shows the model's answers most faithfully."""
-    columns = [column_axis(model, at) for at in _ranked(model, numbers, classes)[2][:_CANDIDATE_COLUMNS]]
+    columns = [column_axis(model, at) for at in sorted(_ranked(model, numbers, classes)[2][:_CANDIDATE_COLUMNS])]
     if len(columns) == 1:
         columns.append(Axis(""))
     views = [View(model, numbers, pair) for pair in combinations(columns, 2)]
@@ -121,7 +121,8 @@ def best_view(model: Model, numbers: Array, classes: Array) -> View:
         views.append(projected)
 
     def merit(view: View) -> float:
-        return view.faithfulness - _PREFERENCE * any(axis.levels or axis.weights is not None for axis in view.axes)
+        is_projected, has_category = view.axes[0].weights is not None, any(axis.levels for axis in view.axes)
+        return view.faithfulness - _PROJECTION_COST * is_projected - _CATEGORY_COST * has_category
 
     return max(views, key=merit)
 

@@ -28,7 +28,7 @@ from pwl_export.train.dataset import Dataset
 from pwl_export.train.freeze import BITS
 from pwl_export.train.validation import validation_folds
 
-_ENOUGH_TO_CALIBRATE = 400
+_ENOUGH_TO_CALIBRATE = 1_000
 
 
 class PlaneClassifier(ClassifierMixin, BaseEstimator):

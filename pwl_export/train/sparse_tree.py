@@ -13,6 +13,7 @@ from pwl_export.train.dataset import Dataset
 
 MOST_SPLITS = 512
 _MOST_ROWS = 250_000
+_LIGHTEST_LEAF = 0.01  # in average rows: rows that weigh next to nothing do not earn a leaf
 
 
 class GrownTree:
@@ -33,6 +34,7 @@ class GrownTree:
                 self._values.append(distinct.astype(np.float64))
                 ranks.append(rank.astype(np.float32))
         grower = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=MOST_SPLITS + 1, random_state=seed)
+        grower.min_weight_fraction_leaf = _LIGHTEST_LEAF / len(data)
         self._tree = grower.fit(np.array(ranks).T, data.y, data.weights).tree_
         self.splits = self._tree.node_count // 2
         require(self.splits, "no column varies, so nothing can tell the classes apart")
