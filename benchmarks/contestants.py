@@ -19,7 +19,5 @@ def fit_both(X, y, X_test, y_test):
             X, y
         )
     scores = (f"{100 * one.score(X_test, y_test):.1f}%" for one in (ours, mlp))
-    print(
-        f"Test accuracy: {next(scores)} for {PLANES} planes, {next(scores)} for an MLP of {HIDDEN} hidden units\n"
-    )
+    print(f"Test accuracy: {next(scores)} for {PLANES} planes, {next(scores)} for an MLP of {HIDDEN} hidden units\n")
     return ours.model_, mlp

@@ -39,6 +39,11 @@ class Trial:
     def error(self) -> float:
         return float(self.misses.mean())
 
+    @property
+    def is_underfit(self) -> bool:
+        """Whether it errs on its training rows at least half as often as on others."""
+        return bool(2 * np.mean([train.misses(model).mean() for model, train, _ in self.held_out]) > self.error)
+
     def is_within_noise_of(self, other: "Trial") -> bool:
         """Whether it trails by one standard error at most. Rows that both get right or wrong tell nothing."""
         behind = self.misses - other.misses

@@ -18,6 +18,7 @@ _MOST_ROWS = 250_000
 _WIDE = 24  # features, above which a projection or fewer columns may pay
 _MOST_DIRECTIONS = 40
 _NOISES = (0.15, 0.35, 0.6, 1.0, 1.5, 2.3, 3.5)
+_STARTS = 6
 _PLENTY, _ROWS_A_PLANE = 500, 8  # more planes than these allow are not tried
 
 
@@ -118,6 +119,8 @@ class Search:
         return recipe._replace(planes=planes)
 
     def _fit(self, recipe: Recipe, data: Dataset, final: bool) -> Model:
+        # Planes too few even for the training rows end in a local optimum, so the best of several starts pays.
+        is_cramped = final and recipe in self._tried and self._tried[recipe].is_underfit
         rows = self._rows(data, recipe.columns)
         fitting = self._sized(recipe, data).planes
         recipe = recipe._replace(
@@ -131,7 +134,16 @@ class Search:
         )
         epochs, effort = (500, 20e6) if final else (50, 1.5e6)
         steps = int(max(400 if final else 120, min(epochs * len(rows.y) / BATCH, effort / cost)))
-        return train(rows, recipe, steps, self._seed, self._advance if final else lambda _: None)
+        if not final:
+            return train(rows, recipe, steps, self._seed, lambda _: None)
+        starts = _STARTS if is_cramped and recipe.planes > len(rows.classes) else 1
+        models = (
+            train(
+                rows, recipe, steps // min(2, starts), self._seed + start, lambda share: self._advance(share / starts)
+            )
+            for start in range(starts)
+        )
+        return min(models, key=lambda model: data.misses(model).sum())
 
     def _rows(self, data: Dataset, columns: int) -> Rows:
         columns %= len(data.columns)
