@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from pwl_export import PrototypeClassifier
 
-HIDDEN, PLANES = 26, 20
+HIDDEN, PLANES = 26, 22
 
 
 def fit_both(X, y, X_test, y_test):

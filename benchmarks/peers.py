@@ -3,7 +3,9 @@
 The peers are given scaled rows, and the scaling is not charged to them.
 """
 
+import tempfile
 import warnings
+from contextlib import chdir
 from typing import NamedTuple
 
 import emlearn
@@ -28,7 +30,7 @@ class Peer(NamedTuple):
 
 def mlp(data, hidden, alpha=0.1):
     model, rows, accuracy = fitted(MLPClassifier((hidden,), alpha=alpha, max_iter=300, random_state=0), data)
-    source = emlearn.convert(model, method="loadable").save(name="peer") + _entry("float", rows)
+    source = _emlearn(model, "loadable") + _entry("float", rows)
     return Peer("emlearn MLP", f"{hidden} hidden, alpha {alpha}", source, rows.astype(np.float32), accuracy)
 
 
@@ -40,7 +42,7 @@ def forest(data, trees, leaves):
         X, X_test = (np.rint(10_000 * scaler.transform(rows)) for rows in (X, X_test))
     alone = {"bootstrap": False, "max_features": None} if trees == 1 else {}
     model = RandomForestClassifier(trees, max_leaf_nodes=leaves, random_state=0, **alone).fit(X, y)
-    source = emlearn.convert(model, method="inline").save(name="peer") + _entry("int16_t", X)
+    source = _emlearn(model, "inline") + _entry("int16_t", X)
     rows = X_test.clip(-32_768, 32_767).astype(np.int16)
     return Peer("emlearn trees", f"{trees} of {leaves} leaves", source, rows, model.score(X_test, y_test))
 
@@ -62,6 +64,11 @@ def fitted(estimator, data):
     with warnings.catch_warnings(action="ignore"):
         estimator.fit(scaler.transform(X), y)
     return estimator, scaler.transform(X_test), estimator.score(scaler.transform(X_test), y_test)
+
+
+def _emlearn(model, method):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):  # emlearn compiles in the working folder
+        return emlearn.convert(model, method=method).save(name="peer")
 
 
 def _entry(kind, rows):

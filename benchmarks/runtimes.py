@@ -4,6 +4,7 @@ python benchmarks/runtimes.py DATA_FOLDER
 """
 
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -35,9 +36,8 @@ def converted(pipeline, X):
 def race(title, ours, theirs, rows, sizes):
     for size in sizes:
         X = np.resize(rows, (size, rows.shape[1]))
-        own, other = best_seconds(
-            [partial(ours, X), partial(theirs, X)], rounds=9 if size < 10**6 else 3, calls=max(1, 2_000 // size)
-        )
+        rounds = {1: 100, 100_000: 9}.get(size, 3)
+        own, other = best_seconds([partial(ours, X), partial(theirs, X)], rounds, calls=max(1, 200 // size))
         print_row(title, f"{size:,}", f"{1e9 * own / size:,.0f}", f"{1e9 * other / size:,.0f}", f"{other / own:.2f}")
 
 
@@ -56,5 +56,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=FutureWarning):
         main(*sys.argv[1:])

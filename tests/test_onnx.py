@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from conftest import ROOT, lacking
-from models import RULES, random_model, with_probabilities
+from models import RULES, random_model, varied_model, with_probabilities
 from onnx.reference import ReferenceEvaluator
 
 from pwl_export import to_onnx
@@ -54,6 +55,19 @@ def test_onnxruntime_1_16_agrees(tmp_path):
     subprocess.run([python, "-c", OLD_RUNTIME, tmp_path], check=True)
     for name, (*_, expected) in cases.items():
         assert (np.load(tmp_path / f"{name}.npy") == expected).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_gaps_in_a_lone_row_and_an_empty_batch(seed):
+    """A gap must get through Clip as NaN, and a runtime treats a few values with other code than many."""
+    model = varied_model(seed)
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    rows = narrowed(model, probe_rows(model), np.float32)
+    gaps = np.flatnonzero(model.has_gaps(model.encoding.numbers(rows)))
+    assert len(gaps)
+    for some in (rows.take(slice(0)), *(rows.take([at]) for at in gaps[:20])):
+        inputs = feed(model, [one.name for one in session.get_inputs()], some, np.float32)
+        assert session.run(["class_index"], inputs)[0].tolist() == model.predict_index(some).tolist()
 
 
 def test_metadata(penguin_model):

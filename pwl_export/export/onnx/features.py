@@ -7,43 +7,46 @@ import numpy as np
 from pwl_export.export.onnx.graph import ML_DOMAIN, Graph
 from pwl_export.model import Category, Model
 from pwl_export.model.encoding import UNSEEN, holds_text
+from pwl_export.model.limits import FLOAT32_EXACT
 
 
-def features(graph: Graph, model: Model, given: Any, wanted: Any) -> tuple[str, str | None]:
-    """The used features as floats of type `wanted`, shape (rows, features), and which rows to reject."""
+def features(graph: Graph, model: Model, given: Any) -> tuple[str, str | None]:
+    """Each used feature less its fill, as float32 of shape (rows, features), and which rows to reject."""
     column, exponent, offset, fill, height = model.encoding.feature_table[:, model.used_features]
     x = _inputs(graph, model, given, column.tolist())
     # A difference of two floats is exact when it is small, so float32 serves wherever it holds the offsets.
     dtype = given if np.array_equal(offset.astype(np.float32), offset) else np.float64
-    if dtype != given:
-        x = graph.cast(x, dtype)
+    x = graph.cast(x, dtype, given)
 
-    def constant(name: str, values: Any) -> str:
-        return graph.constant(name, values, dtype)
+    def each(operator: str, name: str, tensor: str, values: Any, neutral: int) -> str:
+        """The operation with one value a feature. It is left out if it does nothing, and is faster on one value."""
+        if (values == neutral).all():
+            return tensor
+        values = values[0] if (values == values[0]).all() else values
+        return graph.op(operator, name, tensor, graph.constant(f"{name}_by", values, dtype))
 
-    cells = x
-    if (exponent > 0).any():
-        cells = graph.op("Mul", "scaled_up", cells, constant("scales_up", np.exp2(np.maximum(exponent, 0))))
-    cells = graph.op("Floor", "cells", cells)
+    q = graph.op("Floor", "cells", each("Mul", "scaled_up", x, np.exp2(np.maximum(exponent, 0)), 1))
     if (exponent < 0).any():  # after the first floor, where no tiny negative value can underflow to -0
-        cells = graph.op("Mul", "scaled_down", cells, constant("scales_down", np.exp2(np.minimum(exponent, 0))))
-        cells = graph.op("Floor", "cells", cells)
-    cells = graph.op("Sub", "centred", cells, constant("offsets", offset))
+        q = graph.op("Floor", "cells", each("Mul", "scaled_down", q, np.exp2(np.minimum(exponent, 0)), 1))
+    # An offset that all the features share moves the clamp instead, which saves a step.
     limit = model.encoding.limit
-    q = graph.op("Clip", "clamped", cells, constant("lowest", -limit), constant("highest", limit))
-    if height.any():
-        matches = graph.cast(graph.op("Equal", "matches", cells, constant("zero", 0)), dtype)
-        indicators = graph.op("Mul", "indicators", matches, constant("heights", height))
-        q = graph.op("Where", "mixed", graph.constant("is_indicator", height > 0, bool), indicators, q)
-    gaps = graph.op("IsNaN", "gaps", x)
-    q = graph.op("Where", "features", gaps, constant("fills", fill), q)
+    is_shared = (offset == offset[0]).all() and abs(offset[0]) + limit <= FLOAT32_EXACT and not height.any()
+    shared = offset[0] * is_shared
+    ends = (graph.constant(name, shared + end, dtype) for name, end in (("lowest", -limit), ("highest", limit)))
+    q = graph.op("Clip", "clamped", each("Sub", "centred", q, offset - shared, 0), *ends)
+    if height.any():  # a product with 0 drops a category's code, but keeps its NaN
+        matches = graph.cast(graph.op("Equal", "matches", q, graph.constant("zero", 0, dtype)), dtype)
+        parts = each("Mul", "numbers", q, height == 0, 1), each("Mul", "indicators", matches, height, 1)
+        q = graph.op("Add", "mixed", *parts)
+    # Only NaN fails to pass this threshold, and so a gap becomes 0. IsNaN and Where take several times as long.
+    q = graph.cast(each("Sub", "from_fills", q, shared + fill, 0), np.float32, dtype)
+    q = graph.op("ThresholdedRelu", "features", q, alpha=-4.0 * limit)
 
-    rejected = None
-    if model.encoding.missing == "reject":
-        ones = constant("ones", np.ones(len(column)))
-        count = graph.op("MatMul", "gap_count", graph.cast(gaps, dtype), ones)
-        rejected = graph.op("Greater", "has_gap", count, constant("none", 0))
-    return (q if dtype == wanted else graph.cast(q, wanted)), rejected
+    if model.encoding.missing != "reject":
+        return q, None
+    gaps = graph.cast(graph.op("IsNaN", "gaps", x), np.float32)
+    count = graph.op("MatMul", "gap_count", gaps, graph.constant("ones", np.ones(len(column)), np.float32))
+    return q, graph.op("Greater", "has_gap", count, graph.constant("none", 0, np.float32))
 
 
 def _inputs(graph: Graph, model: Model, dtype: Any, sources: list[int]) -> str:
@@ -66,5 +69,5 @@ def _inputs(graph: Graph, model: Model, dtype: Any, sources: list[int]) -> str:
                 values_floats=[*map(float, column.codes.values()), np.nan],
                 default_float=float(UNSEEN),
             )
-            inputs[at] = codes if dtype == np.float32 else graph.cast(codes, dtype)
+            inputs[at] = graph.cast(codes, dtype, np.float32)
     return graph.op("Concat", "used", *(inputs[at] for at in sources), axis=1)

@@ -39,14 +39,28 @@ class Graph:
         self._nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
-    def cast(self, tensor: str, dtype: Any) -> str:
+    def cast(self, tensor: str, dtype: Any, current: Any = None) -> str:
+        if current is not None and np.dtype(current) == dtype:
+            return tensor
         return self.op("Cast", f"{tensor}_{np.dtype(dtype).name}", tensor, to=tensor_type(dtype))
+
+    def linear(self, wish: str, rows: str, weights: Any, biases: Any, dtype: Any) -> str:
+        """`rows @ weights.T + biases`."""
+        constants = self.constant(f"{wish}_weights", weights, dtype), self.constant(f"{wish}_biases", biases, dtype)
+        return self.op("Gemm", wish, rows, *constants, transB=1)
+
+    def column(self, tensor: str) -> str:
+        """Shape (rows,) as (rows, 1)."""
+        return self.op("Unsqueeze", f"{tensor}_column", tensor, self.constant("axis", [1]))
 
     def gather(self, wish: str, tensor: str, indices: Any, axis: int = 0) -> str:
         return self.op("Gather", wish, tensor, self.constant(f"{wish}_indices", indices), axis=axis)
 
     def output(self, name: str, tensor: str, dtype: Any, *width: int) -> None:
-        self._nodes.append(helper.make_node("Identity", [tensor], [name], name))
+        """Renames the tensor, since even an Identity node takes time on a single row."""
+        for node in self._nodes:
+            for names in (node.input, node.output):
+                names[:] = [name if one == tensor else one for one in names]
         self._outputs.append(helper.make_tensor_value_info(name, tensor_type(dtype), ["N", *width]))
 
     def finish(self, name: str, metadata: dict[str, str]) -> onnx.ModelProto:

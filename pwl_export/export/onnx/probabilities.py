@@ -18,12 +18,15 @@ def probabilities(
     if calibration.leaves is None:
         logits = graph.op("Mul", "logits", graph.cast(scores, np.float64), real("scale", calibration.scale))
     else:
-        logits = graph.op("Gather", "logits", real("evidence", calibration.scale * calibration.leaves.T), leaf, axis=1)
+        logits = graph.op("Gather", "logits", real("evidence", calibration.scale * calibration.leaves), leaf)
     lead = graph.op("Mul", "lead", graph.cast(margin, np.float64), real("slope", calibration.slope))
-    lead = graph.op("Add", "lead", lead, real("bonus", calibration.bonus))
-    is_winner = graph.op("Equal", "wins", graph.constant("indices", np.arange(len(model.classes))[:, None]), winner)
+    lead = graph.op("Add", "lead", graph.column(lead), real("bonus", calibration.bonus))
+    is_winner = graph.op(
+        "Equal", "wins", graph.constant("indices", np.arange(len(model.classes))), graph.column(winner)
+    )
     logits = graph.op("Add", "logits", logits, graph.op("Mul", "leads", graph.cast(is_winner, np.float64), lead))
-    shares = graph.cast(graph.op("Softmax", "shares", logits, axis=0), np.float32)
+    shares = graph.cast(graph.op("Softmax", "shares", logits, axis=1), np.float32)
     if has_gap:
-        shares = graph.op("Where", "known_shares", has_gap, graph.constant("unknown", np.nan, np.float32), shares)
-    return graph.op("Transpose", "shares_by_row", shares)
+        unknown = graph.constant("unknown", np.nan, np.float32)
+        return graph.op("Where", "known_shares", graph.column(has_gap), unknown, shares)
+    return shares
