@@ -3,6 +3,7 @@
 python benchmarks/databases.py DATA_FOLDER [ENGINE ...]
 """
 
+import re
 import sys
 from contextlib import nullcontext
 from functools import partial
@@ -16,6 +17,7 @@ from datasets import print_header, print_row, read_set
 from timing import best_seconds
 
 from pwl_export import to_sql
+from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.model import Frame
 from pwl_export.verify.databases.base import SCRATCH_TABLE
 from pwl_export.verify.databases.scoring import ENGINES
@@ -25,13 +27,18 @@ SERVERS = {"postgres": postgres, "mysql": mariadb}
 
 
 def orbital_sql(mlp, names, engine):
+    """Its stages get the fence that ours have. Without, SQLite merges them and runs out of memory while planning."""
     parsed = orbital.parse_pipeline(mlp, {name: orbital.types.DoubleColumnType() for name in names})
-    return orbital.export_sql(SCRATCH_TABLE, parsed, dialect=engine)
+    sql = orbital.export_sql(SCRATCH_TABLE, parsed, dialect=engine)
+    sql, stages = re.subn(r'(FROM "\w+" AS "t\d+")\)', rf"\1 {DIALECTS[engine].fence})", sql)
+    assert stages
+    return sql
 
 
 def total(database, sql, column):
     """The sum of the labels, so that every row is scored and none is sent."""
-    return database.fetch(f"SELECT SUM(CAST({column} AS {database.dialect.integer})) FROM (\n{sql}\n) AS scored")[0][0]
+    [[found]] = database.fetch(f"SELECT SUM(CAST({column} AS {database.dialect.integer})) FROM (\n{sql}\n) AS scored")
+    return int(found)
 
 
 def main(folder, *engines):
