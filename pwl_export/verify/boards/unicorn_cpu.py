@@ -15,6 +15,7 @@ from pwl_export.verify.runs import ExportFailed, Outcome, Unavailable
 
 _STOP, _CODE, _STACK, _DATA = 0x1000, 0x2000, 0x2000_0000, 0x2100_0000
 _STACK_BYTES, _PAINT = 2**20, b"\xa5"
+_TRANSLATION_BYTES = 2**25  # unicorn would reserve a gigabyte for each processor
 _ROWS_A_CALL, _SECONDS = 2_000, 600
 _COUNTED_ROWS, _COUNTED_INSTRUCTIONS = 100, 400_000  # counting is slow, so it stops at either
 
@@ -85,6 +86,7 @@ class Machine:
             self._registers = [
                 getattr(riscv_const, f"UC_RISCV_REG_{name}") for name in ("A0", "A1", "A2", "SP", "RA", "PC")
             ]
+        self._cpu.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)
         self._thumb = int(bool(board.cpu))
         self._cpu.mem_map(_STOP, (len(image) + 2**20) & -0x1000)
         self._cpu.mem_map(_STACK, _STACK_BYTES)
