@@ -90,12 +90,12 @@ class Machine:
         self._thumb = int(bool(board.cpu))
         self._cpu.mem_map(_STOP, (len(image) + 2**20) & -0x1000)
         self._cpu.mem_map(_STACK, _STACK_BYTES)
-        self._cpu.mem_map(_DATA, 2**29)
         self._cpu.mem_write(_CODE, image)
         self._cpu.mem_write(_STACK, _PAINT * _STACK_BYTES)
 
     def call(self, inputs: bytes, rows: int, width: int) -> bytes:
-        answers = _DATA + len(inputs)
+        answers, size = _DATA + len(inputs), (len(inputs) + 4 * rows * width + 0x1000) & -0x1000
+        self._cpu.mem_map(_DATA, size)
         self._cpu.mem_write(_DATA, inputs)
         for register, value in zip(
             self._registers, (_DATA, answers, rows, _STACK + _STACK_BYTES, _STOP | self._thumb), strict=False
@@ -107,7 +107,9 @@ class Machine:
             raise ExportFailed(f"the program crashed: {error}") from None
         if self._cpu.reg_read(self._registers[-1]) != _STOP:
             raise ExportFailed(f"the program did not finish in {_SECONDS} seconds")
-        return bytes(self._cpu.mem_read(answers, 4 * rows * width))
+        outputs = bytes(self._cpu.mem_read(answers, 4 * rows * width))
+        self._cpu.mem_unmap(_DATA, size)
+        return outputs
 
     def count(self, inputs: Any) -> list[int]:
         """The instructions that each of the first rows takes, the harness's dozen or so included."""
