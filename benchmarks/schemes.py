@@ -29,7 +29,7 @@ COUNTERPARTS = {
 def main(folder, *names):
     warnings.simplefilter("ignore", ConvergenceWarning)
     print_header("set", "method", "decide", "accuracy", "scikit-learn", "planes", "bytes", "seconds")
-    for name in names or ("pendigits", "letter", "satimage"):
+    for name in names or ("pendigits", "letter", "satimage", "banana"):
         X, y, *test = read_set(folder, name)
         for method in ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once"):
             for decide in getattr(METHODS[method], "decisions", [""]):
