@@ -46,15 +46,18 @@ class Network:
         self.planes, self.owners = self.planes[kept], self.owners[kept]
         self._members = (self.owners == np.arange(self.owners.max() + 1)[:, None]).astype(np.float32)
 
-    def gradients(self, z: Array, y: Array, weights: Array) -> list[Array]:
-        """Of the cross-entropy, with each class scoring a soft maximum of its planes."""
+    def gradients(self, z: Array, y: Array, weights: Array, decay: float) -> list[Array]:
+        """Of the cross-entropy, with each class scoring a soft maximum of its planes, and of the weight decay."""
         inputs = with_ones(self.project(z))
         slope, by_class = self._odds(inputs)
         errors = by_class / by_class.sum(axis=0)
         errors[y, np.arange(len(y))] -= 1
         slope *= (errors * (weights / len(y)) / by_class)[self.owners]
-        gradients = [slope @ inputs]
-        return gradients if self.projection is None else [*gradients, self.planes[:, :-1].T @ slope @ z]
+        of_planes = slope @ inputs
+        of_planes[:, :-1] += decay * self.planes[:, :-1]
+        if self.projection is None:
+            return [of_planes]
+        return [of_planes, self.planes[:, :-1].T @ slope @ z + decay * self.projection]
 
     def least_useful(self, rows: Rows, most: int, rng: np.random.Generator) -> Array:
         """Up to `most` planes whose loss would cost least: few of any one class, since twins cover for each other."""

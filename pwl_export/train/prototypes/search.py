@@ -1,4 +1,4 @@
-"""Choosing a recipe by validation: its size, its bits, its noise, and for wide data its shape."""
+"""Choosing a recipe by validation: its size, its bits, its noise and decay, and for wide data its shape."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -18,6 +18,7 @@ _MOST_ROWS = 250_000
 _WIDE = 24  # features, above which a projection or fewer columns may pay
 _MOST_DIRECTIONS = 40
 _NOISES = (0.15, 0.35, 0.6, 1.0, 1.5, 2.3, 3.5)
+_DECAYS = (2e-5, 1e-4)
 _STARTS = 6
 _PLENTY, _ROWS_A_PLANE = 500, 8  # more planes than these allow are not tried
 
@@ -49,6 +50,7 @@ class Search:
         self._try(self._best._replace(bits=width) for width in widths)
         self._climb(lambda best: self._resized(best, 2))
         self._climb(lambda best: self._resized(best, 0.5))
+        self._try(self._best._replace(decay=decay) for decay in _DECAYS)
         self._tune_noise()
         if not self._budget.is_limited:  # smaller models are worth a look so long as they keep up
             recipe, leader = self._best._replace(bits=widths[0]), self._tried[self._best]

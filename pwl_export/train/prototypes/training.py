@@ -24,6 +24,7 @@ class Recipe(NamedTuple):
     planes: int
     bits: int = 4
     noise: float = 1.0
+    decay: float = 0.0  # of the weights
     directions: int = 0  # of the projection, if there is one
     columns: int = 0  # how many to read, if not all
 
@@ -44,7 +45,7 @@ def train(rows: Rows, recipe: Recipe, steps: int, seed: int, advance: Callable[[
 
     def descend(optimisers: list[Adam], grids: list[Grid], count: int) -> None:
         for batch in rows.noisy_batches(count, recipe.noise, rng):
-            for optimiser, gradient in zip(optimisers, network.gradients(*batch), strict=True):
+            for optimiser, gradient in zip(optimisers, network.gradients(*batch, recipe.decay), strict=True):
                 optimiser.step(gradient)
             for grid in grids:
                 grid.hold()
