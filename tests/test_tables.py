@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pytest
 from conftest import PENGUINS
+from models import binary
 
 from pwl_export import InputError, Notice
-from pwl_export.tables import ReadOptions, Selection, read_training
+from pwl_export.tables import ReadOptions, Selection, read_training, source, stream_rows
 
 CLEAN = PENGUINS.read_text()
 SPELLINGS = {
@@ -78,6 +79,15 @@ def test_another_encoding_must_be_named(encoding, tmp_path):
         (CLEAN.replace("2007", '"2007', 1), "row 2 has a quote that is never closed"),
         (CLEAN.replace("sex", "year"), "more than one column named 'year'"),
         ("x\tspecies\n1,234\ta\n2,500\tb\n", "name the decimal mark with --decimal"),
+        ("x;species\n" + "5;a\n7;b\n" * 1_100 + "1,250;a\n", "in '1,250', ',' could be"),
+        ("version;x;species\n1.2;1,864;a\n1.3;2,500;b\n", "in '1,864', ',' could be"),
+        (CLEAN.replace("Torgersen", '"Torgersen', 2), "row 2 has a stray quote"),
+        (CLEAN + CLEAN, "row 346 .* the header is repeated"),
+        ("Exported,2024-01-01,\nx,z,species\n1,2,a\n", "--header-row"),
+        *[
+            ("x,species\n" + "".join(f'"{form.format(n * 170)}",{n % 2}\n' for n in range(30)), "numbers written with")
+            for form in ("{}%", "${:,.2f}", "{}.5 mm", "{} €", "{:#x}")
+        ],
         ("x,species\n" + "".join(f"{n},{n * 1.37}\n" for n in range(50)), "looks continuous"),
     ],
     ids=lambda value: value[:30],
@@ -123,3 +133,71 @@ def test_codes_among_words_are_categories(tmp_path):
     levels = ["4", "6", "c:d", "O'Neil", "a", "A"]
     table = read("cyl,species\n" + "".join(f"{level},{at % 2}\n" for at, level in enumerate(levels * 3)), tmp_path)
     assert table.features["cyl"].tolist() == levels * 3
+
+
+def table_of(**columns):
+    rows = zip(*columns.values(), strict=True)
+    lines = (",".join(map(str, [*row, at * 7 % 11, at % 2])) for at, row in enumerate(rows))
+    return "\n".join([",".join([*columns, "x", "species"]), *lines])
+
+
+def test_a_cell_may_be_long_or_span_lines(tmp_path):
+    with pytest.warns(Notice, match="left out 'remark'"):
+        table = read(table_of(remark=['"one, ""two""\nthree four" ', "long words " * 20_000]), tmp_path)
+    assert table.features["x"].tolist() == [0, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("patient_id", [f"P{n % 50}" for n in range(1_000)], "identifier"),
+        ("timestamp_ms", range(0, 2_000, 20), "times"),
+        ("epoch", [1_700_000_000 + n * 37 % 100 for n in range(100)], "times"),
+        ("date", [20240101 + n * 5 % 28 for n in range(100)], "times"),
+    ],
+)
+def test_subjects_and_clocks_are_left_out(name, values, reason, tmp_path):
+    with pytest.warns(Notice, match=reason):
+        assert read(table_of(**{name: values}), tmp_path).features.columns == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("values", "note"),
+    [
+        (range(0, 300, 3), "rises steadily"),
+        (["male", "Male", "female"] * 9, "'male', 'Male', which differ only in case"),
+        ([*range(9), "ERR"] * 9, "mostly numbers.*'ERR'"),
+        (["DE", "NA", "US"] * 9, "'NA' among other codes"),
+    ],
+)
+def test_a_doubtful_column_stays_with_a_note(values, note, tmp_path):
+    with pytest.warns(Notice, match=note):
+        table = read(table_of(odd=values), tmp_path)
+    assert None not in table.features["odd"].tolist()
+
+
+def test_a_duration_is_no_clock(tmp_path):
+    assert "lap_time" in read(table_of(lap_time=[n * 37 % 100 for n in range(100)]), tmp_path).features.columns
+
+
+def test_numbers_as_labels(tmp_path):
+    assert (
+        len(set(read("x,species\n" + "".join(f"{n * 7 % 11},{n % 25}\n" for n in range(100)), tmp_path).labels)) == 25
+    )
+    with pytest.warns(Notice, match="each of the 40 numbers"):
+        read("x,species\n" + "".join(f"{n * 7 % 11},{n % 40}\n" for n in range(400)), tmp_path)
+    with pytest.warns(Notice, match="'1.0' also appear as whole numbers"):
+        read("x,species\n1,1\n2,1.0\n3,2\n", tmp_path)
+
+
+@pytest.mark.parametrize(("late", "answer"), [("1,5", 1.5), ("1.5", 1.5), ("1,250", None)])
+def test_scoring_streams_and_waits_to_see_the_decimal_mark(late, answer, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_BATCH_CELLS", 100)
+    (tmp_path / "a.csv").write_text("x0;x1\n" + "1;2\n" * 100 + f"{late};2\n")
+    batches = stream_rows(tmp_path / "a.csv", binary([1, 1], 0), ReadOptions())
+    assert [len(next(batches)), len(next(batches))] == [50, 50]
+    if answer:
+        assert next(batches)["x0"].tolist() == [answer]
+    else:
+        with pytest.raises(InputError, match="--decimal"):
+            next(batches)

@@ -17,6 +17,7 @@ GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
 _NUMERIC_GAP_WORDS = (*GAP_WORDS, "none", "-", "--", ".")  # in a text column these may be real categories
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _OTHER_MARK = {".": ",", ",": "."}
+_SAMPLE = 2_000
 
 
 def is_text(cells: Any) -> bool:
@@ -42,26 +43,37 @@ def _grouped(separator: str) -> str:
     return rf"^[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+"
 
 
-def decimal_mark(source: Source, columns: Sequence[Any]) -> str:
-    """Whether these columns write 1.5 or 1,5. It is an error if all they show is the likes of 1,234."""
-    texts = [cells[:2_000] for cells in columns if is_text(cells)]
+def decimal_mark(source: Source, columns: Sequence[Any]) -> str | None:
+    """Whether these columns write 1.5 or 1,5, if they show either. The likes of 1,234 alone are an error."""
     texts = [
-        cells for cells in texts if 2 * _matches(cells, r"^[\d\s.,e+-]*$|^(na|nan|null|n/a|\?)$").sum() > len(cells)
+        _first_marked(cells)
+        for cells in filter(is_text, columns)
+        if 2 * _matches(cells[:_SAMPLE], r"^[\d\s.,e+-]*$|^(na|nan|null|n/a|\?)$").sum() > len(cells[:_SAMPLE])
     ]
     cells = pa.concat_arrays(texts) if texts else pa.array([], pa.string())
-    doubtful = {}
+    plain, doubtful = [], {}
     for mark in ".,":
         marked = _matches(cells, rf"^[+-]?[\d{_OTHER_MARK[mark]}]*[{mark}]\d+(e[+-]?\d+)?$")
         if (marked & ~_matches(cells, _grouped(mark) + "$")).any():
-            return mark
-        doubtful[mark] = cells.filter(marked)
-    for mark in ",." if source.delimiter == ";" else ",":
-        if len(doubtful[mark]):
+            plain.append(mark)
+        else:
+            doubtful[mark] = cells.filter(marked)
+    # Semicolons suggest decimal commas, so there a point, as in a version number, does not settle the commas.
+    unsettled = ("," if plain else ",.") if source.delimiter == ";" else ("" if plain else ",")
+    for mark in unsettled:
+        if len(doubtful.get(mark, ())):
             raise InputError(
                 f"{source.path}: in {doubtful[mark][0].as_py()!r}, {mark!r} could be a decimal mark or separate "
                 "thousands; name the decimal mark with --decimal"
             )
-    return "."
+    return plain[0] if plain else None
+
+
+def _first_marked(cells: Any) -> Any:
+    """The first cells that hold a point or a comma, however far down they are."""
+    head = cells[:_SAMPLE]
+    cells = head if _matches(head, "[.,]").any() else cells
+    return cells.filter(pc.match_substring_regex(cells, "[.,]"))[:_SAMPLE]
 
 
 def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
@@ -99,6 +111,8 @@ def numbers(source: Source, batch: Batch, column: int, decimal: str, advice: str
         at = int(is_stray.argmax())
         if not parse_numbers(cells[at : at + 1], _OTHER_MARK[decimal])[1][0]:
             advice = f"; the file's decimal mark was taken to be {decimal!r}, which --decimal changes"
+        if cells[at].as_py() == name:
+            advice = "; the header is repeated there, so delete that row"
         more = f" (and {is_stray.sum() - 1:,} more like it)" * int(is_stray.sum() > 1)
         raise InputError(
             f"{source.path}: row {batch.rows[at]} has {cells[at].as_py()!r:.60} "

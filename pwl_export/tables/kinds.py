@@ -1,12 +1,11 @@
 """Telling what a training column holds, and whether it belongs in a model."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from pwl_export.errors import notify, require
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import MAX_LEVELS, Array
 from pwl_export.tables import cells as cell_reader
@@ -19,6 +18,11 @@ _CAMEL_ID_NAME = re.compile(r"[a-z]I[Dd]$")
 _COUNTER_NAME = re.compile(
     r"(^|[\W_])(index|idx|row|rownames|number|no|nr|num|sample|record|serial|key)\.?$|#", re.IGNORECASE
 )
+_TIME_NAME = re.compile(
+    r"(^|[\W_])(t|ts|time|timestamp|date|datetime|epoch|millis|micros|uptime|clock|ticks?)($|[\W_])", re.IGNORECASE
+)
+_AMOUNT = re.compile(r"[(+-]?([$€£¥₹]?) ?-?\d[\d.,]*\s?([%$€£¥₹]|[^\W\d_]{1,4}|°[CF]?)?\)?|(0x)[\da-f]+", re.IGNORECASE)
+_MANY_VALUES = 10
 
 
 def is_numeric(cells: Any, decimal: str) -> bool:
@@ -29,7 +33,52 @@ def is_numeric(cells: Any, decimal: str) -> bool:
     words, found = int(is_stray.sum()), values[~np.isnan(values)]
     if words and not cell_reader.parse_numbers(cells.filter(is_stray), ",")[1].any():
         return True  # numbers with the other decimal mark
-    return not words or (len(found) > words and (words == 1 or len(found) > 19 * words or len(np.unique(found)) > 10))
+    return not words or (
+        len(found) > words and (words == 1 or len(found) > 19 * words or len(np.unique(found)) > _MANY_VALUES)
+    )
+
+
+def shared_unit(words: Array) -> str | None:
+    """The sign or unit that keeps a column such as 12%, $5.20 or 39 mm from reading as numbers."""
+    distinct = set(words.tolist()) - {None}
+    units = Counter("".join(found.groups("")) for word in distinct if (found := _AMOUNT.fullmatch(word)))
+    unit, count = max(units.items(), key=lambda item: item[1], default=("", 0))
+    return unit if unit and count > max(_MANY_VALUES, 0.9 * len(distinct)) else None
+
+
+def gap_words(cells: Any) -> list[str]:
+    """Among other codes of two capitals, NA is a code too: North America, or Namibia."""
+    others = set(cell_reader.texts(cells).tolist()) - {None}
+    are_codes = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", word) for word in others)
+    return [word for word in cell_reader.GAP_WORDS if word != "na" or not are_codes]
+
+
+def doubt(values: Array) -> str | None:
+    """What the user should know of a column that stays in."""
+    if values.dtype != object:
+        order = "rises steadily down the file; if it only marks time or order, --ignore it"
+        return order if _rises(values[~np.isnan(values)]) else None
+    words = Counter(filter(None, values.tolist()))
+    spellings = Counter(word.casefold() for word in words)
+    if alike := [word for word in words if len(word) > 1 and spellings[word.casefold()] > 1]:
+        return f"has {listing(alike, 4)}, which differ only in case and count as different categories"
+    if "NA" in words:
+        return "has 'NA' among other codes, so that counts as a category and not a gap"
+    strays = [word for word in words if not re.fullmatch(r"[+-]?[\d.,]+", word)]
+    if strays and 4 * sum(words[word] for word in strays) < words.total():
+        return f"is mostly numbers, but counts as categories because of {listing(strays, 4)}"
+    return None
+
+
+def _rises(known: Array) -> bool:
+    steps = np.diff(known)
+    return len(steps) >= 30 and bool(np.mean(steps < 0) < 0.01 and np.mean(steps > 0) > 0.5)
+
+
+def _is_clock(name: str, known: Array) -> bool:
+    """Whether the numbers are a logger's ticks, a Unix time, or dates such as 20240131."""
+    is_date = (known // 10_000 >= 1900) & (known // 10_000 < 2100) & (known // 100 % 100 <= 12) & (known % 100 <= 31)
+    return bool(_TIME_NAME.search(name) and (_rises(known) or known.min() > 5e8 or is_date.all()))
 
 
 def reason_to_leave_out(name: str, values: Array) -> str | None:
@@ -44,7 +93,9 @@ def reason_to_leave_out(name: str, values: Array) -> str | None:
         is_id = (
             named_as_id and (known == np.floor(known)).all() and len(distinct) > min(20, len(known) / 2)
         ) or counts_rows
-        return "it is an identifier" if is_id else None
+        return "it is an identifier" if is_id else "it holds dates or times" if _is_clock(name, known) else None
+    if named_as_id and len(distinct) > 20:
+        return "it is an identifier"
     if np.mean([bool(_DATE.match(word)) for word in distinct]) > 0.9:
         return "it holds dates or times"
     is_sparse = len(known) < 10 * len(distinct)
@@ -53,32 +104,3 @@ def reason_to_leave_out(name: str, values: Array) -> str | None:
     if len(distinct) > MAX_LEVELS or (2 * len(distinct) > len(known) and (len(distinct) > 12 or named_as_id)):
         return f"it is an identifier or free text, with {len(distinct):,} different values"
     return None
-
-
-def typed_labels(words: Array, name: str) -> Array:
-    """Labels as numbers or booleans where that keeps every spelling, and as text otherwise."""
-    spellings, at, counts = np.unique(words.astype(str), return_inverse=True, return_counts=True)
-    distinct: list[str] = spellings.tolist()
-    values, is_stray = cell_reader.parse_numbers(pa.array([word.replace(",", ".") for word in distinct]), ".")
-    if is_stray.mean() < 0.1:
-        fractional = (values != np.floor(values))[~np.isnan(values)].any()
-        is_scattered = len(distinct) > 20 and np.mean(counts < 5) > 0.25
-        require(
-            not is_scattered and not (fractional and len(distinct) > min(20, max(2, len(words) / 3))),
-            f"the label column {name!r} looks continuous, with {len(distinct):,} different numbers in {len(words):,} "
-            "rows; this tool classifies and does not fit regressions, so group the values into classes first",
-        )
-    require(
-        len(distinct) <= 20 or 2 * len(distinct) <= len(words),
-        f"the label column {name!r} has {len(distinct):,} different values in {len(words):,} rows: too many",
-    )
-    if gaps := [word for word in distinct if word.lower() in cell_reader.GAP_WORDS]:
-        notify(f"the label {listing(gaps)} counts as a class; if it means that a row has no label, empty those cells")
-    folded = [word.casefold() for word in distinct]
-    if alike := [word for word in distinct if len(word) > 1 and folded.count(word.casefold()) > 1]:
-        notify(f"the labels {listing(alike)} differ only in case, and count as different classes")
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in distinct):
-        return np.asarray(np.array([int(word) for word in distinct])[at])
-    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})\.0", word) for word in distinct):
-        return np.asarray(values[at])
-    return np.asarray(words == "True") if set(distinct) == {"False", "True"} else words

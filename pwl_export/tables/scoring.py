@@ -48,7 +48,7 @@ class ModelColumns:
                 levels = {str(level).lower() for level in column.levels}
                 columns[column.name] = cells.texts(batch.columns[at], [w for w in cells.GAP_WORDS if w not in levels])
             else:
-                columns[column.name] = cells.numbers(self._source, batch, at, self._decimal)
+                columns[column.name] = cells.numbers(self._source, batch, at, self._decimal or ".")
         return Frame(columns)
 
 

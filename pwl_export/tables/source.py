@@ -56,7 +56,9 @@ class Source:
     def position(self, name: str) -> int:
         at = self.find(name)
         if at is None:
-            raise InputError(f"{self.path} has no column {name!r}; its columns are {listing(self.names)}")
+            is_suspect = self.delimiter and (len(self.names) == 1 or "" in self.names)
+            advice = "; if those are not its headings, pass --header-row or --delimiter" * bool(is_suspect)
+            raise InputError(f"{self.path} has no column {name!r}; its columns are {listing(self.names)}{advice}")
         return at
 
 
@@ -115,7 +117,7 @@ def _batches(path: Path, records: Iterator[Record], width: int, first_row: int) 
                 require(
                     not extent or extent <= width < len(record),
                     f"{path}: row {first_row + at} has {len(record)} cells where the header has {width}; "
-                    "check its quotes, or pass --delimiter or --header-row",
+                    "mend or delete that row, or pass --delimiter or --header-row",
                 )
                 chunk[at] = record[:width] if extent else [""] * width
         cells = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(chunk)), pa.string()))

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pwl_export.errors import notify, require
+from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Frame
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells, kinds
+from pwl_export.tables.labels import typed_labels
 from pwl_export.tables.source import Batch, ReadOptions, Source, open_source
+
+_OR_ELSE = "or name the column in --categorical or --ignore"
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,16 @@ def read_training(path: Path, selection: Selection, options: ReadOptions) -> Tra
         )
         require(label not in chosen | categorical, f"{selection.label!r} is the label, so it cannot be a feature")
         require(label != group, f"{selection.label!r} is the label, so it cannot be the group")
+        require(group not in chosen, f"{selection.group!r} is the group, so it cannot be a feature")
         batch, words = labelled_rows(source, label)
-    labels = kinds.typed_labels(words, source.names[label])
+    labels = typed_labels(words, source.names[label])
     require(
         len(set(words)) > 1,
         f"column {source.names[label]!r} holds only one class, {words[0]!r}; a classifier needs two",
     )
 
     candidates = sorted((chosen or set(range(len(source.names)))) - ignored - {label, group})
-    decimal = options.decimal or cells.decimal_mark(source, [batch.columns[at] for at in candidates])
+    decimal = options.decimal or cells.decimal_mark(source, [batch.columns[at] for at in candidates]) or "."
     columns, left_out = {}, []
     for at in candidates:
         name = source.names[at]
@@ -64,6 +68,8 @@ def read_training(path: Path, selection: Selection, options: ReadOptions) -> Tra
             left_out.append(f"{name!r} ({reason})")
         else:
             columns[source.names[source.position(name)]] = values
+            if at not in categorical and (doubt := kinds.doubt(values)):
+                notify(f"column {name!r} {doubt}")
     shown = ", ".join(left_out[:12]) + f" and {len(left_out) - 12} more" * (len(left_out) > 12)
     require(columns, f"{path} has no column to learn from" + f"; left out: {shown}" * bool(left_out))
     if left_out:
@@ -97,15 +103,19 @@ def _positions(source: Source, options: tuple[str, ...]) -> set[int]:
 
 def _column(source: Source, batch: Batch, at: int, decimal: str) -> Array:
     if source.names[at] and kinds.is_numeric(batch.columns[at], decimal):
-        return cells.numbers(
-            source, batch, at, decimal, "; correct it, or name the column in --categorical or --ignore"
+        return cells.numbers(source, batch, at, decimal, f"; correct it, {_OR_ELSE}")
+    words = cells.texts(batch.columns[at], kinds.gap_words(batch.columns[at]))
+    if source.names[at] and (unit := kinds.shared_unit(words)):
+        raise InputError(
+            f"{source.path}: column {source.names[at]!r} holds numbers written with {unit!r}; "
+            f"save them as plain numbers, as the exports will take them, {_OR_ELSE}"
         )
-    return cells.texts(batch.columns[at])
+    return words
 
 
 def _category(batch: Batch, at: int, decimal: str) -> Array:
     """Small integers stay numbers, so that callers pass 4 for the category 4. Codes such as 007 are text."""
-    words = cells.texts(batch.columns[at])
+    words = cells.texts(batch.columns[at], kinds.gap_words(batch.columns[at]))
     values, is_stray = cells.parse_numbers(pa.array([word or "" for word in words]), decimal)
     known = values[~np.isnan(values)]
     is_padded = any(word and word[0] == "0" and word[1:2].isdigit() for word in set(words))
