@@ -25,6 +25,7 @@ ESTIMATORS = [
     pwl_export.ECOCClassifier(),
     pwl_export.AllAtOnceClassifier(),
     pwl_export.PrototypeClassifier(planes=8, bits=8),
+    pwl_export.AutoClassifier(),
 ]
 
 
@@ -129,3 +130,19 @@ def test_predict_proba_on_the_command_line(cli, penguins):
     expected = load("m.json").predict_proba(penguins[0])[0]
     assert list(map(float, first.split(",")[1:])) == pytest.approx(expected, abs=1e-6)
     assert gap == '"",,,'
+
+
+@pytest.mark.parametrize("estimator", [pwl_export.AllAtOnceClassifier(C=1), pwl_export.PrototypeClassifier(planes=2)])
+def test_columns_picked_from_noise_earn_no_confidence(estimator):
+    X = np.random.default_rng(0).normal(size=(600, 200))
+    estimator.set_params(max_features=10).fit(X[:100], np.arange(100) % 2)
+    assert estimator.predict_proba(X[100:]).max(axis=1).mean() < 0.6
+
+
+def test_a_group_stays_on_one_side_of_the_inner_folds_too():
+    """Each subject's class is random, so only a leak could make the model sure of a new one."""
+    rng, groups = np.random.default_rng(0), np.arange(400) // 10
+    X, y = rng.normal(size=(40, 60))[groups] + rng.normal(0, 0.05, (400, 60)), groups % 2
+    fits = (pwl_export.AllAtOnceClassifier(C=1).fit(X, y, groups=given) for given in (None, groups))
+    leaky, apart = (fit.predict_proba(X).max(axis=1).mean() for fit in fits)
+    assert apart < 0.8 < leaky

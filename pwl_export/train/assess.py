@@ -1,6 +1,7 @@
 """Estimating accuracy on rows that a model never saw."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -67,6 +68,14 @@ class Assessment:
 
 def labels_as_text(model: Model, rows: Frame) -> Array:
     return np.asarray(np.array([*map(str, model.classes), None], dtype=object)[model.predict_index(rows)])
+
+
+def repeated_rows(model: Model, test: Frame, training: Frame) -> int:
+    """How many test rows are in training too, or 0 if about as many repeat within training itself."""
+    tested, trained = ([row.tobytes() for row in model.encoding.numbers(rows)] for rows in (test, training))
+    seen = Counter(trained)
+    repeats, by_chance = sum(row in seen for row in tested), sum(seen[row] > 1 for row in trained) / len(trained)
+    return repeats if repeats / len(tested) > by_chance + 0.05 else 0
 
 
 def fold_models(

@@ -59,14 +59,14 @@ class AutoClassifier(PlaneClassifier):
         grown = cache(partial(GrownTree, seed=seed))
         with progress_bar("Training", 1, self.verbose) as bar:
             judge = Judge(data, budget, seed, bar)
-            search = Search(data, judge, seed, lambda share: bar.update(min(0.4 * share, 1 - bar.n)))
+            search = Search(judge, seed, lambda share: bar.update(min(0.4 * share, 1 - bar.n)))
             if self.planes:
                 search.run(self.planes, self.bits)
                 fallback: Callable[[], Model] = partial(search.smallest, self.planes, self.bits)
             else:
-                fallback = partial(budget.insist, budget.insist(grown(data).model(1)))
+                fallback = partial(budget.insist, budget.insist(grown(judge.data).model(1)))
                 self._try_families(data, judge, search, grown, seed)
-            chosen = judge.final_model(data, not budget.is_limited, fallback)
+            chosen = judge.final_model(not budget.is_limited, fallback)
         self.trials_ = [
             {"method": one.method, "planes": one.planes, "bytes": one.bytes, "accuracy": 1 - one.error}
             for one in judge.trials

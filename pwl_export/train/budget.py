@@ -1,4 +1,4 @@
-"""A limit on flash."""
+"""Limits on flash and on the columns read."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from numbers import Integral
 from pwl_export.errors import InputError
 from pwl_export.export.c import flash_bytes
 from pwl_export.model import Model
+from pwl_export.model.limits import MAX_SUM
 
 
 def parse_bytes(size: object) -> int:
@@ -21,12 +22,13 @@ def parse_bytes(size: object) -> int:
 
 @dataclass(frozen=True)
 class Budget:
-    """The flash allowed, and the options whose code counts against it."""
+    """The flash allowed, the options whose code counts against it, and the most columns to read."""
 
     most: float = math.inf
     missing: str = "fill"
     ties: str = "first"
     has_threshold: bool = False  # on the margin, whose value only calibration will tell
+    columns: int | None = None
 
     @property
     def is_limited(self) -> bool:
@@ -38,7 +40,7 @@ class Budget:
 
     def size(self, model: Model) -> int:
         model = self.finish(model)
-        thresholds = {model.min_margin, 2} if self.has_threshold else ()
+        thresholds = {model.min_margin, 2, MAX_SUM} if self.has_threshold else ()
         return max(map(flash_bytes, [replace(model, min_margin=least) for least in thresholds] or [model]))
 
     def holds(self, model: Model) -> bool:

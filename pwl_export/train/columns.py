@@ -7,6 +7,10 @@ from pwl_export.train.dataset import Dataset
 from pwl_export.train.scaling import Scaling
 
 
+def best_columns(data: Dataset, most: int | None, seed: int) -> Dataset:
+    return data.keeping(rank_columns(data, seed)[:most]) if most and most < len(data.columns) else data
+
+
 def rank_columns(data: Dataset, seed: int) -> list[int]:
     """The columns from most to least useful.
 

@@ -23,7 +23,7 @@ from pwl_export.model.limits import FLOAT32_EXACT, MAX_EXPONENT, Array
 from pwl_export.model.planes import weight_bits
 from pwl_export.train.budget import Budget, parse_bytes
 from pwl_export.train.calibrate import HeldOut, calibrate
-from pwl_export.train.columns import rank_columns
+from pwl_export.train.columns import best_columns
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.freeze import BITS
 from pwl_export.train.validation import validation_folds
@@ -77,11 +77,11 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
 
     def _train_and_hold_out(self, data: Dataset, budget: Budget, seed: int) -> tuple[Model, HeldOut]:
         """The model, and models like it that have not seen some of the rows."""
-        model = budget.insist(self._train(data, budget, seed))
+        model = budget.insist(self._train(best_columns(data, budget.columns, seed), budget, seed))
         bits = self.bits or weight_bits(model.planes.weights)
         repeat = copy(self).set_params(bits=bits, verbose=False, **self._settled())
         held_out = []
-        for train, held in validation_folds(data, _ENOUGH_TO_CALIBRATE, seed):
+        for train, held in validation_folds(data, _ENOUGH_TO_CALIBRATE, budget.columns, seed):
             with suppress(InputError):  # such as a user's code, once a fold lacks a rare class
                 held_out.append((repeat._train(train, Budget(), seed), train, held))
         # Without a rare class a tree can shrink to one plane, whose answers say little about the whole.
@@ -105,11 +105,9 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         check_range("max_features", self.max_features, 1)
         check_range("min_confidence", self.min_confidence, 0.0, 0.9999)
         most = math.inf if self.budget is None else parse_bytes(self.budget)
-        budget = Budget(most, self.missing, self.ties, bool(self.min_confidence))
+        budget = Budget(most, self.missing, self.ties, bool(self.min_confidence), self.max_features)
         # Threads would add up in varying order, and the same seed must give the same file.
         with threadpool_limits(1), np.errstate(under="ignore"):  # importing emlearn makes underflow an error
-            if self.max_features and self.max_features < len(data.columns):
-                data = data.keeping(rank_columns(data, seed)[: self.max_features])
             model, held_out = self._train_and_hold_out(data, budget, seed)
             model = calibrate(budget.finish(model), data, held_out or [(model, data, data)], self.min_confidence)
         method = self._method if model.method == "custom" else model.method

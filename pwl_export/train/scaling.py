@@ -78,12 +78,6 @@ class Scaling:
             z[at : at + _CHUNK] = (self.encoding.quantise(numbers[at : at + _CHUNK]).T - self.centre) / self.spread
         return z
 
-    def to_raw(self, z: Array) -> Array:
-        """Points in the columns' own units. An indicator comes back as a share from 0 to 1."""
-        _, exponent, offset, _, height = self.encoding.feature_table
-        q = z * self.spread + self.centre
-        return np.asarray(np.where(height > 0, q / np.maximum(height, 1), (q + offset + 0.5) * np.exp2(-exponent)))
-
 
 def median_and_spread(values: Array, y: Array) -> tuple[float, float]:
     """The spread is a standard deviation that ignores wild values, yet keeps every class in range."""

@@ -10,17 +10,20 @@ from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.train.budget import Budget
 from pwl_export.train.calibrate import HeldOut
+from pwl_export.train.columns import best_columns
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.descent import softmax
 from pwl_export.train.splits import held_out_folds
 
 _MOST_ROWS = 40_000
-_ENOUGH_HELD = 1_400
+_ENOUGH_HELD = 2_800
 
 
-def validation_folds(data: Dataset, enough: int, seed: int) -> list[tuple[Dataset, Dataset]]:
+def validation_folds(data: Dataset, enough: int, columns: int | None, seed: int) -> list[tuple[Dataset, Dataset]]:
+    """Each fold picks its own `columns`, since a pick that saw the held rows would flatter the model."""
     data = data.sample(_MOST_ROWS, np.random.default_rng(seed))
-    return [(data.take(train), data.take(held)) for train, held in held_out_folds(data.y, data.groups, enough, seed)]
+    folds = held_out_folds(data.y, data.groups, enough, seed)
+    return [(best_columns(data.take(train), columns, seed), data.take(held)) for train, held in folds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +54,13 @@ class Trial:
 
 
 class Judge:
-    """Holds the folds, and every trial made on them."""
+    """Holds the rows, their folds, and every trial made on them."""
 
     def __init__(self, data: Dataset, budget: Budget, seed: int, bar: Any) -> None:
         self.budget, self._bar = budget, bar
         self.trials: list[Trial] = []
-        self.folds = validation_folds(data, _ENOUGH_HELD, seed) or [(data, data)]
+        self.data = best_columns(data, budget.columns, seed)
+        self.folds = validation_folds(data, _ENOUGH_HELD, budget.columns, seed) or [(self.data, data)]
 
     def judge(self, method: str, fit: Callable[[Dataset, bool], Model]) -> Trial:
         self._bar.set_postfix_str(f"trying {method}", refresh=False)
@@ -83,12 +87,12 @@ class Judge:
             best = min((one for one in trials if one.is_within_noise_of(best)), key=lambda one: one.bytes)
         return [best, *(one for one in trials if one is not best)]
 
-    def final_model(self, data: Dataset, smallest: bool, fallback: Callable[[], Model]) -> tuple[Model, HeldOut]:
+    def final_model(self, smallest: bool, fallback: Callable[[], Model]) -> tuple[Model, HeldOut]:
         """The best trial's model, trained on all the rows, and that trial's own models."""
         self._bar.set_postfix_str("final training", refresh=False)
         self._bar.update(0.6 - self._bar.n)
         for trial in self.ranking(smallest):
-            if self.budget.holds(model := trial.fit(data, True)):
+            if self.budget.holds(model := trial.fit(self.data, True)):
                 return model, trial.held_out
         return self.budget.insist(fallback()), []
 

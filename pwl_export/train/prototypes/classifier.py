@@ -44,6 +44,6 @@ class PrototypeClassifier(PlaneClassifier):
         check_range("planes, which need one a class,", self.planes, len(data.classes), MOST_PLANES)
         with progress_bar("Training", 1, self.verbose) as bar:
             judge = Judge(data, budget, seed, bar)
-            search = Search(data, judge, seed, lambda share: bar.update(min(0.4 * share, 1 - bar.n)))
+            search = Search(judge, seed, lambda share: bar.update(min(0.4 * share, 1 - bar.n)))
             search.run(self.planes, self.bits)
-            return judge.final_model(data, not budget.is_limited, lambda: search.smallest(self.planes, self.bits))
+            return judge.final_model(not budget.is_limited, lambda: search.smallest(self.planes, self.bits))

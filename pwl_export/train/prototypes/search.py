@@ -24,10 +24,11 @@ _PLENTY, _ROWS_A_PLANE = 500, 8  # more planes than these allow are not tried
 
 
 class Search:
-    def __init__(self, data: Dataset, judge: Judge, seed: int, advance: Callable[[float], None]) -> None:
+    def __init__(self, judge: Judge, seed: int, advance: Callable[[float], None]) -> None:
         """`advance` hears of the final training's progress."""
-        self._data, self._judge, self._budget, self._seed, self._advance = data, judge, judge.budget, seed, advance
-        self._classes = self._fewest = self._most = len(data.classes)
+        self._judge, self._seed, self._advance = judge, seed, advance
+        self._data, self._budget = judge.data, judge.budget
+        self._classes = self._fewest = self._most = len(self._data.classes)
         self._ranks: dict[Dataset, list[int]] = {}
         self._prepared: dict[tuple[Dataset, int], Rows] = {}
         self._tried: dict[Recipe, Trial] = {}
@@ -50,7 +51,8 @@ class Search:
         self._try(self._best._replace(bits=width) for width in widths)
         self._climb(lambda best: self._resized(best, 2))
         self._climb(lambda best: self._resized(best, 0.5))
-        self._try(self._best._replace(decay=decay) for decay in _DECAYS)
+        if not self._tried[self._best].is_underfit:  # else decay can only cost, though a short trial may hide it
+            self._try(self._best._replace(decay=decay) for decay in _DECAYS)
         self._tune_noise()
         if not self._budget.is_limited:  # smaller models are worth a look so long as they keep up
             recipe, leader = self._best._replace(bits=widths[0]), self._tried[self._best]
