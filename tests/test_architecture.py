@@ -18,4 +18,5 @@ def test_imports_point_one_way(package):
     sources = [path.read_text(encoding="utf-8") for path in (ROOT / "pwl_export" / package).rglob("*.py")]
     imported = {name for source in sources for name in re.findall(r"(?:from|import) pwl_export\.(\w+)", source)}
     assert sources
+    assert not re.search(r"^\s*(from \.|from pwl_export import|import pwl_export$)", "".join(sources), re.MULTILINE)
     assert imported - {package, "errors", "files"} <= MAY_IMPORT[package]

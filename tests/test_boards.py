@@ -7,9 +7,10 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import ROOT, lacking, need
-from models import assert_exact, random_model
+from models import assert_exact, chain, random_model
 
 from pwl_export import flash_bytes, to_c, verify_exports
 from pwl_export.model import Planes, Projection
@@ -122,3 +123,9 @@ def test_the_example_firmware_runs_under_qemu(tmp_path):
     qemu = ["qemu-system-arm", "-M", "microbit", "-display", "none", "-semihosting", "-kernel", tmp_path / "pose.elf"]
     done = subprocess.run(qemu, capture_output=True, text=True, timeout=60, check=True)
     assert (done.stdout + done.stderr).split() == ["flat", "upright", "sideways", "upside_down"]
+
+
+def test_the_worst_cost_is_that_of_a_trees_deepest_row():
+    need("arm-none-eabi-gcc")
+    [result] = assert_exact(chain(60), np.zeros((30_000, 2)), on="cortex-m4").results
+    assert result.costs["worst_instructions"] > 60 * 10 > result.costs["mean_instructions"]

@@ -76,6 +76,9 @@ def test_a_class_of_one_row_is_learned(rows, cli, tmp_path):
         ('{"format": "pwl-export", "version": 99}', "info a.csv", "newer than this release"),
         ("", "export MODEL --to c --dialect duckdb -o kept", "--dialect does not apply"),
         ("x,y\n1,a\n", "predict MODEL a.csv -o kept", "no column 'island'"),
+        ("", "predict MODEL a.csv -o new.xlsx", "writes plain CSV"),
+        ("x,g,y\n1,1,a\n2,2,b\n", "fit a.csv --label y --features x,g --group g -o kept", "'g' is the group"),
+        ("", "verify MODEL postgresql://me:s3@cret@host/db --on sqlite", "postgresql:/me:***@host"),
         ("", "verify MODEL --on fortran", "no target 'fortran'"),
     ],
 )
@@ -108,3 +111,25 @@ def test_help_loads_nothing_heavy():
 def test_the_choices_on_offer_are_those_that_exist():
     assert set(options.METHODS) == set(METHODS)
     assert set(options.DIALECTS) == set(DIALECTS)
+
+
+def test_test_rows_that_were_trained_on_are_pointed_out(cli, tmp_path):
+    lines = PENGUINS.read_text().splitlines(keepends=True)
+    (tmp_path / "train.csv").write_text("".join(lines[:1] + lines[1::2]))
+    (tmp_path / "apart.csv").write_text("".join(lines[::2]))
+    command = ("build", "train.csv", "--label", "species", "--method", "pairwise", "-C", 1, "--out", "out", "--test")
+    assert "172 of the 344 rows" in cli(*command, PENGUINS).err
+    assert "also training rows" not in cli(*command, "apart.csv").err
+
+
+def test_a_class_that_the_budget_drops_is_named(cli):
+    refusal = cli("fit", PENGUINS, "--label", "species", "--budget", 10, "-o", "m.json").err
+    done = cli("fit", PENGUINS, "--label", "species", "--budget", refusal.split()[-2], "-o", "m.json")
+    assert "gives 'Chinstrap' to none of the training rows" in done.err
+    assert "Reads     'flipper_length_mm'\n" in done.out
+
+
+def test_a_typed_row_is_read_as_a_file_would_be(cli, penguin_file):
+    done = cli("explain", penguin_file, "--row", "island=<=Dream,bill_length_mm=true")
+    assert done.status == 0
+    assert "unlike the training rows in 'island', 'bill_length_mm'" in done.err

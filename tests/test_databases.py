@@ -24,7 +24,7 @@ from models import (
 )
 from servers import PASSWORD
 
-from pwl_export import InputError, to_sql, verify_exports
+from pwl_export import InputError, PairwiseClassifier, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.model import Category, Encoding, Number, Planes
 from pwl_export.verify import probes
@@ -137,6 +137,30 @@ def test_the_users_own_column_types(engine):
     engine.fill(f"x0 INTEGER, x1 SMALLINT, x2 DECIMAL(18,3), x3 {single}, x4 {double}", rows)
     [result] = assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table).results
     assert result.rows == len(rows)
+
+
+def test_booleans_and_padded_text(engine):
+    rng = np.random.default_rng(0)
+    X = {"paid": rng.random(40) < 0.5, "plan": rng.choice(["a", "bb"], 40)}
+    model = PairwiseClassifier(C=1).fit(X, X["paid"] & (X["plan"] == "a")).model_
+    rows = [[True, "a"], [False, "a"], [True, "bb"], [None, "a"]]
+    if engine.name == "sqlite":
+        rows += [["True", "a"], ["FALSE", "a"]]
+    engine.fill(f"paid BOOLEAN, plan {'STRING' if engine.name == 'spark' else 'CHAR(3)'}", rows)
+    assert len(model.used_columns) == 2
+    assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
+    engine.assert_exact(model)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"], indirect=True)
+@pytest.mark.parametrize(
+    ("option", "table", "cause"),
+    [("", "absent", "the table 'absent' cannot be read"), ("?ssl=true", "t", "ssl"), ("?ssl_ca=absent", "t", "ssl_ca")],
+)
+def test_a_wrong_table_or_option_is_bad_input(option, table, cause, engine, cli, penguin_file):
+    done = cli("verify", penguin_file, "--on", engine.name, "--url", engine.url + option, "--table", table)
+    assert done.status == 2
+    assert cause in done.out
 
 
 def test_a_case_blind_collation_does_not_fold_categories(engine):

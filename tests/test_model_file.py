@@ -1,5 +1,6 @@
 import copy
 import json
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +8,8 @@ import numpy as np
 import pytest
 from models import random_model, with_probabilities
 
-from pwl_export import InputError, load, to_c, to_onnx, to_sql
-from pwl_export.model import Construction, Profile
+from pwl_export import AutoClassifier, InputError, load, to_c, to_onnx, to_sql
+from pwl_export.model import Construction, Planes, Profile
 from pwl_export.model.fileformat import VERSION, dumps
 from pwl_export.report.document import as_text
 from pwl_export.report.rules import describe
@@ -84,3 +85,32 @@ def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, t
             if model.calibration:
                 assert model.predict_proba(np.zeros((1, 4))).sum() == pytest.approx(1)
     assert opened
+
+
+def test_a_long_text_among_numbers_costs_no_memory():
+    tracemalloc.start()
+    with pytest.raises(InputError, match="whole numbers"):
+        Planes([[1]], [0] * 3_000 + ["x" * 3_000])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (np.zeros((2, 20_001)), [0, 1], "20,001 features; the limit is 20,000"),
+        (np.zeros((2_002, 1)), np.arange(2_002) // 2, "1,000"),
+        ({"c": [f"c{n}" for n in range(1_001)]}, np.arange(1_001) % 2, "1,001 categories; the limit is 1,000"),
+    ],
+)
+def test_what_passes_a_limit_is_refused_before_training(X, y, message):
+    with pytest.raises(InputError, match=message):
+        AutoClassifier().fit(X, y)
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as stream:
+        stream.truncate(2**27 + 1)
+    with pytest.raises(InputError, match="128"):
+        load(tmp_path / "huge.json")

@@ -1,6 +1,7 @@
 """The `pwl-export` command. Each command imports what it needs when it runs, so that --help is quick."""
 
 import os
+import re
 import sys
 import warnings
 from typing import NoReturn
@@ -60,4 +61,5 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _say(message: str) -> None:
+    message = re.sub(r"(\w:/+[^:/\s]*:)\S*@", r"\1***@", message)  # a database URL given where a file belongs
     click.echo(" ".join(line.strip() for line in message.splitlines()), err=True)

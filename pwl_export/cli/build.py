@@ -77,10 +77,13 @@ def _check_paths(data: Path, test: Path | None, out: Path, name: str, outputs: l
 
 def _tested(model: "Model", table: "TrainingTable", test: Path, label: str, reading: "ReadOptions") -> "Assessment":
     from pwl_export.tables import read_labelled
-    from pwl_export.train.assess import Assessment, labels_as_text
+    from pwl_export.train.assess import Assessment, labels_as_text, repeated_rows
 
-    rows, truth = read_labelled(test, model, label, reading)
+    unused = [at for at in range(len(model.features)) if at not in model.used_columns]
+    rows, truth = read_labelled(test, model, label, reading, unused)
     model.predict(rows)  # for its warnings about rows unlike the training rows
+    if repeats := repeated_rows(model, rows, table.features):
+        notify(f"{repeats:,} of the {len(rows):,} rows of {test} are also training rows, which flatters the accuracy")
     return Assessment.of(f"from {test.name}", truth, labels_as_text(model, rows), table.labels)
 
 
@@ -89,7 +92,8 @@ def _cross_validated(estimator: "PlaneClassifier", table: "TrainingTable") -> "A
 
     try:
         folds = list(fold_models(estimator, table.features, table.labels, table.groups))
-    except InputError:  # all the rows together were enough to train on, but a part of them is not
+    except InputError as error:
+        notify(f"all the rows gave a model, but a part of them did not: {error}")
         return None
     return assess(folds, table.features, table.labels)
 

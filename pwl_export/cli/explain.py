@@ -21,13 +21,16 @@ if TYPE_CHECKING:
 def explain(model_file: Path, data: Path | None, row: str | None, form: str, **options: Any) -> None:
     """Print MODEL's rules in your columns' names and units, or why one row gets its class."""
     from pwl_export.model import load
+    from pwl_export.model.drift import warn_of_row
     from pwl_export.report import document, reasons, rules
 
     model = load(model_file)
-    if data:
-        blocks = reasons.justify(model, _row_of_file(model, data, row, options))
+    if data or row is not None:
+        rows = _row_of_file(model, data, row, options) if data else _typed_row(model, str(row))
+        warn_of_row(model, next(model.chunks(rows)))
+        blocks = reasons.justify(model, rows)
     else:
-        blocks = rules.describe(model) if row is None else reasons.justify(model, _typed_row(model, row))
+        blocks = rules.describe(model)
     click.echo(document.as_text(blocks) if form == "text" else document.as_markdown(blocks), nl=False)
 
 
@@ -51,7 +54,8 @@ def _typed_row(model: "Model", row: str) -> "Frame":
 
     values: dict[str, list[str | None]] = {name: [None] for name in model.features}
     for pair in shared.comma_list(None, None, row) or ():
-        name, has_value, value = (part.strip() for part in pair.rpartition("="))
+        is_named = pair.rpartition("=")[0].strip() in model.features  # a name may hold "=", and so may a value
+        name, has_value, value = (part.strip() for part in (pair.rpartition if is_named else pair.partition)("="))
         require(has_value, f"--row takes name=value pairs, or a number after a DATA file; not {pair!r}")
         at = shared.column_of(model, name)
         is_gap = value.lower() in GAP_WORDS and value not in getattr(model.encoding.columns[at], "levels", ())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli import options as shared
-from pwl_export.errors import require
+from pwl_export.errors import notify, require
 
 if TYPE_CHECKING:
     from pwl_export.model import Model
@@ -56,6 +56,7 @@ def make_estimator(table: "TrainingTable", method: str, **options: Any) -> "Plan
 
 def train(estimator: "PlaneClassifier", table: "TrainingTable") -> "Model":
     from pwl_export.export.c import flash_bytes
+    from pwl_export.model.frame import listing
     from pwl_export.report.summary import one_line
 
     model = estimator.fit(table.features, table.labels, groups=table.groups).model_
@@ -64,8 +65,12 @@ def train(estimator: "PlaneClassifier", table: "TrainingTable") -> "Model":
         click.echo(f"Picked    {model.method}, on validation rows, from {len(trials)} candidates: {families}")
     click.echo(f"Model     {one_line(model)}")
     click.echo(f"Size      {flash_bytes(model):,} bytes of flash on a Cortex-M4F, code included")
+    if len(model.used_columns) < len(model.features):
+        click.echo(f"Reads     {listing([model.features[at] for at in model.used_columns])}")
+    answers = model.predict_index(table.features)
+    if unreached := [label for at, label in enumerate(model.classes) if at not in answers]:
+        notify(f"the model gives {listing(unreached)} to none of the training rows")
     if model.can_abstain:
-        is_cautious = bool(estimator.min_confidence)
-        share = (model.predict_index(table.features) < 0).mean()
+        is_cautious, share = bool(estimator.min_confidence), (answers < 0).mean()
         click.echo(f"No class  {share:.2%} of the training rows are unclassifiable" + " or too unsure" * is_cautious)
     return model

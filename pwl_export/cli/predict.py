@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pwl_export.cli import options as shared
+from pwl_export.errors import require
 
 
 @click.command()
@@ -24,6 +25,10 @@ def predict(model_file: Path, data: Path, output: Path | None, proba: bool, **op
     from pwl_export.tables import ReadOptions, stream_rows, write_predictions
 
     shared.refuse_overwriting([model_file, data], [output])
+    require(
+        not output or output.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".json"),
+        f"predict writes plain CSV, which the name {output} would hide; end it in .csv",
+    )
     model = load(model_file)
     batches = stream_rows(data, model, shared.take(ReadOptions, options))
     chunks = (chunk for batch in batches for chunk in model.chunks(batch))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pwl_export.errors import notify
 from pwl_export.model.encoding import Category
+from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 
 if TYPE_CHECKING:
@@ -34,6 +35,14 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
     many = max(_MANY * rows, _FEWEST - 0.5)
     _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(strange >= many)])
     _warn([_gaps(model, used[at], gaps[at] / rows) for at in np.flatnonzero(gaps - usual_gaps >= many)])
+
+
+def warn_of_row(model: "Model", row: Array) -> None:
+    """For one row, shape (1, columns), which is too few for `watched`."""
+    if names := [
+        model.features[model.used_columns[at]] for at in np.flatnonzero(_is_strange(model, row[:, model.used_columns]))
+    ]:
+        notify(f"this row is unlike the training rows in {listing(names)}; check units, spelling and case")
 
 
 def _is_strange(model: "Model", values: Array) -> Array:

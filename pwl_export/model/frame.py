@@ -9,6 +9,8 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.model.limits import Array
 
+_TRUTHS = {"true": 1, "false": 0}
+
 
 class Frame:
     """Named columns of equal length."""
@@ -49,6 +51,7 @@ def as_array(values: Any) -> Array:
 
 def column_names(X: Any) -> list[str] | None:
     """The names of X's columns, or None when they are known by position alone."""
+    require(not hasattr(type(X), "collect"), "a lazy frame holds no rows yet: pass X.collect()")
     names = list(X if isinstance(X, Mapping) else getattr(X, "columns", ()))
     if not names or not all(isinstance(name, str) for name in names):
         return None
@@ -87,7 +90,7 @@ def as_numbers(values: Array, name: str) -> Array:
     numbers = np.empty(len(values))
     for row, value in enumerate(values):
         try:
-            numbers[row] = np.nan if is_missing(value) else float(value)
+            numbers[row] = np.nan if is_missing(value) else float(_TRUTHS.get(str(value).lower(), value))
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"column {name!r} holds {value!r:.60} where a number belongs") from None
     return numbers

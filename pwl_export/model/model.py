@@ -207,5 +207,5 @@ def as_model(given: Any) -> Model:
     """The model itself, or the `model_` of a fitted estimator."""
     model = getattr(given, "model_", given)
     if not isinstance(model, Model):
-        raise InputError(f"expected a Model or a fitted estimator, not {given!r:.60}; see load and from_sklearn")
+        raise InputError(f"expected a Model or a fitted estimator, not {given!r:.60}; call fit, load or from_sklearn")
     return model

@@ -13,14 +13,18 @@ _HUGE = 1e300
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """For each column: the values between which nearly all the training rows lay, and their share of gaps."""
+    """For each column: the values between which nearly all the training rows lay, and their share of gaps.
+
+    `flags` is 1 for a column that held only 0 and 1, which a database may store as booleans.
+    """
 
     low: Array
     high: Array
     gaps: Array
+    flags: Array
 
     def __post_init__(self) -> None:
-        for name, limit in (("low", _HUGE), ("high", _HUGE), ("gaps", 1)):
+        for name, limit in (("low", _HUGE), ("high", _HUGE), ("gaps", 1), ("flags", 1)):
             object.__setattr__(self, name, real_array(getattr(self, name), f"the profile's {name}", 1, limit))
 
     @staticmethod
@@ -30,12 +34,12 @@ class Profile:
         def summary(values: Array) -> list[float]:
             known = np.clip(values[np.isfinite(values)], -_HUGE, _HUGE)
             span = np.quantile(known, [0.005, 0.995], method="nearest") if len(known) else (0.0, 0.0)
-            return [*span, round(float(np.isnan(values).mean()), 3)]
+            return [*span, round(float(np.isnan(values).mean()), 3), float(np.isin(known, (0, 1)).all())]
 
         return Profile(*np.array([summary(values) for values in numbers.T]).T)
 
     def check(self, encoding: Encoding) -> None:
-        sizes = {len(values) for values in (self.low, self.high, self.gaps, encoding.columns)}
+        sizes = {len(values) for values in (self.low, self.high, self.gaps, self.flags, encoding.columns)}
         require(len(sizes) == 1 and (self.low <= self.high).all(), "the profile needs a range for each column")
 
 

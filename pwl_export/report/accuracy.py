@@ -11,7 +11,7 @@ _MOST_CLASSES = 30
 def accuracy_lines(found: Assessment | None) -> dict[str, str]:
     """Each line's title and text."""
     if found is None:
-        return {"Accuracy": "unknown: there are too few rows or groups to hold any out"}
+        return {"Accuracy": "unknown: no model could be trained with rows held out; --test FILE measures it"}
     low, high = found.interval
     lines = {
         "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} held-out rows "

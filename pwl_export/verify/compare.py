@@ -11,7 +11,7 @@ PROBABILITY_TOLERANCE = 1e-6  # being under 1, it leaves integers no room at all
 
 
 def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
-    """Which of the run's rows differ from Python, and the first of them in full."""
+    """Which of the run's rows differ from Python, and one in full: of another class, if any is."""
     own = _python_run(model, run)
     if any(np.shape(mine) != np.shape(theirs) for mine, theirs in zip(own.answers, run.answers, strict=True)):
         raise ExportFailed(f"{run.entry} does not give one answer for each row and class of this model")
@@ -21,7 +21,7 @@ def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
     for mine, theirs in zip(own.answers[1:], run.answers[1:], strict=True):
         is_close = np.abs(mine - theirs) <= PROBABILITY_TOLERANCE
         differs |= ~is_close.reshape(len(mine), -1).all(axis=1) & scored
-    first = np.flatnonzero(differs)[:1]
+    first = np.r_[np.flatnonzero(run.classes != own.classes), np.flatnonzero(differs)][:1]
     return differs, [
         Disagreement(run.entry, _cells(run, at), _answer(model, own, at), _answer(model, run, at)) for at in first
     ]

@@ -44,6 +44,7 @@ class Dialect:
     fence: str = ""  # stops the planner from merging stages and recomputing shared sums
     exclude: str = ""  # drops columns from *
     is_boolean: str = ""  # for an engine that loads yes and no as booleans
+    flag: str = "{x}"  # a column of 0 and 1 as a number, though it be stored as true and false
     advice: str = ""
     qualifier: str = ""  # set where a query must say whose columns it reads
     folds_case: bool = True
@@ -88,6 +89,7 @@ _DIALECTS = (
         least="MIN",
         greatest="MAX",
         fence="LIMIT -1 OFFSET 0",
+        flag="(CASE LOWER({x}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {x} END)",
         max_columns=2_000,
         max_nested_cases=10,
     ),
@@ -110,6 +112,7 @@ _DIALECTS = (
         string=_postgres_string,
         double="FLOAT8",
         fence="OFFSET 0",
+        flag="(CASE CAST({x} AS TEXT) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE CAST({x} AS TEXT) END)",
         advice="SET jit = off first: compiling this query can take longer than running it.",
         folds_case=False,
         max_columns=1_664,

@@ -16,17 +16,19 @@ def plane_inputs(model: Model, dialect: Dialect, scope: Scope) -> tuple[dict[int
     for at in model.used_features:
         feature = encoding.features[at]
         column = encoding.columns[feature.column]
-        wish = slug(column.name, feature.column)
+        wish, x = slug(column.name, feature.column), column_value(model, feature.column, dialect)
         if isinstance(column, Number):
-            inputs[at] = scope.define(wish, _number(column, encoding.limit, dialect))
+            inputs[at] = scope.define(wish, _number(column, x, encoding.limit, dialect))
         else:
             level = column.levels[feature.offset] if column.is_text else feature.offset
             wish = f"{wish[:24]}_is_{slug(level, feature.offset)[:24]}"
-            inputs[at] = scope.define(wish, _indicator(column, feature, dialect))
+            inputs[at] = scope.define(wish, _indicator(column, x, feature, dialect))
 
     has_gap = None
     if encoding.missing == "reject":
-        gaps = any_of([_is_missing(encoding.columns[at], dialect) for at in model.used_columns])
+        gaps = any_of(
+            [_is_missing(encoding.columns[at], column_value(model, at, dialect), dialect) for at in model.used_columns]
+        )
         has_gap = scope.define("has_gap", f"CASE WHEN {gaps} THEN 1 ELSE 0 END") + " = 1"
 
     if model.projection:
@@ -41,21 +43,22 @@ def plane_inputs(model: Model, dialect: Dialect, scope: Scope) -> tuple[dict[int
     return inputs, has_gap
 
 
-def _is_missing(column: Column, dialect: Dialect) -> str:
-    x = dialect.column(column.name)
+def column_value(model: Model, at: int, dialect: Dialect) -> str:
+    column = model.encoding.columns[at]
+    is_flag = model.profile and model.profile.flags[at] and not holds_text(column)
+    return dialect.flag.format(x=dialect.column(column.name)) if is_flag else dialect.column(column.name)
+
+
+def _is_missing(column: Column, x: str, dialect: Dialect) -> str:
     if holds_text(column):
         return f"{x} IS NULL OR {dialect.exact_text.format(x=x)} = ''"
     return dialect.is_missing.format(x=x)
 
 
-def _as_double(column: Column, dialect: Dialect) -> str:
-    return f"CAST({dialect.column(column.name)} AS {dialect.double})"
-
-
-def _number(column: Number, limit: int, dialect: Dialect) -> str:
+def _number(column: Number, value: str, limit: int, dialect: Dialect) -> str:
     # Clamping comes first, because some engines raise an error on overflow.
     low, high = _inside(column, -limit), _inside(column, limit)
-    x = f"{dialect.least}({dialect.greatest}({_as_double(column, dialect)}, {low}), {high})"
+    x = f"{dialect.least}({dialect.greatest}(CAST({value} AS {dialect.double}), {low}), {high})"
     power = 2 ** abs(column.exponent)
     scale = dialect.literal(power if power < 2**31 else float(power))
     if column.exponent > 0:
@@ -64,7 +67,7 @@ def _number(column: Number, limit: int, dialect: Dialect) -> str:
         is_huge = max(abs(float(low)), abs(float(high))) > 2**62  # Spark's FLOOR gives a 64-bit integer
         x = f"CASE WHEN ABS({x}) < 1 THEN FLOOR({x}) ELSE {x} END / {scale}" if is_huge else f"FLOOR({x}) / {scale}"
     cell = f"CAST({total([(1, f'FLOOR({x})')], -column.offset)} AS {dialect.integer})"
-    return case([(_is_missing(column, dialect), str(column.fill))], cell)
+    return case([(_is_missing(column, value, dialect), str(column.fill))], cell)
 
 
 def _inside(column: Number, cell: int) -> str:
@@ -74,16 +77,16 @@ def _inside(column: Number, cell: int) -> str:
     return repr(next(value for value in rounded if low <= value <= high))
 
 
-def _indicator(column: Category, feature: Feature, dialect: Dialect) -> str:
+def _indicator(column: Category, value: str, feature: Feature, dialect: Dialect) -> str:
     if column.is_text:
-        text = dialect.exact_text.format(x=dialect.column(column.name))
+        text = dialect.exact_text.format(x=value)
         test = f"{text} = {dialect.literal(column.levels[feature.offset])}"
         for truth, level in column.truths.items():
             if dialect.is_boolean and level == column.levels[feature.offset]:
-                is_boolean = dialect.is_boolean.format(x=dialect.column(column.name))
+                is_boolean = dialect.is_boolean.format(x=value)
                 test += f" OR {is_boolean} AND {text} = '{str(truth).lower()}'"
     else:
-        x = _as_double(column, dialect)
+        x = f"CAST({value} AS {dialect.double})"
         test = f"{x} >= {feature.offset} AND {x} < {feature.offset + 1}"
-    gap = [(_is_missing(column, dialect), str(feature.fill))] if feature.fill or not column.is_text else []
+    gap = [(_is_missing(column, value, dialect), str(feature.fill))] if feature.fill or not column.is_text else []
     return case([*gap, (test, str(feature.height))], "0")

@@ -47,7 +47,7 @@ def _run(model: Model, name: str, rows: Frame, folder: Path, simulator: Path) ->
         runs.append(entry.read(model, rows, (folder / "answers").read_bytes()))
         if entry is entries[0]:
             cycles, stack = np.loadtxt(folder / "costs", dtype=np.int64).T
-            costs |= running_costs("cycles", cycles, int(stack.max()))
+            costs |= running_costs("cycles", cycles.tolist(), int(cycles.max()), int(stack.max()))
     return Outcome("ATmega328P at -Os, in simavr", runs, costs)
 
 

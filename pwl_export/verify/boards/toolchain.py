@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from pwl_export.export.templating import render
 from pwl_export.model import Model
-from pwl_export.model.limits import Array
 from pwl_export.verify.entries import Entry, execute
 from pwl_export.verify.runs import Unavailable
 
@@ -44,5 +44,5 @@ class Toolchain(NamedTuple):
         return self.sizes(self.link(folder, "entry", model, entry, "-nostdlib", "-Wl,-e,entry", "-lgcc"))
 
 
-def running_costs(unit: str, counts: Array, stack: int) -> dict[str, int]:
-    return {"stack_bytes": stack, f"mean_{unit}": round(float(np.mean(counts))), f"worst_{unit}": int(np.max(counts))}
+def running_costs(unit: str, counts: Sequence[int], worst: int, stack: int) -> dict[str, int]:
+    return {"stack_bytes": stack, f"mean_{unit}": round(float(np.mean(counts))), f"worst_{unit}": worst}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.export.templating import render
-from pwl_export.model import Frame, Model
+from pwl_export.model import Frame, Model, Tree
 from pwl_export.verify.boards.toolchain import Toolchain, running_costs
 from pwl_export.verify.entries import Entry, entries_of, execute, header_name
 from pwl_export.verify.runs import ExportFailed, Outcome, Unavailable
@@ -41,7 +41,7 @@ RV32 = Board("RV32IMAC", Toolchain("riscv64-unknown-elf", _RISCV_FLAGS, "gcc-ris
 def run(board: Board, model: Model, header: bytes, rows: Frame) -> Outcome:
     board.toolchain.check()
     if not find_spec("unicorn"):
-        raise Unavailable('the emulator is not installed; in the checkout: pip install ".[boards]"')
+        raise Unavailable("the emulator is not installed; pip install unicorn")
     entries, runs = entries_of(model, header_name(header)), []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -53,10 +53,23 @@ def run(board: Board, model: Model, header: bytes, rows: Frame) -> Outcome:
             answers = (machine.call(entry.inputs(model, some), len(some), entry.width) for some in batches)
             runs.append(entry.read(model, rows, b"".join(answers)))
             if entry is entries[0]:
-                some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_COUNTED_ROWS])
+                sample = np.random.default_rng(0).permutation(len(rows))[:_COUNTED_ROWS]
+                some = rows.take(np.r_[_longest_walk(model, runs[0].rows), sample])
                 inputs = np.frombuffer(entry.inputs(model, some), dtype=np.float32).reshape(len(some), -1)
-                costs |= running_costs("instructions", np.array(machine.count(inputs)), machine.stack_used())
+                counts = machine.count(inputs)
+                costs |= running_costs("instructions", counts[1:] or counts, max(counts), machine.stack_used())
     return Outcome(f"{board.title} at -Os, in unicorn", runs, costs)
+
+
+def _longest_walk(model: Model, rows: Frame) -> int:
+    """The row that meets the most planes of a tree, which a sample could miss. Other rules vary little."""
+    if not isinstance(model.rule, Tree):
+        return 0
+    depths = []
+    for chunk in model.chunks(rows):
+        steps = model.rule.walk(model.planes, model.plane_inputs(chunk))
+        depths.append(np.bincount(np.concatenate([walking for walking, *_ in steps])))
+    return int(np.concatenate(depths).argmax())
 
 
 def bare_image(board: Board, folder: Path, model: Model, entry: Entry, *flags: str | Path) -> bytes:

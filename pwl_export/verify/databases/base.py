@@ -50,11 +50,11 @@ def records(rows: Frame, nan_is_null: bool = False) -> list[tuple[Any, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def driver(module: str, extra: str) -> Any:
+def driver(module: str, package: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise Unavailable(f'{module} is not installed; in the checkout: pip install ".[{extra}]"') from None
+        raise Unavailable(f'{module} is not installed; pip install "{package}"') from None
 
 
 class Address(NamedTuple):

@@ -10,11 +10,12 @@ import numpy as np
 from pwl_export.errors import require
 from pwl_export.export.sql import read_options, to_sql
 from pwl_export.export.sql.dialects import Dialect
+from pwl_export.export.sql.features import column_value
 from pwl_export.model import Frame, Model
 from pwl_export.model.encoding import holds_text
 from pwl_export.verify.databases import embedded, servers, spark
 from pwl_export.verify.databases.base import SCRATCH_TABLE, Database
-from pwl_export.verify.runs import ExportFailed, Outcome, Run, class_indices, typed_rows
+from pwl_export.verify.runs import ExportFailed, Outcome, Run, Unavailable, class_indices, typed_rows
 
 ENGINES: dict[str, Callable[[str | None], AbstractContextManager[Database]]] = {
     "sqlite": embedded.open_sqlite,
@@ -48,23 +49,31 @@ def run_on_table(engine: str, model: Model, table: str, schema: str | None, url:
     query = to_sql(model, engine, table=table, schema=schema, keep=names, scores=model.has_scores, proba=proba)
     with ENGINES[engine](url) as database:
         dialect = database.dialect
-        # A driver may show a 32-bit float by its short decimal, which is another number, so doubles come along.
-        doubles = (
-            "NULL" if holds_text(c) else f"CAST({dialect.identifier(c.name)} AS {dialect.double})" for c in columns
+        try:
+            database.fetch(f"SELECT 1 FROM {dialect.table(table, schema)} LIMIT 0")
+        except ExportFailed as error:
+            raise Unavailable(f"the table {table!r} cannot be read: {error}") from None
+        # A driver may show a 32-bit float by its short decimal, or pad a CHAR, so the engine's own reading comes along.
+        readings = (
+            dialect.exact_text.format(x=x) if holds_text(column) else f"CAST({x} AS {dialect.double})"
+            for column, x in zip(columns, (column_value(model, at, dialect) for at in model.used_columns), strict=True)
         )
         found = database.fetch(
-            f"SELECT {', '.join(doubles)}, scored.* FROM (\n{query}) AS scored LIMIT {_MOST_TABLE_ROWS}"
+            f"SELECT {', '.join(readings)}, scored.* FROM (\n{query}) AS scored LIMIT {_MOST_TABLE_ROWS}"
         )
     require(found, f"the table {table!r} has no rows")
     values = {
         column.name: np.array(
-            [row[len(names) + at] if holds_text(column) else _number(row[len(names) + at], row[at]) for row in found],
-            dtype=object,
+            [(_text if holds_text(column) else _number)(row[len(names) + at], row[at]) for row in found], dtype=object
         )
         for at, column in enumerate(columns)
     }
     answers = _answers(model, typed_rows(model, values), [row[2 * len(names) :] for row in found], extras)
     return Outcome(f"{database.title}, table {table!r}", [answers])
+
+
+def _text(stored: Any, as_text: Any) -> Any:
+    return as_text if isinstance(stored, str) and isinstance(as_text, str) else stored
 
 
 def _number(stored: Any, as_double: Any) -> float:

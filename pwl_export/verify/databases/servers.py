@@ -3,16 +3,19 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.model import Frame
+from pwl_export.model.frame import listing
 from pwl_export.verify.databases.base import SCRATCH_TABLE, Address, Database, driver, records, translating
 from pwl_export.verify.runs import ExportFailed, Unavailable
 
 _CONNECT_SECONDS = 20
+_MYSQL_FILES = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")
 
 
 class Postgres(Database):
@@ -36,11 +39,11 @@ class Postgres(Database):
 
 @contextmanager
 def open_postgres(url: str | None) -> Iterator[Database]:
-    address, psycopg = Address.parse(url, ("postgresql", "postgres")), driver("psycopg", "postgres")
+    address, psycopg = Address.parse(url, ("postgresql", "postgres")), driver("psycopg", "psycopg[binary]")
     settings = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
-    settings = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8", **settings} | address.options
+    settings |= {"dbname": address.database or None, "connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"}
     with translating(psycopg.Error, Unavailable, address.password):
-        connection = psycopg.connect(dbname=address.database or None, **settings)
+        connection = psycopg.connect(psycopg.conninfo.make_conninfo("", **settings | address.options))
     # Closing without a commit rolls everything back.
     with closing(connection), translating(psycopg.Error, ExportFailed, address.password):
         yield Postgres(connection)
@@ -77,12 +80,16 @@ class MySQL(Database):
 
 @contextmanager
 def open_mysql(url: str | None) -> Iterator[Database]:
-    address, pymysql = Address.parse(url, ("mysql", "mariadb")), driver("pymysql", "mysql")
+    address, pymysql = Address.parse(url, ("mysql", "mariadb")), driver("pymysql", "pymysql[rsa]")
     if not address.database:
         raise Unavailable("the URL must end with the name of a database")
+    if unknown := [name for name in address.options if name not in (*_MYSQL_FILES, "charset")]:
+        raise Unavailable(f"the URL's option {listing(unknown)} is not one of {listing(_MYSQL_FILES)}")
+    if absent := [name for name in _MYSQL_FILES if not Path(address.options.get(name, ".")).exists()]:
+        raise Unavailable(f"the URL's option {listing(absent)} names no file")
     settings = {"host": address.host, "port": address.port or 3306, "user": address.user, "database": address.database}
     settings |= {"password": (address.password or "").encode(), "connect_timeout": _CONNECT_SECONDS}
-    with translating((pymysql.Error, TypeError), Unavailable, address.password):
+    with translating((pymysql.Error, OSError), Unavailable, address.password):
         connection = pymysql.connect(**settings | address.options | {"charset": "utf8mb4"})
     with closing(connection), translating(pymysql.Error, ExportFailed, address.password):
         yield MySQL(connection)

@@ -34,7 +34,7 @@ class Spark(Database):
 
 def local_session(folder: Path) -> Any:
     """Spark on this machine's loopback interface, with its files in `folder`."""
-    sql = driver("pyspark.sql", "spark")
+    sql = driver("pyspark.sql", "pyspark[sql]")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise Unavailable("Spark needs Java 17 or later; on Debian: apt install default-jre-headless")
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -56,7 +56,10 @@ def local_session(folder: Path) -> Any:
 def open_spark(url: str | None) -> Iterator[Database]:
     if url:
         raise Unavailable("Spark takes no URL; to use a cluster, call verify_exports inside its session")
-    session, errors = driver("pyspark.sql", "spark").SparkSession.getActiveSession(), driver("pyspark.errors", "spark")
+    session, errors = (
+        driver("pyspark.sql", "pyspark[sql]").SparkSession.getActiveSession(),
+        driver("pyspark.errors", "pyspark[sql]"),
+    )
     with ExitStack() as stack:
         if session is None:
             with translating(errors.PySparkException, Unavailable):
