@@ -1,10 +1,8 @@
-"""The cost of a prediction on emulated microcontrollers and on this machine, beside emlearn and m2cgen.
+"""The cost of a prediction on emulated microcontrollers, beside emlearn.
 
 python benchmarks/boards.py DATA_FOLDER
 """
 
-import ctypes
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,16 +11,12 @@ import numpy as np
 import peers
 from borrowed import linked_bytes
 from datasets import print_header, print_row, read_set
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.svm import SVC
-from timing import best_seconds
 
-from pwl_export import PrototypeClassifier, to_c, verify_exports
+from pwl_export import PrototypeClassifier, verify_exports
 from pwl_export.verify.boards import unicorn_cpu
 from pwl_export.verify.entries import Entry
 
 BOARDS = ("cortex-m0", "cortex-m4", "rv32", "avr")
-HOST_FLAGS = (("-O2",), ("-O3", "-march=native"))
 
 
 def ours_on_boards(model, X, optimize):
@@ -45,23 +39,6 @@ def peer_on_arm(peer, board, shape, expected):
     answers = np.frombuffer(machine.call(rows.tobytes(), len(rows), 1), np.int32)
     assert np.mean(answers == expected[:200]) > peer.accuracy - 0.05
     return round(np.mean(machine.count(rows)))
-
-
-def on_host(source, rows, flags, folder):
-    """A function that classifies the rows, for a source that defines `batch(x, rows, classes)`."""
-    path = Path(tempfile.mkdtemp(dir=folder), "batch.c")
-    path.write_text(source)
-    subprocess.run(
-        ["cc", *flags, "-w", "-shared", "-fPIC", path, *peers.FLAGS, "-o", path.with_suffix(".so")], check=True
-    )
-    rows, classes = np.ascontiguousarray(rows), np.zeros(len(rows), np.intc)
-    batch = ctypes.CDLL(path.with_suffix(".so")).batch
-
-    def run():
-        batch(ctypes.c_void_p(rows.ctypes.data), ctypes.c_long(len(rows)), ctypes.c_void_p(classes.ctypes.data))
-        return classes
-
-    return run
 
 
 def main(folder):
@@ -89,23 +66,6 @@ def main(folder):
             "",
             f"{size:,}",
         )
-
-    rivals += [
-        peers.m2cgen_of(SVC(), "RBF SVC", data),
-        peers.m2cgen_of(RandomForestClassifier(random_state=0), "100 trees", data),
-        peers.logistic(data),
-    ]
-    loop = "void batch(const value *x, long n, int *c) { while (n--) *c++ = entry(x), x += 16; }"
-    own = to_c(models[8], optimize="speed") + "void batch(float *x, long n, int *c) { model_predict_batch(x, n, c); }"
-    sources = {"40 planes, 8 bits, speed": (own, X_test.astype(np.float32))}
-    sources |= {f"{peer.tool}, {peer.setting}": (peer.source + loop, peer.test_rows) for peer in rivals}
-    with tempfile.TemporaryDirectory() as scratch:
-        runs = [[on_host(*pair, flags, scratch) for pair in sources.values()] for flags in HOST_FLAGS]
-        times = np.array([best_seconds(contestants, rounds=15) for contestants in runs]).T * 1e9 / len(X_test)
-        print()
-        print_header("model", "accuracy", *(f"ns a row, {' '.join(flags)}" for flags in HOST_FLAGS))
-        for title, run, nanoseconds in zip(sources, runs[0], times, strict=True):
-            print_row(title, f"{100 * np.mean(run() == y_test):.1f}", *(f"{one:,.0f}" for one in nanoseconds))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
-from sklearn.svm import SVC
 
 np.seterr(all="warn", under="ignore")  # numpy's defaults, which importing emlearn changes
 FLAGS = ("-I", emlearn.includedir, "-lm")
@@ -82,12 +81,6 @@ def _m2cgen(model):
     source = m2cgen.export_to_c(model)
     if "double score(" in source:
         body = "return score((double *)x) > 0;"
-    elif isinstance(model, SVC):  # a score for each pair of classes
-        body = f"""double s[{classes * (classes - 1) // 2}], *g = s; int votes[{classes}] = {{0}}, best = 0;
-            score((double *)x, s);
-            for (int i = 0; i < {classes}; i++) for (int j = i + 1; j < {classes}; j++) votes[*g++ > 0 ? i : j]++;
-            for (int c = 1; c < {classes}; c++) if (votes[c] > votes[best]) best = c;
-            return best;"""
     else:
         body = f"""double s[{classes}]; int best = 0; score((double *)x, s);
             for (int c = 1; c < {classes}; c++) if (s[c] > s[best]) best = c;
