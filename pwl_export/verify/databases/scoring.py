@@ -47,12 +47,9 @@ def run_on_table(engine: str, model: Model, table: str, schema: str | None, url:
     columns = [model.encoding.columns[at] for at in model.used_columns]
     names, extras = [column.name for column in columns], ["scores"] * model.has_scores + ["proba"] * proba
     query = to_sql(model, engine, table=table, schema=schema, keep=names, scores=model.has_scores, proba=proba)
+    _require_table(engine, table, schema, url)
     with ENGINES[engine](url) as database:
         dialect = database.dialect
-        try:
-            database.fetch(f"SELECT 1 FROM {dialect.table(table, schema)} LIMIT 0")
-        except ExportFailed as error:
-            raise Unavailable(f"the table {table!r} cannot be read: {error}") from None
         # A driver may show a 32-bit float by its short decimal, or pad a CHAR, so the engine's own reading comes along.
         readings = (
             dialect.exact_text.format(x=x) if holds_text(column) else f"CAST({x} AS {dialect.double})"
@@ -70,6 +67,15 @@ def run_on_table(engine: str, model: Model, table: str, schema: str | None, url:
     }
     answers = _answers(model, typed_rows(model, values), [row[2 * len(names) :] for row in found], extras)
     return Outcome(f"{database.title}, table {table!r}", [answers])
+
+
+def _require_table(engine: str, table: str, schema: str | None, url: str | None) -> None:
+    """A misspelt name is no fault of the export."""
+    try:
+        with ENGINES[engine](url) as database:
+            database.fetch(f"SELECT 1 FROM {database.dialect.table(table, schema)} LIMIT 0")
+    except ExportFailed as error:
+        raise Unavailable(f"the table {table!r} cannot be read: {error}") from None
 
 
 def _text(stored: Any, as_text: Any) -> Any:
