@@ -28,6 +28,7 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,,,,,\n  \n"),
     "spaces": CLEAN.replace(",", " , "),
     "all quoted": re.sub(r"([^,\n]+)", r' "\1"', CLEAN),
+    "totals": CLEAN + "Total,,15021.3,5865.7,68713,1437000,,\n",
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     **{f"gaps as {gap!r}": CLEAN.replace("NA", gap) for gap in ("", "?", "null", "N/A", "NaN")},
 }

@@ -1,5 +1,6 @@
 """Reading a file to train on."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pwl_export.tables import cells, kinds
 from pwl_export.tables.labels import typed_labels
 from pwl_export.tables.source import Batch, ReadOptions, Source, open_source
 
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _OR_ELSE = "or name the column in --categorical or --ignore"
 
 
@@ -89,9 +91,13 @@ def labelled_rows(source: Source, label: int) -> tuple[Batch, Array]:
     words = cells.texts(columns[label], ())
     kept = np.flatnonzero(np.not_equal(words, np.array(None)))
     require(len(kept), f"the label column {source.names[label]!r} of {source.path} is empty")
+    if len(kept) < len(rows):
+        notify(f"left out {len(rows) - len(kept):,} of the {len(rows):,} rows of {source.path} for having no label")
+    if len(kept) > 2 and _TOTAL.fullmatch(last := words[kept[-1]]) and (words == last).sum() == 1:
+        notify(f"left out row {rows[kept[-1]]} of {source.path}, {last!r}, as a row of totals")
+        kept = kept[:-1]
     if len(kept) == len(rows):
         return Batch(columns, rows), words
-    notify(f"left out {len(rows) - len(kept):,} of the {len(rows):,} rows of {source.path} for having no label")
     return Batch([column.take(kept) for column in columns], rows[kept]), words[kept]
 
 
