@@ -10,20 +10,21 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from borrowed import ENTRY, is_degenerate, linked_bytes, varied_model
+from borrowed import ENTRY, is_degenerate, linked_bytes, trained_model, varied_model
 from scipy.optimize import linprog
 
 from pwl_export import to_c
 from pwl_export.export.c import code_bytes, size
 from pwl_export.export.c.layout import Layout
 
-SAFETY = 8  # bytes above the tightest bound that covers every model measured
+SAFETY = 10  # bytes above the tightest bound that covers every model measured
 size.CODE_BYTES = Counter()  # a header quotes its own size, which is not known yet
 
 
 def measure(seed):
-    model = varied_model(seed)
-    return None if is_degenerate(model) else (Layout(model), linked_bytes(to_c(model) + ENTRY))
+    is_trained = seed % 11 < 4
+    model = trained_model(seed) if is_trained else varied_model(seed)
+    return None if not is_trained and is_degenerate(model) else (Layout(model), linked_bytes(to_c(model) + ENTRY))
 
 
 def solve(measured):
@@ -35,7 +36,7 @@ def solve(measured):
     allowed = np.array([max(100, linked / 10) for _, linked in measured])
     # The last unknown is the worst share of the allowed excess.
     rows = np.block([[-uses, np.zeros((len(code), 1))], [uses, -allowed[:, None]]])
-    bounds = [(None, None)] * len(names) + [(0.95, None)]
+    bounds = [(0 if name == "long margin" else None, None) for name in names] + [(0.95, None)]
     solved = linprog(np.r_[uses.mean(axis=0), 100], rows, np.r_[-code - SAFETY, code], bounds=bounds)
     sizes = np.ceil(solved.x[:-1] - 0.3).astype(int)
     excess = uses @ sizes - code
@@ -46,7 +47,7 @@ def solve(measured):
     Path(code_bytes.__file__).write_text(f"{heading}\n\nCODE_BYTES = {table}\n")
 
 
-def main(count=4000):
+def main(count=6000):
     with ProcessPoolExecutor() as pool:  # the tests check the result on seeds below 1000
         solve(list(filter(None, pool.map(measure, range(1000, 1000 + int(count)), chunksize=20))))
 

@@ -1,5 +1,6 @@
-"""Models built by hand or at random, with no trainer involved."""
+"""Models built by hand or at random."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from pwl_export.model import (
     Votes,
 )
 from pwl_export.model.limits import MAX_SUM
+from pwl_export.train.methods import METHODS
 from pwl_export.train.schemes.decisions import elimination, pairwise_code
 from pwl_export.verify.cells import Grid
 
@@ -176,6 +178,32 @@ def varied_model(seed):
         return replace(model, encoding=encoding, planes=Planes(model.planes.weights, biases))
     except InputError:  # taller indicators can overflow
         return model
+
+
+def trained_model(seed):
+    """What a trainer makes of a small random table, under random options."""
+    rng = np.random.default_rng(seed)
+    classes, columns = int(rng.choice([2, 2, 2, 3, 4, 7])), int(rng.choice([1, 2, 3, 4, 5, 8, 13, 30]))
+    y = np.arange(30 * classes) % classes
+    X = rng.normal(size=(classes, columns))[y] * 2 / columns**0.5 + rng.normal(size=(len(y), columns))
+    X = X * 10.0 ** rng.integers(-2, 4, rng.choice([1, columns])) + rng.choice(
+        [0, 0, 50, 1e7], rng.choice([1, columns])
+    )
+    X = {f"x{at}": values for at, values in enumerate(X.T)}
+    if rng.random() < 0.3:
+        X["kind"] = np.array(list("abcd"))[(y + rng.integers(2, size=len(y))) % rng.integers(2, 5)]
+    estimator = METHODS[rng.choice(list(METHODS)[:-1] * 2 + ["auto"])](
+        bits=[None, 4, 8, 16][rng.integers(4)],
+        missing=str(rng.choice(["fill", "fill", "reject"])),
+        ties=str(rng.choice(["first", "first", "reject"])),
+        min_confidence=[None, 0.7][rng.integers(2)],
+    )
+    settings = {"C": 1, "max_error": 0.1, "decide": str(rng.choice(getattr(estimator, "decisions", [""])))}
+    if estimator._method == "prototypes":
+        settings["planes"] = classes + int(rng.integers(6))
+    estimator.set_params(**{name: value for name, value in settings.items() if name in estimator.get_params()})
+    with warnings.catch_warnings(action="ignore"):
+        return estimator.fit(X, y).model_
 
 
 def is_degenerate(model):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from conftest import need
 from firmware import ENTRY, linked_bytes
-from models import RULES, assert_exact, binary, is_degenerate, random_model, varied_model
+from models import RULES, assert_exact, binary, is_degenerate, random_model, trained_model, varied_model
 
 from pwl_export import InputError, flash_bytes, to_c
 
@@ -98,10 +98,10 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
     assert kinds <= {"T", "t", "r"}  # code and constants; nothing undefined, nothing writable
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 25) for start in range(0, 100, 25)], ids=str)
-def test_flash_bytes_is_a_close_upper_bound(seeds):
+@pytest.mark.parametrize(("make", "count"), [(varied_model, 80), (trained_model, 30)])
+def test_flash_bytes_is_a_close_upper_bound(make, count):
     need("arm-none-eabi-gcc")
-    for model in map(varied_model, seeds):
+    for model in map(make, range(count)):
         linked = linked_bytes(to_c(model) + ENTRY)
         assert linked <= flash_bytes(model)
         assert flash_bytes(model) <= linked + max(100, linked / 10) or is_degenerate(model)
@@ -158,3 +158,12 @@ def test_a_model_too_large_for_avr_stops_the_build(tmp_path):
     )
     assert done.returncode
     assert b"too large for AVR" in done.stderr
+
+
+def test_a_batch_takes_little_stack_on_a_microcontroller(tmp_path):
+    need("arm-none-eabi-gcc")
+    header = to_c(random_model("argmax", 2, bits=8, columns=64, plain=True, classes=4), optimize="speed")
+    (tmp_path / "a.c").write_text(header + "void all(float *x, size_t n, int *c) { model_predict_batch(x, n, c); }")
+    flags = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-Werror=stack-usage=300", "-c"]
+    assert "BLOCK" in header
+    run("arm-none-eabi-gcc", *flags, tmp_path / "a.c", "-o", tmp_path / "a.o")

@@ -29,6 +29,7 @@ def table_bytes(layout: Layout) -> int:
 def code_parts(layout: Layout) -> Counter[str]:
     parts = _encoding_parts(layout) + _matrix_parts(layout.planes) + _rule_parts(layout)
     parts += _table_parts("planes", {"biases": layout.biases})
+    del parts["planes: biases table"]  # nearly every model has one, so its cost cannot be told from the rest
     if layout.projection:
         parts += _matrix_parts(layout.projection)
         parts["projection" if layout.projection.rows > 1 else "projection to one"] += 1
@@ -73,6 +74,9 @@ def _rule_parts(layout: Layout) -> Counter[str]:
     rule += " with margin" * (model.min_margin > int(rule == "tree"))
     # Small loops get unrolled, and their tables folded into the code.
     parts = Counter([f"{rule}: " + {1: "one plane", 2: "two planes"}.get(len(model.planes), "planes")])
+    parts["long margin"] = model.min_margin > 255
+    has_tables = any(table.stored for table in layout.rule_tables.values())
+    parts[f"{rule}: one plane, no tables"] = len(model.planes) == 1 and not has_tables
     parts[f"{layout.rule}: two classes"] = len(model.classes) == 2 and model.has_scores
     parts["large frame"] = layout.features + 2 * len(model.planes) * ("sides" in layout.rule_tables) > 200
     if isinstance(model.rule, Votes):
