@@ -47,6 +47,13 @@ def cli(capfd, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def one_fold(monkeypatch):
+    """Quicker fits, for tests that do not depend on how well validation chooses."""
+    monkeypatch.setattr("pwl_export.train.validation._ENOUGH_HELD", 1)
+    monkeypatch.setattr("pwl_export.train.estimator._ENOUGH_TO_CALIBRATE", 1)
+
+
 @pytest.fixture(scope="session")
 def penguins():
     import pandas as pd

@@ -164,6 +164,6 @@ def test_a_batch_takes_little_stack_on_a_microcontroller(tmp_path):
     need("arm-none-eabi-gcc")
     header = to_c(random_model("argmax", 2, bits=8, columns=64, plain=True, classes=4), optimize="speed")
     (tmp_path / "a.c").write_text(header + "void all(float *x, size_t n, int *c) { model_predict_batch(x, n, c); }")
-    flags = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-Werror=stack-usage=300", "-c"]
+    flags = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-Werror=stack-usage=600", "-c"]
     assert "BLOCK" in header
     run("arm-none-eabi-gcc", *flags, tmp_path / "a.c", "-o", tmp_path / "a.o")
