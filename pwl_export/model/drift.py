@@ -39,9 +39,8 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
 
 def warn_of_row(model: "Model", row: Array) -> None:
     """For one row, shape (1, columns), which is too few for `watched`."""
-    if names := [
-        model.features[model.used_columns[at]] for at in np.flatnonzero(_is_strange(model, row[:, model.used_columns]))
-    ]:
+    used = model.used_columns
+    if names := [model.features[used[at]] for at in np.flatnonzero(_is_strange(model, row[:, used]))]:
         notify(f"this row is unlike the training rows in {listing(names)}; check units, spelling and case")
 
 

@@ -82,6 +82,13 @@ def is_missing(value: Any) -> bool:
     return not (isinstance(same, bool | np.bool_) and same)
 
 
+def as_number(value: Any) -> float:
+    """NaN for a gap, and 1 or 0 for the text true or false. Otherwise it is `float`, errors included."""
+    if is_missing(value):
+        return np.nan
+    return float(_TRUTHS.get(value.lower(), value) if isinstance(value, str) else value)
+
+
 def as_numbers(values: Array, name: str) -> Array:
     """A column as float64, with NaN for its gaps."""
     if values.dtype.kind in "biuf":
@@ -90,7 +97,7 @@ def as_numbers(values: Array, name: str) -> Array:
     numbers = np.empty(len(values))
     for row, value in enumerate(values):
         try:
-            numbers[row] = np.nan if is_missing(value) else float(_TRUTHS.get(str(value).lower(), value))
+            numbers[row] = as_number(value)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"column {name!r} holds {value!r:.60} where a number belongs") from None
     return numbers

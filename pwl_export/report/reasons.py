@@ -7,7 +7,7 @@ import numpy as np
 
 from pwl_export.model import Frame, Model, Regions, Tree, Votes
 from pwl_export.model.encoding import holds_text
-from pwl_export.model.frame import as_numbers, is_missing
+from pwl_export.model.frame import as_number, is_missing
 from pwl_export.model.limits import Array
 from pwl_export.model.rules import plane_of
 from pwl_export.report.document import Block, Heading, Paragraph, Table
@@ -141,8 +141,7 @@ def _contributions(row: _Row, sums: list[_Sum]) -> Iterator[Block]:
 
 
 def _value(row: _Row, at: int) -> str:
-    column = row.model.encoding.columns[at]
-    values = row.frame[column.name]
-    if is_missing(values[0]):
+    [value] = row.frame[row.model.features[at]].tolist()
+    if is_missing(value):
         return "(missing)"
-    return named(values.tolist()[0]) if holds_text(column) else f"{as_numbers(values, column.name)[0]:.12g}"
+    return named(value) if holds_text(row.model.encoding.columns[at]) else f"{as_number(value):.12g}"

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,19 @@ def shared_unit(words: Array) -> str | None:
     return unit if unit and count > max(_MANY_VALUES, 0.9 * len(distinct)) else None
 
 
-def gap_words(cells: Any) -> list[str]:
-    """Among other codes of two capitals, NA is a code too: North America, or Namibia."""
-    others = set(cell_reader.texts(cells).tolist()) - {None}
-    are_codes = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", word) for word in others)
-    return [word for word in cell_reader.GAP_WORDS if word != "na" or not are_codes]
+def category_words(cells: Any) -> Array:
+    """The cells as text. Among other codes of two capitals, NA is a code too: North America, or Namibia."""
+    words = cell_reader.texts(cells)
+    others = set(words.tolist()) - {None}
+    if len(others) > 1 and all(re.fullmatch("[A-Z]{2}", word) for word in others):
+        return cell_reader.texts(cells, [word for word in cell_reader.GAP_WORDS if word != "na"])
+    return words
+
+
+def case_twins(words: Collection[str]) -> list[str]:
+    """Those of the distinct words that differ from another in case alone. Single letters may well mean to."""
+    spellings = Counter(word.casefold() for word in words)
+    return [word for word in words if len(word) > 1 and spellings[word.casefold()] > 1]
 
 
 def doubt(values: Array) -> str | None:
@@ -59,8 +68,7 @@ def doubt(values: Array) -> str | None:
         order = "rises steadily down the file; if it only marks time or order, --ignore it"
         return order if _rises(values[~np.isnan(values)]) else None
     words = Counter(filter(None, values.tolist()))
-    spellings = Counter(word.casefold() for word in words)
-    if alike := [word for word in words if len(word) > 1 and spellings[word.casefold()] > 1]:
+    if alike := case_twins(words):
         return f"has {listing(alike, 4)}, which differ only in case and count as different categories"
     if "NA" in words:
         return "has 'NA' among other codes, so that counts as a category and not a gap"
@@ -77,8 +85,10 @@ def _rises(known: Array) -> bool:
 
 def _is_clock(name: str, known: Array) -> bool:
     """Whether the numbers are a logger's ticks, a Unix time, or dates such as 20240131."""
+    if not _TIME_NAME.search(name):
+        return False
     is_date = (known // 10_000 >= 1900) & (known // 10_000 < 2100) & (known // 100 % 100 <= 12) & (known % 100 <= 31)
-    return bool(_TIME_NAME.search(name) and (_rises(known) or known.min() > 5e8 or is_date.all()))
+    return bool(_rises(known) or known.min() > 5e8 or is_date.all())
 
 
 def reason_to_leave_out(name: str, values: Array) -> str | None:
@@ -93,7 +103,9 @@ def reason_to_leave_out(name: str, values: Array) -> str | None:
         is_id = (
             named_as_id and (known == np.floor(known)).all() and len(distinct) > min(20, len(known) / 2)
         ) or counts_rows
-        return "it is an identifier" if is_id else "it holds dates or times" if _is_clock(name, known) else None
+        if is_id:
+            return "it is an identifier"
+        return "it holds dates or times" if _is_clock(name, known) else None
     if named_as_id and len(distinct) > 20:
         return "it is an identifier"
     if np.mean([bool(_DATE.match(word)) for word in distinct]) > 0.9:

@@ -9,6 +9,7 @@ from pwl_export.errors import notify, require
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells as cell_reader
+from pwl_export.tables.kinds import case_twins
 
 
 def typed_labels(words: Array, name: str) -> Array:
@@ -32,8 +33,7 @@ def typed_labels(words: Array, name: str) -> Array:
     )
     if gaps := [word for word in distinct if word.lower() in cell_reader.GAP_WORDS]:
         notify(f"a class is named {listing(gaps)}; if that means that a row has no label, empty those cells")
-    folded = [word.casefold() for word in distinct]
-    if alike := [word for word in distinct if len(word) > 1 and folded.count(word.casefold()) > 1]:
+    if alike := case_twins(distinct):
         notify(f"the labels {listing(alike)} differ only in case, and count as different classes")
     if alike := [word for word in distinct if "." in word and re.sub(r"\.0+$", "", word) in set(distinct) - {word}]:
         notify(f"the labels {listing(alike)} also appear as whole numbers, and count as different classes")

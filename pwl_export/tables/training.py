@@ -110,7 +110,7 @@ def _positions(source: Source, options: tuple[str, ...]) -> set[int]:
 def _column(source: Source, batch: Batch, at: int, decimal: str) -> Array:
     if source.names[at] and kinds.is_numeric(batch.columns[at], decimal):
         return cells.numbers(source, batch, at, decimal, f"; correct it, {_OR_ELSE}")
-    words = cells.texts(batch.columns[at], kinds.gap_words(batch.columns[at]))
+    words = kinds.category_words(batch.columns[at])
     if source.names[at] and (unit := kinds.shared_unit(words)):
         raise InputError(
             f"{source.path}: column {source.names[at]!r} holds numbers written with {unit!r}; "
@@ -121,7 +121,7 @@ def _column(source: Source, batch: Batch, at: int, decimal: str) -> Array:
 
 def _category(batch: Batch, at: int, decimal: str) -> Array:
     """Small integers stay numbers, so that callers pass 4 for the category 4. Codes such as 007 are text."""
-    words = cells.texts(batch.columns[at], kinds.gap_words(batch.columns[at]))
+    words = kinds.category_words(batch.columns[at])
     values, is_stray = cells.parse_numbers(pa.array([word or "" for word in words]), decimal)
     known = values[~np.isnan(values)]
     is_padded = any(word and word[0] == "0" and word[1:2].isdigit() for word in set(words))

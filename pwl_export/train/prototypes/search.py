@@ -138,14 +138,11 @@ class Search:
         )
         epochs, effort = (500, 20e6) if final else (50, 1.5e6)
         steps = int(max(400 if final else 120, min(epochs * len(rows.y) / BATCH, effort / cost)))
-        if not final:
-            return train(rows, recipe, steps, self._seed, lambda _: None)
-        starts = _STARTS if is_cramped and recipe.planes > len(rows.classes) else 1
+        if not is_cramped or recipe.planes == len(rows.classes):
+            return train(rows, recipe, steps, self._seed, self._advance if final else lambda _: None)
         models = (
-            train(
-                rows, recipe, steps // min(2, starts), self._seed + start, lambda share: self._advance(share / starts)
-            )
-            for start in range(starts)
+            train(rows, recipe, steps // 2, self._seed + start, lambda share: self._advance(share / _STARTS))
+            for start in range(_STARTS)
         )
         return min(models, key=lambda model: data.misses(model).sum())
 

@@ -13,6 +13,7 @@ from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.features import column_value
 from pwl_export.model import Frame, Model
 from pwl_export.model.encoding import holds_text
+from pwl_export.model.frame import as_number
 from pwl_export.verify.databases import embedded, servers, spark
 from pwl_export.verify.databases.base import SCRATCH_TABLE, Database
 from pwl_export.verify.runs import ExportFailed, Outcome, Run, Unavailable, class_indices, typed_rows
@@ -84,9 +85,8 @@ def _text(stored: Any, as_text: Any) -> Any:
 
 def _number(stored: Any, as_double: Any) -> float:
     """What the command's file reader would make of the value."""
-    value: Any = as_double if isinstance(stored, float) else {"true": 1, "false": 0}.get(str(stored).lower(), stored)
     with suppress(TypeError, ValueError):
-        return float(value)
+        return as_number(as_double if isinstance(stored, float) else stored)
     return np.nan
 
 
