@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -26,6 +27,14 @@ def lacking(reason):
 def need(*programs):
     if absent := [program for program in programs if not shutil.which(program)]:
         lacking(f"{', '.join(absent)} not installed")
+
+
+def library(name):
+    """Import a module of a package that the extra `test` does not install."""
+    package = name.partition(".")[0]
+    if not importlib.util.find_spec(package):
+        lacking(f"{package} is not installed")
+    return importlib.import_module(name)
 
 
 class Finished(NamedTuple):

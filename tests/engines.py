@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from conftest import library
 from models import assert_exact
 
 from pwl_export import to_sql
@@ -18,6 +19,7 @@ ENGINES = {name: pytest.param(name, marks=pytest.mark.xdist_group(name)) for nam
 USUAL = ("sqlite", "duckdb", "postgres", "mysql", "spark", "mariadb")
 WAREHOUSES = ("clickhouse", "trino", "bigquery")  # that can be run here
 SERVERS = ("postgres", "mysql", "mariadb")
+EMBEDDED = {"clickhouse": "chdb", "bigquery": "zetasql"}  # the packages that hold these engines
 SERIAL = count()
 
 
@@ -32,6 +34,8 @@ class Engine:
     def __init__(self, name, request, tmp_path):
         self.name, self._folder, self.url = name.replace("mariadb", "mysql"), tmp_path, None
         self.table = f"rows_{next(SERIAL)}"
+        if name in EMBEDDED:
+            library(EMBEDDED[name])
         if name == "spark":
             self._spark = request.getfixturevalue("spark")
         else:

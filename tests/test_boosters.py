@@ -1,6 +1,5 @@
 """LightGBM, XGBoost, CatBoost and the other libraries, each held to its own `predict`."""
 
-import importlib
 import random
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import onnx
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import ROOT, lacking
+from conftest import ROOT, library
 from models import assert_exact
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -23,12 +22,6 @@ from test_importing import FOREST, dense_graph
 from pwl_export import InputError, Notice, import_model, load, to_c
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::pwl_export.Notice")
-
-
-def library(name):
-    if not importlib.util.find_spec(name):
-        lacking(f"{name} is not installed")
-    return importlib.import_module(name)
 
 
 def lgbm(**options):

@@ -29,7 +29,7 @@ from pwl_export.train.budget import Budget, parse_bytes
 from pwl_export.train.calibrate import HeldOut, calibrate
 from pwl_export.train.columns import best_columns
 from pwl_export.train.dataset import Dataset
-from pwl_export.train.familiar import familiar_ranges
+from pwl_export.train.familiar import ranges_to_watch
 from pwl_export.train.finish import Finish
 from pwl_export.train.freeze import BITS
 from pwl_export.train.goal import Goal
@@ -159,9 +159,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
             self.ties,
             bool(self.min_confidence),
             bool(self._goal().targets),
-            familiar_ranges(data, seed, self._window.strengths if self._window else ())
-            if self.reject_unfamiliar
-            else {},
+            ranges_to_watch(data, seed, self._window, self.reject_unfamiliar),
             self._window,
             "size" if self.max_instructions is None else "speed",
         )

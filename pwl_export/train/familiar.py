@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from pwl_export.model.limits import Array
+from pwl_export.model.window import Window
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.splits import held_out_folds
 
@@ -14,6 +15,15 @@ _MOST_REFUSED = 0.005
 _GLITCHES = 0.0005  # the share of the rows whose wild values do not widen a range
 _CLEAR = 0.1  # of its span, by which a column must stay above 0
 _HUGE = 1e290
+
+
+def ranges_to_watch(
+    data: Dataset, seed: int, window: Window | None, reject_unfamiliar: bool
+) -> dict[int, tuple[float, float]]:
+    """Return, for each column that is watched, the range outside which a row gets no class."""
+    if not reject_unfamiliar:
+        return {}
+    return familiar_ranges(data, seed, window.strengths if window else ())
 
 
 def familiar_ranges(data: Dataset, seed: int, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:
@@ -26,7 +36,7 @@ def familiar_ranges(data: Dataset, seed: int, strengths: Collection[int] = ()) -
 
     def refused(margin: float) -> int:
         ranges = ((*_widened(*ends, margin, clearances), numbers[held]) for ends, held in folds)
-        return sum(((rows <= low) | (rows > high)).any(axis=1).sum() for low, high, rows in ranges)
+        return sum(int(((rows <= low) | (rows > high)).any(axis=1).sum()) for low, high, rows in ranges)
 
     # Rows that no margin would keep, such as a glitch or a person unlike all the others, say nothing about it.
     allowed = max(_MOST_REFUSED * len(data), 2 * refused(_MARGINS[-1]))

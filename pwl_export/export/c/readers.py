@@ -196,7 +196,11 @@ class CutsLoop(Loop):
         self.add("low", keys.astype(np.int32), "Their low bits.", labels, "f64")
         self.add("whole", np.clip(np.floor(doubles), lowest, ~lowest), "The cuts, rounded down.", labels, "int")
         self.add(
-            "passed", ((one.doubles < lowest).sum() for one in readers), "How many lie below any int32_t.", (), "int"
+            "passed",
+            (int((one.doubles < lowest).sum()) for one in readers),
+            "How many lie below any int32_t.",
+            (),
+            "int",
         )
 
 
