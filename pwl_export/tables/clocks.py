@@ -7,9 +7,14 @@ import numpy as np
 from pwl_export.errors import notify
 from pwl_export.model.cells import as_numbers, as_text
 from pwl_export.model.limits import Array
-from pwl_export.tables import kinds, usefulness
+from pwl_export.tables import kinds
 
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?([.,]\d+)?")
+_CLOCK_NAME = re.compile(
+    r"(^|[\W_])(t|ts|date|epoch|millis|micros|clock|ticks?|s|secs?|seconds?|ms|us|ns|elapsed|seq|packet|counter|frame)"
+    r"($|[\W_])|time|(^|[\W_])(index|idx|row|rownames|number|no|nr|num|sample|record|serial|key)\.?$|#",
+    re.IGNORECASE,
+)
 _JUMP = 3  # times the longest of the usual steps
 _COARSEST = 0.01  # ticks a sample, for a clock whose name does not give it away
 
@@ -19,14 +24,13 @@ def as_clock(name: str, values: Array, edges: Array) -> Array | None:
     if values.dtype.kind in "mM":
         return np.where(np.isnat(values), np.nan, values.astype(np.int64))
     if values.dtype == object and not kinds.are_numbers(values):
-        words = as_text(values).tolist()
-        is_time = usefulness.are_dates(filter(None, words[:: 1 + len(words) // 200]))
-        return np.array(list(map(_seconds, words))) if is_time else None
+        seconds = np.array(list(map(_seconds, as_text(values).tolist())))
+        return seconds if np.isfinite(seconds).mean() > 0.9 else None
     numbers = as_numbers(values, name)
     with np.errstate(invalid="ignore"):
         steps = np.delete(np.diff(numbers), edges[1:-1] - 1)
     rising, falling = np.mean([steps > 0, steps < 0], axis=1) if len(steps) else (0, 0)
-    if not usefulness.is_named_as_clock(name):
+    if not _CLOCK_NAME.search(name):
         return numbers if rising > 0.99 or (rising > _COARSEST and not falling) else None
     if falling > 5 * rising:
         notify(f"{name!r} runs backwards, and the samples are taken in the order of the rows; put the oldest first")

@@ -10,11 +10,11 @@ from pwl_export.errors import notify, require
 from pwl_export.model import Column, Frame, Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Recordings
-from pwl_export.tables import cells, kinds, usefulness
+from pwl_export.tables import cells, kinds
 from pwl_export.tables.batch import Batch
 from pwl_export.tables.labels import typed_labels
 from pwl_export.tables.query import Origin
-from pwl_export.tables.samples import Samples, as_labelled_samples, in_recordings
+from pwl_export.tables.samples import Samples, as_labelled_samples, in_recordings, is_named_as_mark
 from pwl_export.tables.scoring import ModelColumns, as_classes
 from pwl_export.tables.source import ReadOptions, Source, open_source
 from pwl_export.tables.training import Selection, positions
@@ -94,7 +94,7 @@ def _model_samples(
     with open_source(path, options, set(model.features)) as source:
         columns = ModelColumns(source, [Column.number(name) for name in model.features], read, options.decimal)
         places = list(map(source.position, marks))
-        likely = (name for name in source.names if usefulness.is_named_as_mark(name) and name not in model.features)
+        likely = (name for name in source.names if is_named_as_mark(name) and name not in model.features)
         known = model.window.recording or (None if recording else next(likely, None))
         if known and source.find(known) not in (None, *places):
             notify(f"{path} is read as one recording; to keep its recordings apart, pass --recording {known}")

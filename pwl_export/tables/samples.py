@@ -1,5 +1,6 @@
 """Telling the recordings, the channels and the clock in a table that has a row for each sample."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +13,13 @@ from pwl_export.model.cells import as_numbers, as_text, is_missing
 from pwl_export.model.frame import Names, as_array, column_keys, listing
 from pwl_export.model.limits import MAX_CHANNELS, Array
 from pwl_export.model.window import Recordings
-from pwl_export.tables import kinds, usefulness
+from pwl_export.tables import kinds
 from pwl_export.tables.clocks import as_clock, jumps
 
+_MARK_NAME = re.compile(
+    r"(?i:(^|[\W_])(record(ing)?|subject|person|participant|user|take|session|trial|run|device|file|experiment)s?"
+    r"[\W_]?(id|no|nr|num|number|name|index|idx|code)?$|(^|[\W_])(id|uid|uuid)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[Dd]$"
+)
 _INTERLEAVED = 4  # samples in a usual run of one recording, below which several were logged at once
 
 
@@ -84,9 +89,9 @@ def _channels(
         if (clock := as_clock(name, values, edges)) is not None:
             why = "it is a clock or a counter"
             breaks.setdefault(f"spanning a jump in {name!r}", jumps(clock))
-        elif usefulness.marks_recordings(name, runs := _edges(_codes(values)), edges, length):
+        elif _marks_recordings(name, runs := _edges(_codes(values)), edges, length):
             why = "it marks recordings or subjects" if len(runs) > 2 else "it is constant"
-            if usefulness.is_named_as_mark(name):
+            if is_named_as_mark(name):
                 breaks[""] = breaks.get("", False) | np.isin(np.arange(len(frame)), runs)
         elif values.dtype == object and not kinds.are_numbers(values):
             why = "it holds text"
@@ -101,6 +106,16 @@ def _channels(
     if said:
         notify(f"{said}; to keep one, list every channel in --features")
     return columns, breaks
+
+
+def is_named_as_mark(name: str) -> bool:
+    return bool(_MARK_NAME.search(name))
+
+
+def _marks_recordings(name: str, runs: Array, edges: Array, window: int) -> bool:
+    """Whether a column of samples, whose values change at `runs`, stays put for too long to be a signal."""
+    shortest = 2 if is_named_as_mark(name) else window
+    return bool(np.isin(runs, edges).all() or np.median(np.diff(runs)) >= shortest)
 
 
 def _column(frame: Frame, name: str) -> str:
