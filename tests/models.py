@@ -266,6 +266,49 @@ def imported_forest(seed):
     return replace(model, rule=replace(model.rule, trees=tuple(trees)), calibration=link)
 
 
+def category_tree(rng, owner, spans, classes, share_of_sets):
+    """A tree whose splits often test a set of the same column as their parent, and whose leaves look alike."""
+    shape = random_tree(rng, 0, spans, int(rng.choice([3, 8, 20])), 2)
+    is_list = rng.random() < 0.6  # each test then sends its categories to a leaf, and the others to the next test
+    feature = int(rng.integers(len(spans)))
+    splits, sets = [], []
+    for position, split in enumerate(shape.splits):
+        if is_list:
+            following = position + 1
+            split = split._replace(left=following if following < len(shape.splits) else ~following, right=~position)
+        if rng.random() >= share_of_sets:
+            splits.append(split)
+            continue
+        if rng.random() < 0.2:
+            feature = int(rng.integers(len(spans)))
+        low, high = spans[feature]
+        codes = np.unique(rng.integers(low, high + 1, rng.choice([1, 1, 2, 9])))
+        splits.append(split._replace(feature=feature, rank=len(sets), kind=IN_SET))
+        sets.append(tuple(codes.tolist()))
+    if owner is not None:
+        return Splits(owner, tuple(splits), shape.values, tuple(sets))
+    votes = np.eye(classes, dtype=int)[rng.integers(classes, size=len(shape.values))]
+    if rng.random() < 0.3:  # then the leaves agree on the first class, and differ on a later one
+        votes[:, 0] = 1
+    return Splits(None, tuple(splits), votes, tuple(sets))
+
+
+def category_forest(seed):
+    """Trees that test sets of categories for several classes, as one-hot encoding or a booster gives them."""
+    rng = np.random.default_rng([seed, 98])
+    classes = int(rng.choice([3, 4, 7]))
+    columns = []
+    for position in range(rng.integers(1, 4)):
+        count = int(rng.choice([4, 9, 70]))  # onnxruntime treats the codes from 1 to 32 apart from the others
+        levels = Levels(tuple(f"level {code}" for code in range(count)))
+        columns.append(Column(f"c{position}", levels, Lookup(tuple(range(count)), count, GAP)))
+    encoding = Encoding(tuple(columns), 1_000)
+    owners = list(range(classes)) if seed % 4 == 3 else [None] * int(rng.choice([1, 1, 4]))
+    share_of_sets = 0.7 if seed % 3 == 2 else 1
+    trees = tuple(category_tree(rng, owner, encoding.spans, classes, share_of_sets) for owner in owners)
+    return Model(encoding, Forest([0] * classes, (), trees), tuple(range(classes)))
+
+
 def with_offsets(model, seed=0):
     reach = min(max(2, model.bound // 50), MAX_SUM - model.bound)
     offsets = np.random.default_rng(seed).integers(-reach, reach + 1, len(model.classes) * model.has_scores)

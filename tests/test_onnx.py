@@ -8,12 +8,16 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 from conftest import ROOT, lacking
-from models import RULES, assert_exact, binary, random_model, varied_model, with_probabilities
+from models import RULES, assert_exact, binary, category_forest, random_model, varied_model, with_probabilities
 from onnx.reference import ReferenceEvaluator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
-from pwl_export import Notice, to_onnx, verify_exports
+from pwl_export import Notice, import_model, to_onnx, verify_exports
 from pwl_export.export.onnx.features import input_names
 from pwl_export.model import Column, Encoding
 from pwl_export.verify.probes import probe_rows
@@ -24,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the graph has")
 
 OLD_RUNTIME = """
 import pathlib, sys, numpy, onnxruntime
-assert onnxruntime.__version__.startswith("1.16.")
+print(onnxruntime.__version__)
 for graph in pathlib.Path(sys.argv[1]).glob("*.onnx"):
     inputs = numpy.load(graph.with_suffix(".npz"))
     session = onnxruntime.InferenceSession(str(graph), providers=["CPUExecutionProvider"])
@@ -41,6 +45,12 @@ def case(rule, seed):
     return graph, feed(model, input_names(model), rows, dtype), model.predict_index(rows)
 
 
+def category_case(seed):
+    model = category_forest(seed)
+    rows = probe_rows(model)
+    return to_onnx(model), feed(model, input_names(model), rows, np.float32), model.predict_index(rows)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("rule", RULES)
@@ -52,15 +62,40 @@ def test_the_checker_and_the_reference_evaluator_accept_it(rule, seed):
     assert (ReferenceEvaluator(graph).run(["class_index"], inputs)[0] == expected).all()
 
 
-def test_onnxruntime_1_16_agrees(tmp_path):
-    python = os.environ.get("OLD_ONNXRUNTIME_PYTHON") or lacking("OLD_ONNXRUNTIME_PYTHON names no Python with 1.16")
+def test_older_onnxruntimes_agree(tmp_path):
+    """The variable lists Pythons as PATH lists folders. One has onnxruntime 1.16, the oldest that is promised."""
+    pythons = os.environ.get("OLD_ONNXRUNTIME_PYTHON") or lacking("OLD_ONNXRUNTIME_PYTHON names no Python with 1.16")
     cases = {f"{rule}{seed}": case(rule, seed) for rule in RULES for seed in range(2)}
+    cases |= {f"categories{seed}": category_case(seed) for seed in range(24)}
     for name, (graph, inputs, _) in cases.items():
         onnx.save(graph, tmp_path / f"{name}.onnx")
         np.savez(tmp_path / name, **{key: x.astype(str) if x.dtype == object else x for key, x in inputs.items()})
-    subprocess.run([python, "-c", OLD_RUNTIME, tmp_path], check=True)
-    for name, (*_, expected) in cases.items():
-        assert (np.load(tmp_path / f"{name}.npy") == expected).all()
+    versions = []
+    for python in pythons.split(os.pathsep):
+        version = subprocess.check_output([python, "-c", OLD_RUNTIME, tmp_path], text=True)
+        wrong = [
+            name for name, (*_, expected) in cases.items() if (np.load(tmp_path / f"{name}.npy") != expected).any()
+        ]
+        assert not wrong, f"onnxruntime {version}"
+        versions.append(version)
+    assert any(version.startswith("1.16.") for version in versions)
+
+
+def test_a_one_hot_decision_tree_of_four_classes():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(12, size=600)
+    X, y = pd.DataFrame({"kind": [f"kind {code}" for code in codes]}), codes % 4
+    source = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier(random_state=0)).fit(X, y)
+    session = onnxruntime.InferenceSession(to_onnx(import_model(source, X)).SerializeToString())
+    [labels] = session.run(["label"], {"kind": X.to_numpy(dtype=object)})
+    assert labels.tolist() == y.tolist()
+
+
+def test_no_ensemble_tests_for_equality_alone():
+    """onnxruntime 1.21 and 1.22 would take every such test for one of the same sort as its tree's root."""
+    [ensemble] = [node for node in to_onnx(category_forest(0)).graph.node if node.name == "tree_points"]
+    modes = onnx.helper.get_node_attr_value(ensemble, "nodes_modes")
+    assert set(modes) == {b"BRANCH_EQ", b"BRANCH_LEQ", b"LEAF"}
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -2,7 +2,7 @@
 
 import onnx
 import pytest
-from models import RULES, assert_exact, network, random_model, with_probabilities
+from models import RULES, assert_exact, category_forest, network, random_model, with_probabilities
 
 from pwl_export import load, to_c, to_onnx, to_sql
 
@@ -11,6 +11,15 @@ from pwl_export import load, to_c, to_onnx, to_sql
 @pytest.mark.parametrize("rule", RULES)
 def test_every_target_agrees(rule, seed):
     assert_exact(random_model(rule, seed))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_sets_of_categories_with_several_classes(seed):
+    model = category_forest(seed)
+    if seed < 4:
+        assert_exact(model)
+    else:
+        assert_exact(model, on="onnx")
 
 
 @pytest.mark.parametrize("seed", range(3))
