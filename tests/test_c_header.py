@@ -84,6 +84,13 @@ def test_builds_without_a_warning(compiler, many_models, tmp_path):
     run(compiler, *COMPILERS[compiler], *STRICT, "-Os", "-c", many_models, "-o", tmp_path / "all.o")
 
 
+@pytest.mark.parametrize(("compiler", "chip"), [("avr-g++", "atmega2560"), ("avr-gcc", "atxmega128a1")])
+def test_builds_without_a_warning_where_flash_is_read_from_afar(compiler, chip, many_models):
+    need(compiler)
+    flags = [flag for flag in COMPILERS[compiler] if not flag.startswith("-mmcu")]
+    run(compiler, *flags, f"-mmcu={chip}", *STRICT, "-fsyntax-only", many_models)
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "g++"])
 def test_builds_alone(compiler, penguin_model, tmp_path):
     need(compiler)

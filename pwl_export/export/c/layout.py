@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from pwl_export.export.c.avr import AvrRam, avr_ram
 from pwl_export.export.c.familiar import FamiliarPiece
 from pwl_export.export.c.features import loops
 from pwl_export.export.c.loop import Loop
@@ -15,6 +16,7 @@ from pwl_export.model import Model
 
 class Layout:
     def __init__(self, model: Model, speed: bool = False) -> None:
+        self._model = model
         self.speed, self.stream = speed, StreamPiece(model, model.window) if model.window else None
         self.familiar = FamiliarPiece(model.familiar, model.ranges) if model.familiar and model.ranges else None
         self.loops, self.floors = loops(model.encoding, model.used_features)
@@ -67,3 +69,12 @@ class Layout:
     def array_bytes(self) -> int:
         """The same, with those that measure a window."""
         return self.row_bytes + (self.stream.array_bytes if self.stream else 0)
+
+    @property
+    def avr_ram(self) -> AvrRam:
+        return avr_ram(self._model, self.array_bytes, self.stream)
+
+    @property
+    def walked_tables(self) -> list[Table]:
+        """The weights that the code reads through a pointer, and not by their table's name."""
+        return [matrix.tables["weights"] for matrix in self.matrices if matrix.tables["weights"].row]

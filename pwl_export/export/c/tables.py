@@ -106,7 +106,7 @@ class Table:
     def read(self, index: str, as_type: str) -> str:
         """The C expression for the entry at the unsigned `index`."""
         if self.stored:
-            entry = f"READ({self.type}, {self.name}[{index}])"
+            entry = f"READ_AT({self.type}, {self.name}, {index})"
             # A cast only where a 16-bit int could overflow, or the sign changes.
             if self.scale != 1 or (as_type == "int" and self.type == "uint16_t") or self.type == "int32_t":
                 entry = entry if as_type == self.type else f"({as_type}){entry}"

@@ -27,7 +27,7 @@ class Chip(NamedTuple):
         return Toolchain("avr", (f"-mmcu={self.title.lower()}",), "gcc-avr avr-libc")
 
 
-_SMALL, _LARGE = Chip("ATmega328P", 32, 2), Chip("ATmega1284P", 64, 16)  # tables are read from the first 64 KB
+_SMALL, _LARGE = Chip("ATmega328P", 32, 2), Chip("ATmega1284P", 128, 16)
 
 
 def run(model: Model, header: bytes, rows: Rows) -> Outcome:
@@ -39,7 +39,7 @@ def run(model: Model, header: bytes, rows: Rows) -> Outcome:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)
-        _build_simulator(folder)
+        build_simulator(folder)
         for chip in (_SMALL, _LARGE) if model.window else (_SMALL,):
             try:
                 return _run(chip, model, entries, rows, folder)
@@ -77,9 +77,10 @@ def _run(chip: Chip, model: Model, entries: list[Entry], rows: Rows, folder: Pat
     return Outcome(f"{chip.title} at -Os, in simavr" + ", counted for a hop" * bool(model.window), runs[::-1], costs)
 
 
-def _build_simulator(folder: Path) -> None:
+def build_simulator(folder: Path) -> Path:
     (folder / "simavr.c").write_text(render("verify/simavr.c.j2"))
     try:
         execute([find_compiler()[0], "-O2", folder / "simavr.c", "-lsimavr", "-lelf", "-o", folder / "simulate"])
     except ExportFailed:
         raise Unavailable("the simavr library was not found; on Debian: apt install libsimavr-dev libelf-dev") from None
+    return folder / "simulate"
