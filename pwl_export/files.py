@@ -4,8 +4,8 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import threading
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -28,8 +28,11 @@ def check_writable(path: Path, make_folders: bool = False) -> None:
     folder = next(filter(Path.exists, path.resolve().parents))
     require(folder.is_dir(), f"cannot write {path}: a file is in the way")
     require(make_folders or path.parent.is_dir(), f"cannot write {path}: there is no folder {path.parent}")
+    # On Windows, tempfile takes a refusal for a clash of names, and tries billions of others.
+    probe = folder / f".pwl-export.{uuid.uuid4().hex[:12]}.part"
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        probe.open("xb").close()
+        probe.unlink()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

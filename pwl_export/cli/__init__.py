@@ -1,5 +1,6 @@
 """The `pwl-export` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import io
 import os
 import re
 import signal
@@ -43,6 +44,7 @@ def commands() -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Exits with 0 when done, 1 when a target disagrees, 2 on bad input or usage, and 3 on a fault of its own."""
+    _allow_any_text()
     shown: set[str] = set()
 
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
@@ -81,6 +83,14 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         finally:
             signal.signal(signal.SIGTERM, handler)
     sys.exit(2)
+
+
+def _allow_any_text() -> None:
+    """Make every label printable. Windows would give a file or a pipe a code page that lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _say(message: str) -> None:

@@ -1,9 +1,11 @@
 """Compiling the header with this machine's C compiler and running it."""
 
 import os
+import re
 import shlex
 import shutil
 import tempfile
+from itertools import takewhile
 from pathlib import Path
 
 from pwl_export.errors import ExportFailed, Unavailable
@@ -24,7 +26,8 @@ def run(model: Model, header: bytes, rows: Rows) -> Outcome:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)
-        (folder / "main.c").write_text(render("verify/host.c.j2", name=name, model=model, entries=entries, **names))
+        source = render("verify/host.c.j2", name=name, model=model, entries=entries, **names)
+        (folder / "main.c").write_text(source, encoding="utf-8")
         try:
             execute([*compiler, folder / "main.c", "-o", folder / "main.exe"])
         except ExportFailed:
@@ -39,17 +42,36 @@ def run(model: Model, header: bytes, rows: Rows) -> Outcome:
 
 
 def find_compiler() -> list[str]:
-    """The command in CC with its own flags last, or else the first usual compiler that is installed."""
-    chosen = shlex.split(os.environ.get("CC", ""))
-    found = next(filter(shutil.which, chosen[:1] or ("cc", "gcc", "clang")), None)
-    if not found:
-        raise Unavailable(f"no C compiler {f'named {chosen[0]!r} ' if chosen else ''}was found; {_HOW}")
-    return [found, "-O2", *chosen[1:]]
+    """Give the command in CC with its own flags last, or else the first usual compiler that is installed."""
+    words = _split_command(os.environ.get("CC", "").strip())
+    program = next(filter(shutil.which, words[:1] or ("cc", "gcc", "clang")), None)
+    if not program:
+        raise Unavailable(f"no C compiler {f'named {words[0]!r} ' if words else ''}was found; {_HOW}")
+    launched = list(takewhile(lambda word: not word.startswith("-"), words[1:]))  # as in "ccache gcc"
+    return [program, *launched, "-O2", *words[1 + len(launched) :]]
+
+
+def _split_command(command: str) -> list[str]:
+    """Split it into words. The program's path may hold spaces, with no quotes around it."""
+    word_ends = [word.end() for word in re.finditer(r"\S+", command)]
+    for end in reversed(word_ends):
+        program = command[:end].strip("\"'")
+        if shutil.which(program):
+            return [program, *_split_words(command[end:])]
+    return _split_words(command)
+
+
+def _split_words(text: str) -> list[str]:
+    """Split as a shell does, but keep the backslashes of a Windows path: one escapes only a space or a quote."""
+    try:
+        return shlex.split(re.sub(r"""\\(?![ "'])""", r"\\\\", text))
+    except ValueError as error:
+        raise Unavailable(f"CC cannot be read: {str(error).lower()}") from None
 
 
 def _check_works(compiler: list[str], folder: Path) -> None:
     """A compiler that cannot build anything, such as macOS's placeholder, says nothing about the header."""
-    (folder / "empty.c").write_text("#include <stdio.h>\nint main(void) { return 0; }\n")
+    (folder / "empty.c").write_text("#include <stdio.h>\nint main(void) { return 0; }\n", encoding="utf-8")
     try:
         execute([*compiler, folder / "empty.c", "-o", folder / "empty.exe"])
     except ExportFailed as error:

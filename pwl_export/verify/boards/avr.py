@@ -1,6 +1,7 @@
 """The ATmega328P, in simavr. A window that is too large for its RAM runs on an ATmega1284P, which has the same core."""
 
 import tempfile
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,9 +79,10 @@ def _run(chip: Chip, model: Model, entries: list[Entry], rows: Rows, folder: Pat
 
 
 def build_simulator(folder: Path) -> Path:
-    (folder / "simavr.c").write_text(render("verify/simavr.c.j2"))
+    (folder / "simavr.c").write_text(render("verify/simavr.c.j2"), encoding="utf-8")
+    compiler = takewhile(lambda word: not word.startswith("-"), find_compiler())  # CC's flags are for the header
     try:
-        execute([find_compiler()[0], "-O2", folder / "simavr.c", "-lsimavr", "-lelf", "-o", folder / "simulate"])
+        execute([*compiler, "-O2", folder / "simavr.c", "-lsimavr", "-lelf", "-o", folder / "simulate"])
     except ExportFailed:
         raise Unavailable("the simavr library was not found; on Debian: apt install libsimavr-dev libelf-dev") from None
     return folder / "simulate"

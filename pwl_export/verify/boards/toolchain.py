@@ -34,7 +34,7 @@ class Toolchain(NamedTuple):
         source, image = folder / "main.c", folder / "main.elf"
         name = re.sub("_(predict|scores|push|latest)(_(f64|int|i16|proba|batch|float|window))*$", "", entry.name)
         context = {"entry": entry, "name": name, "model": model, "columns": entry.values(model)}
-        source.write_text(render(f"verify/{template}.c.j2", **context))
+        source.write_text(render(f"verify/{template}.c.j2", **context), encoding="utf-8")
         execute([f"{self.prefix}-gcc", *self.flags, *_FLAGS, source, *flags, "-o", image])
         return image
 

@@ -76,7 +76,7 @@ def _most_work(model: Model, rows: Rows) -> int:
 
 
 def bare_image(board: Board, folder: Path, model: Model, entry: Entry, *flags: str | Path) -> bytes:
-    (folder / "bare.ld").write_text(render("verify/bare.ld.j2", code=_CODE))
+    (folder / "bare.ld").write_text(render("verify/bare.ld.j2", code=_CODE), encoding="utf-8")
     linking: list[str | Path] = ["-nostdlib", "-T", folder / "bare.ld", "-Wl,-e,start", *flags, "-lgcc"]
     image = board.toolchain.link(folder, "bare", model, entry, *linking)
     execute([f"{board.toolchain.prefix}-objcopy", "-O", "binary", image, folder / "main.bin"])
