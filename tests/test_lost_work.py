@@ -52,6 +52,20 @@ def test_each_model_keeps_a_true_report(cli, tmp_path):
     assert_reports(model="report.html", other="other.report.html")
 
 
+def test_a_build_removes_the_earlier_models_sql_and_no_other(cli, tmp_path):
+    assert cli(*BUILD, "--dialect", "snowflake").status == 0
+    assert (
+        cli("export", "out/model.json", "--to", "sql", "--dialect", "postgres", "-o", "out/model.postgres.sql").status
+        == 0
+    )
+    assert cli("export", "out/model.json", "--to", "sql", "-o", "out/other.sql").status == 0
+    (tmp_path / "out/model.mysql.sql").write_text("select 1")
+    done = cli(*BUILD, "--bits", 16)
+    assert "removed out/model.postgres.sql" in done.err
+    queries = {path.name for path in (tmp_path / "out").glob("*.sql")}
+    assert queries == {"model.sql", "model.duckdb.sql", "model.mysql.sql", "other.sql"}
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_the_old_build_or_the_new(number, cli, tmp_path, monkeypatch, request):
     def interrupting(function):

@@ -14,6 +14,7 @@ from pwl_export.errors import require
 @shared.model_argument
 @click.argument("data", type=shared.PATH, required=False)
 @click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="A .png, .svg or .pdf file.")
+@click.option("--force", is_flag=True, help="Replace a file there that is not an earlier plot.")
 @click.option("--label", metavar="COL", help="The true classes, to colour the rows by.  [default: the predictions]")
 @click.option("--features", metavar="X,Y", callback=shared.comma_list, help="The two columns to draw on.")
 @click.option("--projection", is_flag=True, help="Draw on the two mixtures of columns that best part the classes.")
@@ -24,6 +25,7 @@ def plot(
     model_file: Path,
     data: Path | None,
     output: Path,
+    force: bool,
     label: str | None,
     features: list[str] | None,
     projection: bool,
@@ -38,8 +40,9 @@ def plot(
     """
     import numpy as np
 
-    from pwl_export.files import STANDARD_STREAM, check_writable, write_all
+    from pwl_export.files import STANDARD_STREAM, write_all
     from pwl_export.model import Forest, load
+    from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.figures import FORMATS, drawn
     from pwl_export.report.picture import picture
     from pwl_export.report.points import points_figure
@@ -49,7 +52,7 @@ def plot(
     require(kind in FORMATS, f"the picture's name must end in .png, .svg or .pdf, unlike {output}")
     require(not (features and projection), "give --features or --projection, not both")
     shared.refuse_overwriting([model_file, data], [output])
-    check_writable(output)
+    check_replaceable(output, Kind.PICTURE, force)
     model, reading = load(model_file), shared.take(ReadOptions, options)
     if model.window:
         require(data and label, "give DATA and its --label, whose recordings this picture is drawn on")
