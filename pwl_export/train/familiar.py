@@ -8,6 +8,7 @@ import numpy as np
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Window
 from pwl_export.train.dataset import Dataset
+from pwl_export.train.faults import Guard, fault_guards, one_for_each_channel
 from pwl_export.train.splits import held_out_folds
 
 _MARGINS = (1 / 8, 1 / 4, 1 / 2, 1)  # of a column's span, on either side of it
@@ -21,9 +22,16 @@ def ranges_to_watch(
     data: Dataset, seed: int, window: Window | None, reject_unfamiliar: bool
 ) -> dict[int, tuple[float, float]]:
     """Return, for each column that is watched, the range outside which a row gets no class."""
+    if not window:
+        return familiar_ranges(data, seed) if reject_unfamiliar else {}
+    guards = fault_guards(window, data.numbers)
     if not reject_unfamiliar:
-        return {}
-    return familiar_ranges(data, seed, window.strengths if window else ())
+        return dict(guards)
+    ranges = familiar_ranges(data, seed, window.strengths)
+    for column in one_for_each_channel(window, guards).values():
+        low, high = ranges[column]
+        ranges[column] = Guard(max(low, guards[column].low), min(high, guards[column].high))
+    return ranges
 
 
 def familiar_ranges(data: Dataset, seed: int, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:

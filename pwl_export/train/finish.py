@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pwl_export.model import Familiar, Model
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.window import Window
+from pwl_export.train.faults import Guard, one_for_each_channel
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,22 @@ class Finish:
         return replace(model, encoding=encoding, min_margin=int(self.ties == "reject" and model.has_scores))
 
     def complete(self, model: Model) -> Model:
-        """A window's features are watched wherever they are worked out, even if the rule does not read them."""
-        watched = self.window.columns_beside(model.used_columns) if self.window else model.used_columns
+        watched = self._watched_features(model, self.window) if self.window else model.used_columns
         known = [(at, *self.ranges[at]) for at in watched if at in self.ranges]
         familiar = Familiar(*map(tuple, zip(*known, strict=True))) if known else None
         if not (familiar or self.window or self.optimize != model.optimize):
             return model
         return replace(model, familiar=familiar, window=self.window, optimize=self.optimize)
+
+    def _watched_features(self, model: Model, window: Window) -> list[int]:
+        """Features are watched wherever they are worked out, and each channel that is read has one guard."""
+        measured = set(window.columns_beside(model.used_columns))
+        guards = [column for column, ends in self.ranges.items() if isinstance(ends, Guard)]
+        # A guard that is worked out anyway costs the least.
+        guard_of = one_for_each_channel(window, sorted(guards, key=lambda column: column not in measured))
+        read = {part.channel for part in window.parts_giving(model.used_columns)}
+        chosen = {column for channel, column in guard_of.items() if channel in read}
+        return sorted(measured.difference(guards) | chosen)
 
     def forms(self, model: Model) -> list[Model]:
         """The costliest that it may become, whatever its threshold or its offsets turn out to be."""

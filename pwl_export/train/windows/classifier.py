@@ -21,6 +21,7 @@ from pwl_export.tables.samples import as_labelled_samples
 from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.budget import Budget, OverBudget
 from pwl_export.train.estimator import PlaneClassifier, check_list, check_range
+from pwl_export.train.faults import Guard, guardable
 from pwl_export.train.finish import Finish
 from pwl_export.train.windows.examples import Examples, examples, labelled_windows, seen_and_unseen, stretches
 from pwl_export.train.windows.features import FeatureSearch
@@ -150,13 +151,21 @@ class WindowClassifier(PlaneClassifier):
 
 def _fit_behind(head: PlaneClassifier, window: Window, windows: Windows, *rest: Array | None) -> None:
     rows = np.vstack(list(window.chunks(windows, [])))
+    if (wider := guardable(window, rows)) != window:
+        window = wider
+        rows = np.vstack(list(window.chunks(windows, [])))
     head._window = window
     head._louder = np.vstack([_louder(window, windows[at : at + _CHUNK]) for at in range(0, len(rows), _CHUNK)])
     head.fit(Frame(dict(zip(window.feature_names, rows.T, strict=True))), *rest)
 
 
 def _budget(head: PlaneClassifier, window: Window) -> Budget:
-    ranges = {at: (-1e4 - at, 1e4) for at in range(window.frames * window.width)} if head.reject_unfamiliar else {}
+    """Return the limits for a stand-in model, whose made-up ranges take about the room that real ones will."""
+    ranges: dict[int, tuple[float, float]]
+    if head.reject_unfamiliar:
+        ranges = {column: (-1e4 - column, 1e4) for column in range(window.frames * window.width)}
+    else:
+        ranges = {part.place: Guard(0.0, float(HIGHEST_COUNT)) for part in window.parts}
     finish = Finish("reject", ranges=ranges, window=window, optimize="speed" if head.max_instructions else "size")
     return head._budget(finish)
 

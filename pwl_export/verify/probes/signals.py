@@ -1,4 +1,4 @@
-"""Probe signals for a window model: extremes that would show an overflow, gaps, and pairs across class boundaries."""
+"""Probe signals for a window model: extremes that would show an overflow, faults, gaps, and pairs across boundaries."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +13,7 @@ from pwl_export.model.window import Recordings, Window
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, as_samples
 
 _TONES, _PAIRS, _HALVINGS = 24, 12, 14
+_MOST_CHANNELS = 8  # that are probed one at a time
 
 
 def probe_signals(model: Model, window: Window, known: Array) -> list[Array]:
@@ -23,7 +24,13 @@ def probe_signals(model: Model, window: Window, known: Array) -> list[Array]:
     pairs = _across_boundaries(model, np.nan_to_num(windows, posinf=0, neginf=0), len(known), rng)
     # One recording of them all changes its class often, which tries the smoothing.
     changing = np.concatenate([*pairs[: 2 * _PAIRS // 3], *made[-2:]])
-    return [*made, *pairs, changing, *_awkward(window, windows[0], scale, rng)]
+    return [
+        *made,
+        *pairs,
+        changing,
+        *_faults(window, windows[0], scale, rng),
+        *_awkward(window, windows[0], scale, rng),
+    ]
 
 
 def given_recordings(window: Window, X: Any, most: int) -> list[Array]:
@@ -75,13 +82,24 @@ def _across_boundaries(model: Model, windows: Array, real: int, rng: np.random.G
     return [one for pair in zip(near, far, strict=True) for one in pair]
 
 
+def _faults(window: Window, usual: Array, scale: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """A stuck sensor, a rail that flickers, and each channel in turn dead or at its rail while the others live."""
+    yield np.tile(usual[0], (window.length, 1))
+    yield (HIGHEST_COUNT - rng.integers(2, size=usual.shape)) * scale
+    for channel in range(min(len(scale), _MOST_CHANNELS)):
+        for count in (0, HIGHEST_COUNT):
+            signal = usual.copy()
+            signal[:, channel] = count * scale[channel]
+            yield signal
+
+
 def _awkward(window: Window, usual: Array, scale: Array, rng: np.random.Generator) -> Iterator[Array]:
     """A recording too short for a window, gaps at a window's ends, and values at the ends of the counts."""
     yield usual[:-1]
     longer = np.resize(usual, (2 * window.length + window.hop, len(scale)))
     for at in (0, window.length - 1, window.length):
         yield np.where((np.arange(len(longer)) == at)[:, None], np.nan, longer)
-    for channel in range(min(len(scale), 8)):
+    for channel in range(min(len(scale), _MOST_CHANNELS)):
         yield np.where((np.arange(window.length) == 1)[:, None] & (np.arange(len(scale)) == channel), np.nan, usual)
     values = [np.inf, -np.inf, 1e30, -1e30, -1e-30, -0.0, 32767.5, 32768, -32768.5, 0.99999, -1.00001]
     yield rng.choice(values, usual.shape) * scale

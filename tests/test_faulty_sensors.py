@@ -1,0 +1,130 @@
+"""A window from a sensor that is dead, stuck or at its rail gets no class, unless training had such windows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import need
+from firmware import STREAM_ENTRY, counted_calls, linked_bytes, on_cortex_m4
+from models import assert_exact
+from signals import cut, motor
+
+from pwl_export import AllAtOnceClassifier, SparseTreeClassifier, WindowClassifier, flash_bytes, to_c
+from pwl_export.export.c.size import instructions, ram_bytes
+from pwl_export.model.window import Bands, Channel, Differences, Level, Window
+from pwl_export.train.windows.features import FeatureSearch
+
+pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
+
+RAILS = [32_767, -32_768]
+FAMILIES = [Level((0, 1)), Differences((0, 1), (1, 2, 4)), Bands((0, 1), 32, (2, 4, 8, 16))]
+
+
+def shaking(seed=0, length=32):
+    """Windows of a motor in which both channels tell its state."""
+    X, y = cut(motor(seed=seed), length, length)
+    X[..., 1] += X[:, ::-1, 0]
+    return X, y
+
+
+def flat(levels, length=32):
+    return np.array([np.full((length, 2), level) for level in levels], dtype=float)
+
+
+@pytest.fixture
+def fit(monkeypatch):
+    """Train behind the given families, in place of those that the search would choose."""
+
+    def fitted(X, y, families, frames=1, estimator=None, **options):
+        window = Window((Channel("x0"), Channel("x1")), X.shape[1], X.shape[1], tuple(families), frames)
+        monkeypatch.setattr(FeatureSearch, "choices", lambda *_: [window])
+        return WindowClassifier(estimator=estimator or AllAtOnceClassifier(C=1), **options).fit(X, y).model_
+
+    return fitted
+
+
+@pytest.mark.parametrize("unit", [1, 0.001])
+def test_a_flat_or_railed_window_gets_no_class_by_default(unit):
+    X, y = shaking()
+    model = WindowClassifier(estimator=AllAtOnceClassifier(C=1)).fit(X * unit, y).model_
+    flicker = np.random.default_rng(0).integers(2, size=(32, 2))
+    faults = np.concatenate([flat([0, 50, -700, *RAILS]), [flicker, 32_767 - flicker]]) * unit
+    assert model.predict_index(faults).tolist() == [-1] * 7
+    assert (model.predict_index(shaking(seed=1)[0] * unit / 4) >= 0).all()
+    assert_exact(model, faults, proba=True)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.kind)
+def test_one_dead_channel_is_caught_whatever_the_features(family, frames, fit):
+    model = fit(*shaking(length=64), [family], frames)
+    real = shaking(seed=1, length=64)[0]
+    assert (model.predict_index(real) >= 0).all()
+    assert model.window.families == (family,)
+    for channel in (0, 1):
+        for level in (0, 123, *RAILS):
+            faulty = real.copy()
+            faulty[..., channel] = level
+            assert (model.predict_index(faulty) == -1).all()
+
+
+def test_a_channel_that_is_not_read_may_be_dead(fit):
+    X, y = cut(motor(), 32, 32)
+    model = fit(X, y, FAMILIES, estimator=SparseTreeClassifier(planes=2))
+    assert (model.used_inputs, len(model.familiar.columns)) == ([0], 1)
+    assert model.window.parts_giving(model.used_columns) == model.window.parts_giving(model.head.used_columns)
+    assert (model.predict_index(X * [1, 0]) >= 0).all()
+    assert (model.predict_index(X * [0, 1]) == -1).all()
+
+
+@pytest.mark.parametrize("reject_unfamiliar", [False, True])
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.kind)
+def test_a_class_that_is_flat_is_answered_and_a_rail_is_not(family, reject_unfamiliar, fit):
+    X, y = shaking()
+    X[y == "idle"] = 0
+    model = fit(X, y, [family], reject_unfamiliar=reject_unfamiliar)
+    windows = flat([0, 3, 16_383, *RAILS])
+    assert model.predict(windows).tolist() == ["idle", "idle", "no class", "no class", "no class"]
+    assert (model.predict_index(X) >= 0).all()
+    assert_exact(model, windows, on="c,onnx")
+
+
+def test_a_rail_that_training_had_is_answered(fit):
+    X, y = shaking()
+    X[y == "worn"] = 32_767
+    assert fit(X, y, FAMILIES[:1]).predict(flat(RAILS)).tolist() == ["worn", "no class"]
+
+
+def test_a_slow_channel_may_be_flat_and_drift_while_the_other_must_move(fit):
+    X, y = shaking()
+    X[..., 1] = 20 + pd.factorize(y)[0][:, None]
+    model = fit(X, y, FAMILIES[:1])
+    assert (model.predict_index(X + np.array([0, 15])) >= 0).all()
+    assert (model.predict_index(X * [0, 1]) == -1).all()
+    assert (model.predict_index(X + np.array([0, 40_000])) == -1).all()
+
+
+def test_a_clip_that_ends_in_silence_is_answered(fit):
+    X, y = shaking(length=64)
+    X[::3, 32:] = 0
+    model = fit(X, y, FAMILIES[:1], frames=2)
+    assert (model.predict_index(X) >= 0).all()
+    assert model.predict_index(flat([0, *RAILS], 64)).tolist() == [-1] * 3
+
+
+@pytest.mark.parametrize("is_resting", [False, True])
+@pytest.mark.parametrize("channels", [(0,), (0, 1)])
+def test_the_check_is_counted_in_every_limit(channels, is_resting, fit):
+    need("arm-none-eabi-gcc")
+    X, y = shaking()
+    if is_resting:
+        X[y == "idle", :, 0] = 0
+    model = fit(X, y, [Level(channels)])
+    linked = linked_bytes(to_c(model) + STREAM_ENTRY)
+    assert linked <= flash_bytes(model)
+    assert 0 < linked - linked_bytes(to_c(replace(model, familiar=None)) + STREAM_ENTRY) <= 150
+    assert max(count for _, count in counted_calls(model)) <= instructions(model)
+    machine, inputs, _ = on_cortex_m4(model, "size")
+    machine.call(inputs[0], 1)
+    assert machine.stack_used() <= ram_bytes(model)
