@@ -70,12 +70,20 @@ def test_an_array_of_windows_in_python(tmp_path):
         {"timestamp": 1_700_000_000 - np.arange(6_000)},
         {"stamp": np.arange(6_000) // 5},
         {"subject": np.arange(6_000) // 1_200},
+        {"hostTime(ms)": np.arange(6_000) * 20},
+        {"seconds_elapsed": np.arange(6_000) / 50},
+        {"started": pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(6_000) // 400, "h")},
+        {"n": np.arange(6_000)},
+        {"Unnamed: 0": np.arange(6_000) * 2},
+        {"packet_id": np.arange(6_000) // 10 % 16},
+        {"event_id": np.random.default_rng(0).permutation(6_000)},
+        {"firmware": 7},
     ],
     ids=lambda column: next(iter(column)),
 )
-def test_a_time_or_a_subject_never_becomes_a_channel(column):
+def test_a_time_an_identifier_or_a_constant_never_becomes_a_channel(column):
     found, said = examples(motor().assign(**column))
-    assert list(found.windows.recordings.channels) == CHANNELS
+    assert (found.windows.recordings.channels, len(found.windows)) == (CHANNELS, 15 * 11)
     assert repr(next(iter(column))) in said
 
 
@@ -85,10 +93,35 @@ def test_a_slow_sensor_is_a_channel_whatever_its_name_holds(name):
     assert (list(found.windows.recordings.channels), len(found.windows)) == ([*CHANNELS, name], 15 * 11)
 
 
-def test_predict_points_out_recordings_that_training_kept_apart(cli, tmp_path):
-    motor(3).to_csv(tmp_path / "motor.csv", index=False)
-    assert cli("fit", "motor.csv", *WINDOWS[:-2], *QUICK, "-o", "model.json").status == 0
-    assert "pass --recording run" in cli("predict", "model.json", "motor.csv").err
+SLOW = np.arange(6_000)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"temperature": 20 + SLOW / 1_000},
+        {"T": 20 + SLOW // 40 / 10},
+        {"t_motor": 200 + SLOW // 10},
+        {"frame_temp": 20 + SLOW / 1_000},
+        {"time_of_flight": 300 + SLOW // 3},
+        {"speed (m/s)": SLOW / 500},
+        {"battery": 4_200 - SLOW // 20},
+        {"odometer": SLOW * 3},
+        {"step_counter": SLOW // 30},
+        {"uv_index": SLOW // 1_000},
+        {"cycle_time": 50 + SLOW // 2_000},
+        {"switch": SLOW // 150 % 2},
+        {"door": SLOW > 3_100},
+        {"motor_run": SLOW // 700 % 2},
+        {"gear": SLOW // 400 % 3},
+        {"id": np.random.default_rng(0).integers(-9, 9, 6_000)},  # the current along a motor's d axis
+        {"time": np.random.default_rng(0).normal(size=6_000)},
+    ],
+    ids=lambda column: next(iter(column)),
+)
+def test_a_channel_that_rises_or_has_few_values_is_kept(column):
+    found, _ = examples(motor().assign(**column))
+    assert (found.windows.recordings.channels, len(found.windows)) == ([*CHANNELS, *column], 15 * 11)
 
 
 @pytest.mark.parametrize("limit", ["--budget", "--max-ram", "--max-instructions"])
@@ -103,27 +136,29 @@ def test_what_is_left_out_is_counted():
     frame = motor().astype({"shake": float}).assign(time=np.arange(6_000) * 20)
     frame.loc[100, "shake"] = np.nan  # in two windows
     frame.loc[400 + 96 : 799, "state"] = "worn"  # in the middle of one
-    frame.loc[800 + 200 :, "time"] += 5_000  # in two
+    frame.loc[800 + 200 :, "time"] += 5_000  # which leaves room for 5 windows on either side
     frame.loc[5_600 + 370 :, "run"] = "brief"
     found, said = examples(frame)
-    assert "1 of the 16 recordings for being shorter than a window" in said
-    assert "left out 1 for mixing labels, 2 for having a gap in 'shake', 2 for spanning a jump in 'time'" in said
-    assert len(found.windows) == 14 * 11 + 10 - 5
+    assert "1 of the 17 recordings for being shorter than a window" in said
+    assert "starts anew after 1 jump in 'time'" in said
+    assert "left out 1 for mixing labels, 2 for having a gap in 'shake'" in said
+    assert len(found.windows) == 13 * 11 + 2 * 10 - 3
 
 
-def test_splits_go_by_group_then_recording_then_stretches_that_share_no_sample():
+def test_splits_go_by_group_then_recording_then_stretches():
     assert examples(motor(), "machine")[0].how == "by group"
     assert examples(motor())[0].how == "by recording"
     found, _ = examples(motor(1, 3_000)[[*CHANNELS, "state"]], recording=None, hop=8)
-    borders = np.flatnonzero(np.diff(found.groups))
-    assert (found.how, len(borders) > 10) == ("by stretches of time", True)
-    assert np.diff(found.windows.starts)[borders].min() >= 64
+    assert found.how == "by stretches of time"
+    with_dropouts = motor(1, 3_000).assign(time=np.arange(9_000) + np.arange(9_000) // 500 * 10)
+    assert examples(with_dropouts)[0].how == "by stretches of time"
 
 
-def test_devices_that_log_in_turn_are_told_apart():
+@pytest.mark.parametrize("recording", ["run", None])
+def test_devices_that_log_in_turn_are_told_apart(recording):
     frame = motor(1)
     mixed = frame.iloc[np.argsort(np.arange(len(frame)) % 400, kind="stable")]
-    np.testing.assert_array_equal(examples(mixed)[0].windows[:], examples(frame)[0].windows[:])
+    np.testing.assert_array_equal(examples(mixed, recording=recording)[0].windows[:], examples(frame)[0].windows[:])
 
 
 def test_a_channel_of_decimals_gets_a_scale(cli, tmp_path):

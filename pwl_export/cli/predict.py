@@ -7,7 +7,7 @@ import click
 
 from pwl_export.cli import options as shared
 from pwl_export.cli.help import Command
-from pwl_export.errors import notify, require
+from pwl_export.errors import require
 
 
 @click.command(cls=Command)
@@ -31,7 +31,6 @@ def predict(
     from pwl_export.files import STANDARD_STREAM, replacing
     from pwl_export.model import load
     from pwl_export.model.drift import watched
-    from pwl_export.model.frame import counted
     from pwl_export.tables import ReadOptions, stream_rows, write_predictions
     from pwl_export.tables.predictions import write_window_predictions
     from pwl_export.tables.recordings import read_recordings
@@ -44,12 +43,10 @@ def predict(
     model = load(model_file)
     reading = shared.take(ReadOptions, options)
     if window := model.window:
-        recordings, names = read_recordings(data, model, recording, reading)
-        if short := sum(len(one) < window.length for one in recordings.each):
-            notify(f"{counted(short, 'recording')} of {data} had fewer than the {window.length:,} samples of a window")
+        recordings, places = read_recordings(data, model, recording, reading)
         windows = recordings.windows(window.length, window.hop)
         with replacing(output or STANDARD_STREAM) as stream:
-            write_window_predictions(stream, model, windows, recording, names, proba, reasons or 0)
+            write_window_predictions(stream, model, windows, places, proba, reasons or 0)
         return
     require(recording is None, "--recording is for a model that was trained with --window")
     batches = stream_rows(data, model, reading)

@@ -12,6 +12,7 @@ from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
 from pwl_export.report.canvas import GREY, palette, shortened
 from pwl_export.train.assess import Assessment, labels_as_text
+from pwl_export.train.splits import group_ids
 
 Test = tuple[Model, Windows, Array]
 
@@ -42,7 +43,7 @@ def assess_windows(
     if not tests:
         return None, timeline
     is_right = np.concatenate([labels_as_text(model, windows) for model, windows, _ in tests]) == truth.astype(str)
-    found = Assessment.of(how, tests, labels).clustered(is_right, clusters)
+    found = Assessment.of(how, tests, labels).clustered(is_right, group_ids(clusters))
     is_smoothed = training[0].window and training[0].window.smooth > 1
     return replace(found, smoothed=float(np.mean(answers == truth.astype(str))) if is_smoothed else None), timeline
 

@@ -27,25 +27,17 @@ def write_predictions(
 
 
 def write_window_predictions(
-    stream: BinaryIO,
-    model: Model,
-    windows: Windows,
-    recording: str | None,
-    names: list[str],
-    proba: bool,
-    reason_count: int,
+    stream: BinaryIO, model: Model, windows: Windows, places: list[tuple[str, Array]], proba: bool, reason_count: int
 ) -> None:
-    """As `write_predictions`, but smoothed, and after each window's recording and its start in that recording."""
+    """As `write_predictions`, but smoothed, and after the columns that give the place of each window's first sample."""
     assert model.window
-    owners, rows = windows.owners, np.vstack(list(watched(model, model.chunks(windows))))
-    places = [f"{start}," for start in (windows.starts - windows.recordings.edges[owners]).tolist()]
-    if recording:
-        leads = [_line([name]) + "," for name in names]
-        places = [leads[owner] + place for owner, place in zip(owners.tolist(), places, strict=True)]
-    answers = model.window.smoothed(model.decide(rows).winner, owners)
+    rows = np.vstack(list(watched(model, model.chunks(windows))))
+    answers = model.window.smoothed(model.decide(rows).winner, windows.owners)
     header, lines = _table(model, proba, reason_count)
-    stream.write((_line([*filter(None, [recording]), "start"]) + "," + header).encode())
-    stream.write("".join(np.array(places, dtype=object) + lines(rows, answers)).encode())
+    stream.write(f"{_line([name for name, _ in places])},{header}".encode())
+    firsts = zip(*(values[windows.starts].tolist() for _, values in places), strict=True)
+    for place, line in zip(firsts, lines(rows, answers), strict=True):
+        stream.write(f"{_line(place)},{line}".encode())
 
 
 def _table(model: Model, proba: bool, reason_count: int) -> tuple[str, Callable[[Array, Array], Array]]:

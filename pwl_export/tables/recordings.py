@@ -1,27 +1,31 @@
 """Reading a file that has a row for each sample. No row is dropped, since that would join samples that lay apart."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import notify, require
+from pwl_export.errors import require
 from pwl_export.model import Column, Frame, Model
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Recordings
+from pwl_export.model.window import Breaks, Recordings
 from pwl_export.tables import cells, kinds
 from pwl_export.tables.batch import Batch
+from pwl_export.tables.breaks import find_breaks, in_recordings, may_break
 from pwl_export.tables.labels import typed_labels
 from pwl_export.tables.query import Origin
-from pwl_export.tables.samples import Samples, as_labelled_samples, in_recordings, is_named_as_mark
 from pwl_export.tables.scoring import ModelColumns, as_classes
 from pwl_export.tables.source import ReadOptions, Source, open_source
 from pwl_export.tables.training import Selection, positions
 
 
-@dataclass(frozen=True)
-class SampleTable:
+class Samples(NamedTuple):
+    recordings: Recordings
+    labels: Array  # of each sample
+    breaks: Breaks
+
+
+class SampleTable(NamedTuple):
     """`columns` has all that the user did not ignore, and the other names are as the file spells them."""
 
     columns: Frame
@@ -41,10 +45,10 @@ def read_samples(path: Origin, selection: Selection, recording: str | None, opti
             label not in {*chosen, marks[1]},
             f"{selection.label!r} is the label, so it cannot be a channel or the group",
         )
-        batch = Batch.concatenate(list(_batches(source)))
+        batch = _all_rows(source)
     named = {at for at, name in enumerate(source.names) if name and cells.is_plain(batch.columns[at])}
     others = sorted((named | chosen) - ignored - {label, *marks})
-    decimal = options.decimal or cells.decimal_mark([batch.columns[at] for at in others], source.delimiter, path) or "."
+    decimal = _decimal_mark(source, batch, others, options)
 
     def values(at: int) -> Array:
         if at in chosen or kinds.is_numeric(batch.columns[at], decimal):
@@ -64,56 +68,67 @@ def read_samples(path: Origin, selection: Selection, recording: str | None, opti
 
 def read_recordings(
     path: Origin, model: Model, recording: str | None, options: ReadOptions
-) -> tuple[Recordings, list[str]]:
-    """The model's channels, and each recording's name. A channel that is not read need not be there."""
-    samples, marks = _model_samples(path, model, None, recording, options)
-    order, edges = in_recordings(marks[0] if recording else np.zeros(len(samples)))
-    names = [word or "" for word in marks[0][order[edges[:-1]]]] if recording else []
-    return Recordings(model.features, samples[order], edges), names
+) -> tuple[Recordings, list[tuple[str, Array]]]:
+    """Return the model's channels, and the columns that locate a sample in the file: its recording, and its place."""
+    assert model.window
+    rows, columns, breaks = _read_to_score(path, model, None, recording, options)
+    breaks.announce(model.window.length)
+    places = [(name, columns[name]) for name in breaks.marks if name == (recording or model.window.recording)]
+    order, edges = in_recordings([names for _, names in places], len(rows))
+    starts = np.arange(len(rows)) - np.repeat(edges[:-1], np.diff(edges))
+    places.append(("start", starts[np.argsort(order)]))
+    return breaks.recordings(model.features, rows), [(name, values[breaks.order]) for name, values in places]
 
 
 def read_labelled_samples(
     path: Origin, model: Model, label: str, recording: str | None, options: ReadOptions
 ) -> Samples:
     """The labels are text, spelt as the model spells its classes."""
-    assert model.window
-    samples, (words, *ids) = _model_samples(path, model, label, recording, options)
-    samples[:, np.setdiff1d(np.arange(samples.shape[1]), model.used_inputs)] = 0
-    known = np.not_equal(words, np.array(None))
-    words[known] = as_classes(words[known], model, path)
-    columns = dict(zip(model.features, samples.T, strict=True)) | ({str(recording): ids[0]} if ids else {})
-    return as_labelled_samples(Frame(columns), words, None, recording, model.features, model.window.length)
+    rows, columns, breaks = _read_to_score(path, model, label, recording, options)
+    labels = columns[label][breaks.order]
+    known = np.not_equal(labels, np.array(None))
+    labels[known] = as_classes(labels[known], model, path)
+    return Samples(breaks.recordings(model.features, rows), labels, breaks)
 
 
-def _model_samples(
+def _read_to_score(
     path: Origin, model: Model, label: str | None, recording: str | None, options: ReadOptions
-) -> tuple[Array, list[Array]]:
-    """The samples, and as text the label's and the recording's columns, where they are named."""
-    assert model.window
-    marks, read = filter(None, [label, recording]), model.used_inputs
+) -> tuple[Array, dict[str, Array], Breaks]:
+    """Return the channels, with 0 for those that are not read, the other columns that matter, and the breaks."""
+    window = model.window
+    assert window
     with open_source(path, options, set(model.features)) as source:
-        columns = ModelColumns(source, [Column.number(name) for name in model.features], read, options.decimal)
-        places = list(map(source.position, marks))
-        likely = (name for name in source.names if is_named_as_mark(name) and name not in model.features)
-        known = model.window.recording or (None if recording else next(likely, None))
-        if known and source.find(known) not in (None, *places):
-            notify(f"{path} is read as one recording; to keep its recordings apart, pass --recording {known}")
-        parts = [(columns.read(one), [_words(source.plain(one, at)) for at in places]) for one in _batches(source)]
-    frame = Frame.concatenate([frame for frame, _ in parts])
-    samples = np.column_stack(
-        [frame[name] if name in frame.columns else np.zeros(len(frame)) for name in model.features]
-    )
-    return samples, [np.concatenate(words) for words in zip(*(words for _, words in parts), strict=True)]
+        batch = _all_rows(source)
+    is_bare = source.is_numbered and len(source.names) == len(model.features)  # so every column is a channel
+    stored = [name for name in (window.recording, *window.marks, *window.clocks) if name and not is_bare]
+    present = [name for name in stored if source.find(name) is not None]
+    clocks = [name for name in present if name in window.clocks and name != recording]
+    marks = list(dict.fromkeys(name for name in (recording, *present) if name and name not in clocks))
+    columns = {name: _words(source.plain(batch, source.position(name))) for name in (*marks, label) if name}
+    taken = {source.find(name) for name in (*columns, *clocks, *model.features)}
+    likely = [name for name in source.names if may_break(name) and source.names.count(name) == 1]
+    others = [name for name in likely if source.position(name) not in taken]
+    decimal = _decimal_mark(source, batch, [source.find(name) for name in (*model.features, *clocks, *others)], options)
+    for name in (*clocks, *others):
+        column = source.plain(batch, source.position(name))
+        columns[name] = cells.parse_numbers(column, decimal)[0] if kinds.is_numeric(column, decimal) else _words(column)
+    frame = ModelColumns(source, list(map(Column.number, model.features)), model.used_inputs, decimal).read(batch)
+    rows = np.column_stack([frame[name] if name in frame.columns else np.zeros(len(frame)) for name in model.features])
+    return rows, columns, find_breaks(columns, len(rows), marks, clocks, others, window.length)
 
 
-def _batches(source: Source) -> Iterator[Batch]:
-    first = next(source.batches, None)
-    require(first, f"{source.path} has a header but no rows")
-    yield from filter(None, [first])
-    yield from source.batches
+def _all_rows(source: Source) -> Batch:
+    batches = list(source.batches)
+    require(batches, f"{source.path} has a header but no rows")
+    return Batch.concatenate(batches)
 
 
-def _words(found: Any) -> Array:
+def _decimal_mark(source: Source, batch: Batch, places: Iterable[int | None], options: ReadOptions) -> str:
+    columns = [batch.columns[place] for place in places if place is not None]
+    return options.decimal or cells.decimal_mark(columns, source.delimiter, source.path) or "."
+
+
+def _words(column: Any) -> Array:
     """As `cells.texts`, but a word that repeats is held once."""
-    coded = found.dictionary_encode(null_encoding="encode")
+    coded = column.dictionary_encode(null_encoding="encode")
     return np.asarray(cells.texts(coded.dictionary)[coded.indices.to_numpy()])

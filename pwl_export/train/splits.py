@@ -7,19 +7,37 @@ from pwl_export.model.limits import Array
 _FOLDS = 5
 _RARE = 0.15
 
+# Where rows are windows, an array of these stands for their groups, and also tells which samples each one covers.
+PLACE = np.dtype([("group", np.int64), ("recording", np.int64), ("start", np.int64), ("end", np.int64)])
+
 
 def held_out_folds(y: Array, groups: Array | None, enough: int, seed: int) -> list[tuple[Array, Array]]:
     """Pairs of training and held-out rows: as many of five folds as it takes to hold out `enough` rows.
 
-    Classes are spread evenly, and a group stays on one side. Too few rows or groups give no folds.
+    Classes are spread evenly, and a group stays on one side. Too few rows or groups give no folds. A fold does not
+    train on a window that shares a sample with one that it holds out.
     """
-    fold = _assign(y, groups, np.random.default_rng(seed))
+    fold = _assign(y, None if groups is None else group_ids(groups), np.random.default_rng(seed))
     folds: list[tuple[Array, Array]] = []
     for at in range(_FOLDS):
         train, held = np.flatnonzero(fold != at), np.flatnonzero(fold == at)
+        if groups is not None and groups.dtype == PLACE:
+            train = train[~_overlap(groups[train], groups[held])]
         if len(held) and len(np.unique(y[train])) > 1 and sum(len(held) for _, held in folds) < enough:
             folds.append((train, held))
     return folds
+
+
+def group_ids(groups: Array) -> Array:
+    """Return each row's group alone, even if the rows are windows."""
+    return groups["group"] if groups.dtype == PLACE else groups
+
+
+def _overlap(places: Array, others: Array) -> Array:
+    """Return whether each window shares a sample with any of the others."""
+    begun = np.searchsorted(np.sort(others["start"]), places["end"], side="left")
+    ended = np.searchsorted(np.sort(others["end"]), places["start"], side="right")
+    return np.asarray(begun > ended)
 
 
 def enough_for_rare(y: Array, enough: int) -> int:

@@ -1,7 +1,7 @@
 """The front end that turns a stream of samples into rows of integer features."""
 
 from pwl_export.model.window.families import Bands, Differences, Family, Level
-from pwl_export.model.window.recordings import Recordings, Windows
+from pwl_export.model.window.recordings import Breaks, Recordings, Windows
 from pwl_export.model.window.window import Channel, Window
 
-__all__ = ["Bands", "Channel", "Differences", "Family", "Level", "Recordings", "Window", "Windows"]
+__all__ = ["Bands", "Breaks", "Channel", "Differences", "Family", "Level", "Recordings", "Window", "Windows"]

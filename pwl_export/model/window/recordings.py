@@ -7,16 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from pwl_export.errors import notify
+from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    """`samples` has shape (samples, channels), and the recordings lie between neighbouring `edges`."""
+    """`samples` has shape (samples, channels), and the recordings lie between neighbouring `edges`.
+
+    `marks` and `clocks` name the columns that gave the edges, by a change of value and by a jump.
+    """
 
     channels: list[str]
     samples: Array
     edges: Array
+    marks: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
 
     @staticmethod
     def of(channels: list[str], each: Sequence[Array]) -> "Recordings":
@@ -31,6 +38,34 @@ class Recordings:
         """They start at 0, hop, 2 hop and so on in each recording."""
         starts = (np.arange(start, end - length + 1, hop) for start, end in pairwise(self.edges))
         return Windows(self, np.concatenate([np.empty(0, dtype=np.int64), *starts]), length)
+
+
+@dataclass(frozen=True, eq=False)
+class Breaks:
+    """Where a table of samples breaks. `order` puts its rows in time order, and the rest count in that order."""
+
+    order: Array
+    edges: Array  # of the recordings
+    marks: list[str]  # the columns whose change starts a recording
+    jumps: dict[str, Array]  # for each time stamp or counter, the samples that follow a jump
+
+    @property
+    def all_edges(self) -> Array:
+        """The edges of the unbroken runs of samples."""
+        return np.unique(np.concatenate([self.edges, *self.jumps.values()]))
+
+    def recordings(self, channels: list[str], rows: Array) -> Recordings:
+        """Return the table's rows as unbroken runs of samples."""
+        return Recordings(channels, rows[self.order], self.all_edges, tuple(self.marks), tuple(self.jumps))
+
+    def announce(self, length: int) -> None:
+        """Tell the user of the jumps, and of the runs that hold no window of this length."""
+        for name, positions in self.jumps.items():
+            if len(positions):
+                notify(f"a recording starts anew after {counted(len(positions), 'jump')} in {name!r}")
+        lengths = np.diff(self.all_edges)
+        if short := int((lengths < length).sum()):
+            notify(f"left out {short:,} of the {counted(len(lengths), 'recording')} for being shorter than a window")
 
 
 @dataclass(frozen=True, eq=False)

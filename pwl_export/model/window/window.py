@@ -48,7 +48,7 @@ class Window:
     """Every `hop` samples, the last `length` are cut into `frames`, and each frame gives every family's features.
 
     A stream's answer is the commonest of the last `smooth` windows'. `recording` is the column that told the training
-    recordings apart.
+    recordings apart. They also broke at a change in any of the other `marks`, and at a jump in any of the `clocks`.
     """
 
     channels: tuple[Channel, ...]
@@ -58,6 +58,8 @@ class Window:
     frames: int = 1
     smooth: int = 1
     recording: str | None = None
+    marks: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_integer(len(self.channels), "the number of channels", 1, MAX_CHANNELS)
@@ -70,6 +72,8 @@ class Window:
         check_integer(self.frames, "the number of frames", 1, self.length // 2)
         check_integer(self.smooth, "the number of windows to smooth over", 1, MAX_SMOOTH)
         check_text(self.recording or "", "the recording's column")
+        for name in (*self.marks, *self.clocks):
+            check_text(name, "a column that breaks recordings")
         kinds = {family.kind for family in self.families}
         require(kinds and len(kinds) == len(self.families), "a window needs some families, each of another kind")
         for family in self.families:

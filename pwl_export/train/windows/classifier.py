@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -17,14 +17,15 @@ from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import MAX_EXPONENT, MAX_SAMPLES, MAX_SMOOTH, Array
 from pwl_export.model.window import Channel, Level, Recordings, Window, Windows
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, as_samples
-from pwl_export.tables.samples import as_labelled_samples
 from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.budget import Budget, OverBudget
 from pwl_export.train.estimator import PlaneClassifier, check_list, check_range
 from pwl_export.train.faults import Guard, guardable
 from pwl_export.train.finish import Finish
-from pwl_export.train.windows.examples import Examples, examples, labelled_windows, seen_and_unseen, stretches
+from pwl_export.train.windows.channels import as_labelled_samples
+from pwl_export.train.windows.examples import Examples, examples, labelled_windows, seen_and_unseen
 from pwl_export.train.windows.features import FeatureSearch
+from pwl_export.train.windows.overlaps import starts_in_time
 
 _NO_ORDER = "increasing and decreasing are about columns, and do not apply to windows"
 _FEW_RECORDINGS = 20  # a class
@@ -66,9 +67,9 @@ class WindowClassifier(PlaneClassifier):
         weights = np.ones(len(labels))
         if sample_weight is not None:
             weights = np.asarray(sample_weight, dtype=np.float64)[windows.starts // windows.length]
-        if self._has_few_recordings(found, head := self._head()):
-            kept, groups = seen_and_unseen(windows, labels)
-            windows, labels, weights = windows.take(kept), labels[kept], weights[kept]
+        head = self._head()
+        if self._has_few_recordings(groups, labels, head):
+            groups = seen_and_unseen(groups, labels)
 
         base = self._base(windows)
         require(not getattr(head, "increasing", None) and not getattr(head, "decreasing", None), _NO_ORDER)
@@ -106,9 +107,12 @@ class WindowClassifier(PlaneClassifier):
             require(self.window, "give the number of samples in a window, as in window=128")
             require(weights is None, "sample_weight needs an array of windows, and not a table of samples")
             length = int(self.window or 0)
-            samples = as_labelled_samples(X, y, groups, self.recording, self.channels, length)
+            samples, groups = as_labelled_samples(X, y, groups, self.recording, self.channels, length)
             windows, labels = labelled_windows(samples, length, self.hop or length)
-            return examples(windows, labels, None if samples.groups is None else samples.groups[windows.starts])
+            # The parts of a recording between its jumps are alike, so they stay on one side of a split.
+            recordings = np.searchsorted(samples.breaks.edges, windows.starts, side="right") - 1
+            groups = None if groups is None else groups[windows.starts]
+            return examples(windows, labels, windows.starts, groups, recordings)
 
         require(X.ndim == 3 and X.size, f"X has shape {X.shape}, and not (windows, length, channels)")
         require(self.window in (None, X.shape[1]), f"X has windows of {X.shape[1]} samples, and not {self.window}")
@@ -120,18 +124,16 @@ class WindowClassifier(PlaneClassifier):
         if not (whole := ~np.isnan(X).any(axis=(1, 2))).all():
             require(whole.any(), "every window has a gap")
             notify(f"of the {len(X):,} windows, left out {(~whole).sum():,} for having a gap")
-        if groups is not None:
-            return examples(windows.take(whole), y[whole], np.asarray(groups)[whole])
-        # Windows that overlap still follow each other, as their hop says.
-        in_time = replace(windows, starts=np.arange(len(X)) * (self.hop or X.shape[1])).take(whole)
-        kept, ids = stretches(in_time, y[whole])
-        return Examples(windows.take(whole).take(kept), y[whole][kept], ids, "by stretches of time")
+        hop = (self.hop or windows.length) if groups is None else windows.length
+        starts = starts_in_time(np.ascontiguousarray(X), hop)
+        groups = None if groups is None else np.asarray(groups)[whole]
+        return examples(windows.take(whole), y[whole], starts[whole], groups, None)
 
-    def _has_few_recordings(self, found: Examples, head: PlaneClassifier) -> bool:
+    def _has_few_recordings(self, places: Array, labels: Array, head: PlaneClassifier) -> bool:
         """A confidence or a recall is a promise, so it faces new recordings alone, however few there are."""
-        owners = found.windows.owners
-        is_few = len(np.unique(owners)) < _FEW_RECORDINGS * len(np.unique(found.labels))
-        return is_few and np.array_equal(found.groups, owners) and not (head.min_confidence or head._goal().targets)
+        is_by_recording = np.array_equal(places["group"], places["recording"])
+        is_few = len(np.unique(places["recording"])) < _FEW_RECORDINGS * len(np.unique(labels))
+        return is_by_recording and is_few and not (head.min_confidence or head._goal().targets)
 
     def _head(self) -> PlaneClassifier:
         is_own = isinstance(self.estimator, PlaneClassifier | None) and not isinstance(self.estimator, WindowClassifier)
@@ -146,7 +148,16 @@ class WindowClassifier(PlaneClassifier):
         recordings, hop = windows.recordings, self.hop or windows.length
         exponents = map(_exponent, recordings.channels, recordings.samples.T)
         channels = tuple(map(Channel, recordings.channels, exponents))
-        return Window(channels, windows.length, int(hop), (Level((0,)),), 1, int(self.smooth or 1), self.recording)
+        return Window(
+            channels,
+            windows.length,
+            int(hop),
+            (Level((0,)),),
+            smooth=int(self.smooth or 1),
+            recording=next(iter(recordings.marks), None),
+            marks=recordings.marks[1:],
+            clocks=recordings.clocks,
+        )
 
 
 def _fit_behind(head: PlaneClassifier, window: Window, windows: Windows, *rest: Array | None) -> None:

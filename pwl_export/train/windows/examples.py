@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from pwl_export.errors import notify, require
+from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
-from pwl_export.tables.samples import Samples
+from pwl_export.tables.breaks import codes_of
+from pwl_export.tables.recordings import Samples
+from pwl_export.train.splits import PLACE
 
 _LEAST_SHARE = 0.75  # of a window's samples that must carry its label
-_STRETCHES = 40  # that each class's windows are cut into, at most
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 40  # that a class's windows are cut into
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A split keeps each of the `groups` on one side, and `how` says what those are."""
+    """`groups` holds each window's `PLACE`. A split keeps each group on one side, and `how` says what those are."""
 
     windows: Windows
     labels: Array
@@ -25,76 +28,99 @@ class Examples:
 
 
 def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, Array]:
-    """The windows that have a label and no gap. It says what it leaves out."""
-    recordings, lengths = samples.recordings, np.diff(samples.recordings.edges)
+    """Return the windows that have a label and no gap, and their labels. It says what it leaves out."""
+    recordings = samples.recordings
+    samples.breaks.announce(length)
     windows = recordings.windows(length, hop)
-    require(len(windows), f"no recording holds a window of {length:,} samples; the longest has {lengths.max():,}")
-    if short := int((lengths < length).sum()):
-        notify(f"left out {short:,} of the {counted(len(lengths), 'recording')} for being shorter than a window")
-    counts = np.array([windows.count(samples.y == c) for c in range(len(samples.classes))])
-    labelled, kept = counts.sum(axis=0), np.ones(len(windows), dtype=bool)
+    longest = np.diff(recordings.edges).max()
+    require(len(windows), f"no recording holds a window of {length:,} samples; the longest has {longest:,}")
+    classes, y = _classes(samples.labels)
+    counts = np.array([windows.count(y == position) for position in range(len(classes))])
     is_gap = np.isnan(recordings.samples)
-    gappy = [recordings.channels[at] for at in np.flatnonzero(is_gap.any(axis=0))]
+    with_gaps = [recordings.channels[channel] for channel in np.flatnonzero(is_gap.any(axis=0))]
     reasons = {
-        "having no label": labelled < _LEAST_SHARE * length,
+        "having no label": counts.sum(axis=0) < _LEAST_SHARE * length,
         "mixing labels": counts.max(axis=0) < _LEAST_SHARE * length,
-        f"having a gap in {listing(gappy)}": windows.count(is_gap.any(axis=1)) > 0,
-        **{why: windows.count(breaks) > breaks[windows.starts] for why, breaks in samples.breaks.items()},
+        f"having a gap in {listing(with_gaps)}": windows.count(is_gap.any(axis=1)) > 0,
     }
-    said = []
-    for why, holds in reasons.items():
-        said += [f"{(kept & holds).sum():,} for {why}"] * bool((kept & holds).any())
-        kept &= ~holds
-    cure = "; fill a slower channel with its latest reading, or --ignore it" * bool(gappy)
-    require(kept.any(), f"every one of the {counted(len(windows), 'window')} was left out: {', '.join(said)}{cure}")
-    if said:
-        notify(f"of the {counted(len(windows), 'window')}, left out {', '.join(said)}")
-    y = counts.argmax(axis=0)[kept]
-    if lost := samples.classes[np.setdiff1d(np.arange(len(counts)), y)].tolist():
+    kept, left_out = np.ones(len(windows), dtype=bool), []
+    for reason, applies in reasons.items():
+        if count := (kept & applies).sum():
+            left_out.append(f"{count:,} for {reason}")
+        kept &= ~applies
+    cure = "; fill a slower channel with its latest reading, or --ignore it" if with_gaps else ""
+    require(kept.any(), f"every one of the {counted(len(windows), 'window')} was left out: {', '.join(left_out)}{cure}")
+    if left_out:
+        notify(f"of the {counted(len(windows), 'window')}, left out {', '.join(left_out)}")
+    commonest = counts.argmax(axis=0)[kept]
+    if lost := np.delete(classes, commonest).tolist():
         notify(f"no window is left of {listing(lost)}; a shorter window may fit within those samples")
-    return windows.take(kept), samples.classes[y]
+    return windows.take(kept), classes[commonest]
 
 
-def examples(windows: Windows, labels: Array, groups: Array | None) -> Examples:
-    """Split by group, else by recording, else by stretches of time, passing over a way that takes classes away."""
-    ways = {"group": groups, "recording": windows.owners}
-    for how, ids in ways.items():
-        if ids is not None and _spares_classes(labels, ids):
-            return Examples(windows, labels, ids, f"by {how}")
-        if ids is not None and len(np.unique(ids)) > (how == "recording"):
+def examples(
+    windows: Windows, labels: Array, starts: Array, groups: Array | None, recordings: Array | None
+) -> Examples:
+    """Split by group, else by recording, else by stretches of time, passing over a way that takes classes away.
+
+    Windows share samples where their `starts` lie less than a window apart.
+    """
+    places = np.zeros(len(windows), dtype=PLACE)
+    places["start"] = starts
+    places["end"] = starts + windows.length
+    places["recording"] = -1 if recordings is None else recordings
+    for how, ids in {"group": groups, "recording": recordings}.items():
+        if ids is None:
+            continue
+        places["group"] = codes_of(ids) if how == "group" else ids
+        if _spares_classes(labels, places["group"]):
+            return Examples(windows, labels, places, f"by {how}")
+        if how == "group" or len(np.unique(ids)) > 1:
             notify(f"most classes lie in a single {how}, so the accuracy on a new {how} cannot be estimated")
-    kept, ids = stretches(windows, labels)
-    return Examples(windows.take(kept), labels[kept], ids, "by stretches of time")
+    places["group"] = stretches(places, labels)
+    return Examples(windows, labels, places, "by stretches of time")
 
 
-def stretches(windows: Windows, labels: Array) -> tuple[Array, Array]:
-    """The windows that remain once no two stretches share a sample, and the stretch of each."""
+def stretches(places: Array, labels: Array) -> Array:
+    """Return the stretch of time of each window. A stretch ends once it has its share of some class."""
     _, y, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    shared = np.searchsorted(windows.starts, windows.starts + windows.length) - np.arange(len(y)) - 1
-    # Each border costs the windows that overlap it, so a stretch is several times that long where there is room.
-    lengths = np.minimum(np.maximum(sizes / _STRETCHES, 8 * np.median(shared)), sizes / 5 + np.median(shared))
-    lengths, ids = np.maximum(1, lengths), np.empty(len(y), dtype=np.int64)
-    for c, length in enumerate(lengths):
-        ids[y == c] = np.arange(sizes[c]) // length * len(sizes) + c
-    kept: list[int] = []
-    for at, start in enumerate(windows.starts.tolist()):
-        if not kept or ids[at] == ids[kept[-1]] or start >= windows.starts[kept[-1]] + windows.length:
-            kept.append(at)
-    return np.array(kept), ids[kept]
+    order = np.argsort(places["start"], kind="stable")
+    overlapped = np.searchsorted(places["start"][order], places["end"][order]) - np.arange(len(y)) - 1
+    # A fold cannot train on the windows that overlap its borders, so a stretch is several times that long if it can be.
+    quotas = np.clip(8 * np.median(overlapped), sizes / _MOST_STRETCHES, sizes / _FEWEST_STRETCHES)
+    ids, stretch, counts = np.empty(len(y), dtype=np.int64), 0, np.zeros(len(sizes))
+    for window in order:
+        if counts[y[window]] >= quotas[y[window]]:
+            stretch += 1
+            counts[:] = 0
+        ids[window] = stretch
+        counts[y[window]] += 1
+    return ids
 
 
-def seen_and_unseen(windows: Windows, labels: Array) -> tuple[Array, Array]:
-    """Like `stretches`, but every second recording stays whole, with those that have its place in the other classes.
+def seen_and_unseen(places: Array, labels: Array) -> Array:
+    """Regroup by stretches, but every second recording stays whole, with those that have its rank in the other classes.
 
     With few recordings, each is a condition of its own. To hold out whole ones favours models too simple for the
     conditions that the final model will have seen, and to hold out stretches favours those that learn them by heart.
     """
-    kept, ids = stretches(windows, labels)
-    owners, places = windows.owners[kept], np.empty(len(kept), dtype=np.int64)
+    ranks = np.empty(len(places), dtype=np.int64)
     for label in np.unique(labels):
-        places[labels[kept] == label] = np.unique(owners[labels[kept] == label], return_inverse=True)[1]
-    return kept, np.where(places % 2, -places, ids)
+        ranks[labels == label] = codes_of(places["recording"][labels == label])
+    regrouped = places.copy()
+    regrouped["group"] = np.where(ranks % 2, -ranks, stretches(places, labels))
+    return regrouped
 
 
 def _spares_classes(labels: Array, ids: Array) -> bool:
     return bool(np.mean([len(np.unique(ids[labels == label])) > 1 for label in np.unique(labels)]) > 0.5)
+
+
+def _classes(labels: Array) -> tuple[Array, Array]:
+    """Return the classes, and each label's position among them, which is -1 for a missing label."""
+    _, firsts, codes = np.unique(codes_of(labels), return_index=True, return_inverse=True)
+    is_known = np.array([not is_missing(label) for label in labels[firsts].tolist()])
+    require(is_known.any(), "no sample has a label")
+    known = labels[firsts[is_known]]
+    classes = known if isinstance(known[0], str) else np.array(known.tolist())
+    return classes, np.where(is_known, is_known.cumsum() - 1, -1)[codes]

@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
 from pwl_export.model.limits import Array
-from pwl_export.train.splits import held_out_folds
+from pwl_export.train.splits import group_ids, held_out_folds
 
 _RIDGE, _SOFTNESS, _LINEAR_SHARE = 0.5, 0.08, 2.0
 
@@ -16,7 +16,7 @@ class Judge:
     def __init__(self, y: Array, weights: Array, groups: Array | None, seed: int) -> None:
         self._y, self._weights, everything = y, weights, np.arange(len(y))
         self._folds = held_out_folds(y, groups, len(y), seed) or [(everything, everything)]
-        self._groups = everything if groups is None else np.unique(groups, return_inverse=True)[1]
+        self._groups = everything if groups is None else np.unique(group_ids(groups), return_inverse=True)[1]
 
     def errors(self, rows: Array) -> Array:
         """Each group's share of the error on held-out rows. A near miss counts in part, which makes it steadier."""
