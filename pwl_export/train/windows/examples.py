@@ -15,6 +15,7 @@ from pwl_export.train.splits import PLACE
 
 _LEAST_SHARE = 0.75  # of a window's samples that must carry its label
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 40  # that a class's windows are cut into
+_AMPLE = 8  # times the windows that overlap a border
 
 
 @dataclass(frozen=True)
@@ -82,19 +83,18 @@ def examples(
 
 
 def stretches(places: Array, labels: Array) -> Array:
-    """Return the stretch of time of each window. A stretch ends once it has its share of some class."""
-    _, y, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    """Return the stretch of time of each window. Each class has stretches of its own, unless the classes mingle."""
     order = np.argsort(places["start"], kind="stable")
-    overlapped = np.searchsorted(places["start"][order], places["end"][order]) - np.arange(len(y)) - 1
+    overlapped = np.searchsorted(places["start"][order], places["end"][order]) - np.arange(len(order)) - 1
     # A fold cannot train on the windows that overlap its borders, so a stretch is several times that long if it can be.
-    quotas = np.clip(8 * np.median(overlapped), sizes / _MOST_STRETCHES, sizes / _FEWEST_STRETCHES)
-    ids, stretch, counts = np.empty(len(y), dtype=np.int64), 0, np.zeros(len(sizes))
-    for window in order:
-        if counts[y[window]] >= quotas[y[window]]:
-            stretch += 1
-            counts[:] = 0
-        ids[window] = stretch
-        counts[y[window]] += 1
+    ample = _AMPLE * np.median(overlapped)
+    y = np.unique(labels[order], return_inverse=True)[1]
+    if np.sum((y[1:] != y[:-1]) * overlapped[:-1]) * _AMPLE > len(y):
+        y = np.zeros_like(y)
+    sizes, ids = np.bincount(y), np.empty(len(y), dtype=np.int64)
+    lengths = np.clip(ample, sizes / _MOST_STRETCHES, sizes / _FEWEST_STRETCHES)
+    for position, length in enumerate(np.maximum(1, lengths)):
+        ids[order[y == position]] = np.arange(sizes[position]) // length * len(sizes) + position
     return ids
 
 
