@@ -69,12 +69,12 @@ def _is_strange(model: "Model", values: Array) -> Array:
 def _strange_values(model: "Model", at: int, share: float) -> str:
     column, (low, high) = model.encoding.columns[at], model.usual_ranges[:, at]
     if column.levels:
-        return f"{share:.0%} of {column.name!r} is of categories not seen in training; check spelling, case and spaces"
+        return f"{share:.0%} of {column.name!r} is of categories not seen in training; check spelling and case"
     return f"{share:.0%} of {column.name!r} is clamped or far outside its usual {low:g} to {high:g}; check its units"
 
 
 def _near_misses(model: "Model", at: int, count: int) -> str:
-    how = "only in case, spaces, a full stop or Unicode form"
+    how = "only in case, inner spaces, a full stop or Unicode form"
     return (
         f"in {count:,} of the rows, {model.encoding.names[at]!r} differs from a category {how}, and so counts as unseen"
     )
