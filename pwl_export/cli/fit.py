@@ -54,10 +54,8 @@ def fit(data: "Origin", output: Path, **options: Any) -> None:
 def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
     """Removes from `options` those that concern reading."""
     from pwl_export.tables import ReadOptions, Selection, read_training
-    from pwl_export.train.methods import METHODS
 
     _require_label(options)
-    options["dates"] = "method" in options and METHODS[options["method"]]._reads_dates
     return read_training(data, shared.take(Selection, options), shared.take(ReadOptions, options))
 
 

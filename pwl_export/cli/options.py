@@ -110,7 +110,7 @@ reading = under(
     click.option("--no-header", is_flag=True, help="The file has no header; call its columns column1, column2, ..."),
     click.option("--names", metavar="COLS", callback=comma_list, help="Name the columns of a file with no header."),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet.  [default: the first]"),
-    click.option("--keep-totals", is_flag=True, help="Keep the rows that look like totals, remarks or units."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 1/2/2024, if not evident."),
 )
 
 selecting = together(

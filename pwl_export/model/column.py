@@ -9,6 +9,8 @@ from pwl_export.model.limits import Array, check_text
 from pwl_export.model.maps import AsIs, Indicators, Map
 from pwl_export.model.readers import Calendar, Grid, Levels, Reader
 
+PLACEHOLDER = "unused"  # the one level of a column of text that has no other
+
 
 @dataclass(frozen=True)
 class Column:

@@ -46,12 +46,23 @@ def as_array(values: Any) -> Array:
         raise InputError("sparse input is not supported: pass X.toarray()")
     if hasattr(values, "dictionary_decode") or hasattr(getattr(values, "type", None), "index_type"):
         values = values.to_pylist()  # Arrow's own conversion gives a null category another row's value
-    array = np.asarray(values)
+    array = np.asarray(_in_local_time(values))
     if array.dtype.kind in "SUT":
         array = array.astype(str).astype(object) if array.dtype.kind == "S" else np.asarray(values, dtype=object)
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.nan, array) if np.ma.is_masked(values) else array
     return array
+
+
+def _in_local_time(values: Any) -> Any:
+    """Return polars' or Arrow's zoned times as their clocks show them, since numpy would give them in UTC."""
+    if getattr(getattr(values, "dtype", None), "time_zone", None):
+        return values.dt.replace_time_zone(None)
+    if getattr(getattr(values, "type", None), "tz", None):
+        from pyarrow import compute
+
+        return compute.local_timestamp(values)
+    return values
 
 
 def column_keys(X: Any) -> dict[str, Any] | None:

@@ -37,7 +37,8 @@ class Model:
     gets no class, so 0 gives a tie to the lowest class index and 1 rejects ties. An imported model's
     `agreement` is the share of sample rows on which it matched its source. `offsets` are added to the scores to
     decide the class, and `positive` is the class that the user is looking for. With a `window`, the encoding's columns
-    are that window's features. `optimize` says which C header the model was sized for.
+    are that window's features. `optimize` says which C header the model was sized for, and `input_type` is
+    "float64" if float32 is too coarse for its columns.
     """
 
     encoding: Encoding
@@ -57,6 +58,7 @@ class Model:
     familiar: Familiar | None = None
     window: Window | None = None
     optimize: str = "size"
+    input_type: str = "float32"
 
     def __post_init__(self) -> None:
         check_text(self.method, "the method")
@@ -82,6 +84,7 @@ class Model:
         if self.construction:
             self.construction.check(self.encoding, len(self.classes))
         require(self.optimize in ("size", "speed"), f"optimize must be size or speed, not {self.optimize!r:.40}")
+        require(self.input_type in ("float32", "float64"), "the input type must be float32 or float64")
         if self.familiar:
             is_read = self.ranges and (self.window or self._ruling_columns >= set(self.familiar.columns))
             require(is_read, "a column that is not read cannot have a familiar range")

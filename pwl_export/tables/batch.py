@@ -17,9 +17,6 @@ class Batch(NamedTuple):
         """The rows that the mask keeps."""
         return self if kept.all() else Batch([column.filter(kept) for column in self.columns], self.rows[kept])
 
-    def without(self, rows: Array) -> "Batch":
-        return self.take(~np.isin(self.rows, rows))
-
     @staticmethod
     def concatenate(batches: Sequence["Batch"]) -> "Batch":
         if len(batches) == 1:

@@ -1,7 +1,6 @@
 """Reading a column's cells as numbers or as text."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,13 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pwl_export.errors import InputError
 from pwl_export.model.cells import as_number, as_text
 from pwl_export.model.limits import Array
 
 OTHER_MARK = {".": ",", ",": "."}
-_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-_SAMPLE = 2_000
+SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 
 
 def is_text(cells: Any) -> bool:
@@ -34,53 +31,6 @@ def is_plain(cells: Any) -> bool:
 
 def matches(cells: Any, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(cells, pattern, ignore_case=True))
-
-
-def decimal_mark(columns: Sequence[Any], delimiter: str | None, path: object) -> str | None:
-    """Whether these columns write 1.5 or 1,5, if they show either. The likes of 1,234 alone are an error."""
-    numeric = [
-        cells
-        for cells in filter(is_text, columns)
-        if 2 * matches(cells[:_SAMPLE], r"^[\d\s.,'e+-]*$|^(na|nan|null|n/a|\?)$").sum() > len(cells[:_SAMPLE])
-    ]
-    samples = list(map(_first_marked, numeric))
-    cells = pa.concat_arrays(samples) if samples else pa.array([], pa.string())
-    plain, doubtful = [], {}
-    for mark, other in OTHER_MARK.items():
-        marked = matches(cells, rf"^[+-]?[\d{other}{_SPACERS}]*[{mark}]\d+(e[+-]?\d+)?$")
-        if (marked & ~matches(cells, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")).any():
-            plain.append(mark)
-        else:
-            doubtful[mark] = cells.filter(marked)
-    # Semicolons suggest decimal commas, so there a point, as in a version number, does not settle the commas.
-    unsettled = ("," if plain else ",.") if delimiter == ";" else ("" if plain else ",")
-    # Elsewhere a point may belong to a code such as 2.1, but between tabs it is taken at its word.
-    is_open = "," not in plain if delimiter in (";", None) else delimiter != "," and not plain
-    if is_open and (mixed := next(filter(_has_points_among_hundreds, numeric), None)) is not None:
-        unsettled, doubtful["."] = unsettled + ".", _first_marked(mixed)
-    for mark in unsettled:
-        if len(doubtful.get(mark, ())):
-            raise InputError(
-                f"{path}: in {doubtful[mark][0].as_py()!r}, {mark!r} could be a decimal mark or separate "
-                "thousands; name the decimal mark with --decimal"
-            )
-    return plain[0] if plain else None
-
-
-def _first_marked(cells: Any) -> Any:
-    """The first cells that hold a point or a comma, however far down they are."""
-    head = cells[:_SAMPLE]
-    cells = head if matches(head, "[.,]").any() else cells
-    return cells.filter(pc.match_substring_regex(cells, "[.,]"))[:_SAMPLE]
-
-
-def _has_points_among_hundreds(cells: Any) -> bool:
-    """As in 657, 987 and 1.236, where the point more likely separates thousands."""
-    marked = _first_marked(cells)
-    pointed = marked.filter(matches(marked, r"\.\d"))
-    if not len(pointed) or not matches(pointed, r"^[+-]?[1-9]\d{0,2}(\.\d{3})+$").all():
-        return False
-    return bool((matches(cells, r"^[+-]?[1-9]\d\d$") & ~matches(cells, "^-999$")).any())  # which marks a gap
 
 
 def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
@@ -108,7 +58,7 @@ def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
 
 def with_point(word: str, decimal: str) -> str:
     """The word without its thousands separators, and with a decimal point."""
-    spacer = f"[{OTHER_MARK[decimal]}{_SPACERS}]"
+    spacer = f"[{OTHER_MARK[decimal]}{SPACERS}]"
     groups = rf"[1-9]\d{{0,2}}({spacer}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # the latter as in India
     if re.fullmatch(rf"[+\-\N{{MINUS SIGN}}]?({groups})([{decimal}]\d*)?", word):
         word = re.sub(spacer, "", word)

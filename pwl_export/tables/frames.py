@@ -1,58 +1,59 @@
-"""Typing the columns of a caller's data frame, as those of a file are typed."""
+"""Typing the columns of a caller's data frame, by the same rules as those of a file."""
 
 import re
 from collections.abc import Collection
 from typing import Any
 
-from pwl_export.errors import notify, require
+import numpy as np
+import pyarrow as pa
+
+from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Frame
-from pwl_export.model.cells import NUMERIC_GAP_WORDS, as_numbers, as_text
-from pwl_export.model.limits import MAX_LEVELS, Array
+from pwl_export.model.cells import as_numbers, as_text
+from pwl_export.model.dates import as_days
+from pwl_export.model.limits import Array
 from pwl_export.tables import kinds
-from pwl_export.tables.dates import as_dates
+from pwl_export.tables.dates import are_dates, as_datetimes
 
 _OR_ELSE = "or name the column in `categorical`"
 _SEPARATORS = (
     "; a frame takes plain numbers, with no thousands separator or decimal comma, so pass `thousands=` or `decimal=` "
     f"to read_csv, {_OR_ELSE}"
 )
-_OF_DATES = "turn it into numbers or leave it out, or use ScorecardClassifier or ForestClassifier, which read dates"
-_FEW_CODES = 30
 
 
 def is_declared_categorical(column: Any) -> bool:
-    """Whether a pandas or polars column's own type says so."""
+    """Return whether a pandas or polars column's own type says so."""
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum", "interval", "dictionary"))
 
 
-def typed_frame(
-    frame: Frame, categorical: Collection[str], declared: Collection[str] = (), dates: bool = False
-) -> Frame:
-    """Each column as numbers, as text with None for gaps or, with `dates`, as days.
+def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection[str] = ()) -> Frame:
+    """Return each column as numbers, as dates, or as text with None for gaps.
 
     In the `declared` categories, no word is a gap.
     """
-    has_words = {name: _has_words(frame[name]) for name in frame.columns}
+    texts = {name: kinds.as_cells(frame[name]) for name in frame.columns if _has_words(frame[name])}
     untyped = [name for name in frame.columns if name not in categorical and name not in declared]
-    # As when a file is read with dtype=str.
-    is_all_text = all(has_words[name] for name in untyped) and any(_shows_numbers(frame[name]) for name in untyped)
+    is_typed = kinds.types_are_meant([texts.get(name, pa.array([0])) for name in untyped], ".")
     columns = {}
     for name in frame.columns:
         values = frame[name]
-        if name in declared and has_words[name]:
-            columns[name] = as_text(values)
-        elif name in categorical or name in declared:
-            words = as_text(values)
-            columns[name] = (
-                kinds.without_gap_words(words) if has_words[name] else kinds.named_categories(name, words, ".")
-            )
-        elif dates and (days := as_dates(values, name, _OR_ELSE)) is not None:
-            columns[name] = days
-        elif has_words[name]:
-            columns[name] = _from_words(name, values, is_all_text)
+        if name in declared and name in texts:
+            columns[name] = _trimmed(values)
+        elif name in categorical and name in texts:
+            columns[name] = kinds.without_gap_words(_trimmed(values))
+        elif name not in untyped:
+            columns[name] = kinds.named_categories(name, as_text(values), ".")
+        elif name in texts and kinds.holds_amounts(texts[name], ".", is_typed):
+            columns[name] = _numbers_in_text(name, values)
+        elif are_dates(values):
+            columns[name] = _dates(name, values)
+        elif name in texts:
+            columns[name] = kinds.text_categories(name, _trimmed(values), _OR_ELSE)
+            if doubt := kinds.doubt(columns[name]):
+                notify(f"column {name!r} {doubt}")
         else:
             require(values.dtype.kind != "m", f"column {name!r} holds durations; turn it into numbers, such as days")
-            require(values.dtype.kind != "M", f"column {name!r} holds dates; {_OF_DATES}")
             columns[name] = as_numbers(values, name, f"; turn it into numbers, {_OR_ELSE}")
     return Frame(columns)
 
@@ -61,32 +62,19 @@ def _has_words(values: Array) -> bool:
     return values.dtype == object and any(isinstance(value, str) and value for value in values)
 
 
-def _shows_numbers(values: Array) -> bool:
-    """Whether the text holds decimals, or a gap word among numbers, as no column of codes would."""
-    words = as_text(values)
-    distinct = set(words.tolist()) - {None}
-    has_sign = any("." in word or word.strip().lower() in NUMERIC_GAP_WORDS for word in distinct)
-    return has_sign and any(re.search(r"\d", word) for word in distinct) and kinds.are_numbers(words)
+def _trimmed(values: Array) -> Array:
+    return np.array([(word or "").strip() or None for word in as_text(values).tolist()], dtype=object)
 
 
-def _are_codes(words: Array, is_all_text: bool) -> bool:
-    """With no word in it to explain why it is text, a column of digits was made so on purpose."""
-    known = list(filter(None, words.tolist()))
-    distinct = set(known)
-    if not all(map(str.isdigit, distinct)):
-        return False
-    is_measured = len(distinct) > min(MAX_LEVELS, max(_FEW_CODES, len(known) / 2))
-    return any(re.match(r"0\d", word) for word in distinct) or not (is_measured or is_all_text)
+def _numbers_in_text(name: str, values: Array) -> Array:
+    has_separators = any(re.search(r"\d[,'\u2019\s]\d|\.\d{3}\.\d", word or "") for word in set(as_text(values)))
+    numbers = as_numbers(values, name, _SEPARATORS if has_separators else f"; correct it, {_OR_ELSE}")
+    notify(f"column {name!r} is held as text, and was read as numbers; `categorical` makes it categories")
+    return numbers
 
 
-def _from_words(name: str, values: Array, is_all_text: bool) -> Array:
-    words = as_text(values)
-    if not _are_codes(words, is_all_text) and kinds.are_numbers(words):
-        has_separators = any(re.search(r"\d[,'\u2019\s]\d|\.\d{3}\.\d", word or "") for word in set(words.tolist()))
-        numbers = as_numbers(values, name, _SEPARATORS if has_separators else f"; correct it, {_OR_ELSE}")
-        notify(f"column {name!r} is held as text, and was read as numbers; `categorical` makes it categories")
-        return numbers
-    words = kinds.text_categories(name, words, _OR_ELSE)
-    if doubt := kinds.doubt(words):
-        notify(f"column {name!r} {doubt}")
-    return words
+def _dates(name: str, values: Array) -> Array:
+    try:
+        return as_datetimes(as_days(values, name))
+    except InputError as error:
+        raise InputError(f"{error}; give it a date type, as pandas.to_datetime does, {_OR_ELSE}") from None

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from pwl_export.model.cells import NUMERIC_GAP_WORDS, folded
 from pwl_export.tables.records import Record
+from pwl_export.tables.units import is_unit
 
 _NUMBER = re.compile(r"([^\W\d]\w*[:=] ?)?[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -25,10 +26,41 @@ def full_rows(head: list[Record]) -> list[int]:
 
 
 def first_data_row(head: list[Record]) -> int:
-    """For a file with no header: the first row that has as many cells as most, and holds values."""
+    """For a file with no header, return the first line that could be a row, as a banner or a line of names could not."""
     width = Counter(len(record) for record in head if extent(record)).most_common(1)[0][0]
-    even = [at for at in full_rows(head) if len(head[at]) == width] or full_rows(head)
-    return next((at for at in even if looks_like_values(head, at)), even[0])
+    even = [at for at, record in enumerate(head) if extent(record) and len(record) == width]
+    return next((at for at in even if not is_heading(head[at], head[at + 1 :])), even[0])
+
+
+def last_row_with_number(records: list[Record]) -> int | None:
+    """Return the last of these rows, counted from 1, that has a number for a cell."""
+    rows = [
+        row for row, record in enumerate(records, 1) if any(re.fullmatch(r" *-?[\d.,]+ *", cell) for cell in record)
+    ]
+    return rows[-1] if rows else None
+
+
+def is_heading(record: Record, below: list[Record], may_name_text: bool = True) -> bool:
+    """Return whether the record holds no number, and has names or units above the columns of numbers.
+
+    One odd word, or the same one in every column, is more likely a faulty reading, which deserves an error.
+    """
+    words = []
+    for column, cell in enumerate(map(str.strip, record)):
+        if cell.lower() in NUMERIC_GAP_WORDS:
+            continue
+        if re.match(r"[<>+-]?[\d.,]+(?![/\d])|#[A-Z]", cell):  # a number, or a spreadsheet's error
+            return False
+        if _holds_numbers([row[column] for row in below if len(row) > column]):
+            words.append(cell)
+        elif not may_name_text:
+            return False
+    return len(set(words)) > 1 or any(is_unit(f" {word.strip('[]')}") for word in words)
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    known = [cell.strip() for cell in cells if cell.strip().lower() not in NUMERIC_GAP_WORDS][:20]
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in known) > len(known)
 
 
 def find_header(head: list[Record], expected: Collection[str]) -> int:
@@ -63,7 +95,7 @@ def looks_like_values(head: list[Record], at: int) -> bool:
         others = [other.strip() for other in others if other.strip().lower() not in NUMERIC_GAP_WORDS]
         if cell.lower() in NUMERIC_GAP_WORDS or not others:
             continue
-        has_numbers = 2 * sum(bool(_NUMBER.fullmatch(other)) for other in others[:20]) > len(others[:20])
+        has_numbers = _holds_numbers(others)
         if _NUMBER.fullmatch(cell) if has_numbers else cell in others:
             alike += 1 + has_numbers
         elif has_numbers or 2 * len(set(others)) <= len(others) or not re.search(r"\d", cell):

@@ -23,7 +23,7 @@ def read_inputs(path: Origin, names: Sequence[str], ignored: Sequence[str], opti
         batches = list(source.batches)
     require(batches, f"{path} has a header but no rows")
     batch = Batch.concatenate(batches)
-    decimal = options.decimal or cells.decimal_mark([batch.columns[at] for at in wanted], source.delimiter, path) or "."
+    decimal = source.decimal(batch, wanted)
 
     def values(at: int) -> Array:
         found = source.plain(batch, at)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ import pyarrow as pa
 from pwl_export.errors import InputError, notify
 from pwl_export.model.cells import GAP_WORDS, as_text, folded
 from pwl_export.model.frame import listing
-from pwl_export.model.limits import MAX_INTEGER_LEVEL, Array
+from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 from pwl_export.tables import cells as cell_reader
 from pwl_export.tables.units import shared_unit
-from pwl_export.tables.usefulness import are_dates, rises
+from pwl_export.tables.usefulness import rises
 
 _MANY_VALUES, _FEW_WORDS = 10, 3
+_FEW_CODES, _MANY_CODES = 30, 100
+_REGIONS = ("EMEA", "APAC", "LATAM")
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}$"
 
 
@@ -33,21 +35,60 @@ def is_numeric(cells: Any, decimal: str) -> bool:
     if not cell_reader.parse_numbers(strays, cell_reader.OTHER_MARK[decimal])[1].any():
         return True  # numbers with the other decimal mark
     is_varied = len(np.unique(found)) > _MANY_VALUES
+    has_serials = cell_reader.matches(strays.unique(), r"^[a-z].*\d").sum() > _MANY_VALUES
+    if has_serials and not (found % 1).any():  # such as the tickets 113803 and A/5 21171
+        return False
     if len(found) > len(strays):
         return len(strays) == 1 or len(found) > 19 * len(strays) or is_varied
     return is_varied and len(strays.unique()) <= _FEW_WORDS
 
 
+def holds_amounts(cells: Any, decimal: str, is_typed: bool) -> bool:
+    """Return whether the column is numbers to weigh, and not codes that are written in digits, as zip codes are.
+
+    Digits are codes if they have leading zeros or, where the columns' types are meant, if they are stored as text.
+    """
+    if not is_numeric(cells, decimal):
+        return False
+    if not cell_reader.is_text(cells):
+        return True
+    words = cells.unique()
+    digits = words.filter(cell_reader.matches(words, r"^\d+$"))
+    others = set(words.to_pylist()) - set(digits.to_pylist()) - {""}
+    is_padded = cell_reader.matches(digits, r"^0\d").any()
+    if not (is_padded or (is_typed and len(digits) and not others)):
+        return True
+    if any(word.lower() not in GAP_WORDS for word in others):
+        return not cell_reader.parse_numbers(words, decimal)[1].any()  # a word among codes is one more code
+    is_scattered = len(digits) > min(MAX_LEVELS, max(_FEW_CODES, len(cells) / 2))
+    fills_range = len(digits) > max(_MANY_CODES, np.ptp(cell_reader.parse_numbers(digits, ".")[0]) / 2)
+    return bool(is_scattered or fills_range)  # as a logger's padded readings do
+
+
+def types_are_meant(columns: Sequence[Any], decimal: str) -> bool:
+    """Return whether a table's columns were given their types, and not all read as text."""
+    if any(map(cell_reader.is_number, columns)):
+        return True
+    return sum(is_numeric(cells, decimal) for cells in columns) < 2
+
+
+def as_cells(values: Array) -> Any:
+    """Return a caller's column of objects as a file would hold it."""
+    return pa.array([(word or "").strip() for word in as_text(values)], pa.string())
+
+
 def are_numbers(values: Array) -> bool:
     """`is_numeric` for a caller's column of objects."""
-    return is_numeric(pa.array([(word or "").strip() for word in as_text(values)]), ".")
+    return is_numeric(as_cells(values), ".")
 
 
 def without_gap_words(words: Array) -> Array:
-    """The words, with None for those that mean a gap. Among other codes of two capitals, NA is a code too."""
+    """Return the words, with None for those that mean a gap. Beside codes such as EU, NA is a code too."""
     distinct = set(words.tolist()) - {None}
     gaps = {word for word in distinct if word.lower() in GAP_WORDS}
-    if len(distinct - gaps) > 1 and all(re.fullmatch("[A-Z]{2}", word) for word in distinct - gaps):
+    others = distinct - gaps
+    are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and "YES" not in others
+    if are_codes and any(len(word) == 2 or word in _REGIONS for word in others):
         gaps.discard("NA")  # North America, or Namibia
     return np.array([None if word in gaps else word for word in words.tolist()], dtype=object) if gaps else words
 
@@ -109,12 +150,14 @@ def look_alikes(words: Collection[str]) -> str | None:
 
 def doubt(values: Array) -> str | None:
     """What the user should know of a column that stays in."""
+    if values.dtype.kind == "M":
+        return None
     if values.dtype != object:
         order = "rises steadily down the file; if it only marks time or order, --ignore it"
         return order if rises(values[~np.isnan(values)]) else None
     words = Counter(filter(None, values.tolist()))
-    if len(words) > 31 and are_dates(words):
-        return "holds dates as categories, so every later one is unseen; scorecards and forests read 2024-03-31"
+    if len(words) > 1 and all(map(str.isdigit, words)):
+        return "has leading zeros or is stored as text, so its digits count as categories"
     if alike := look_alikes(words):
         return f"has {alike} and count as different categories"
     if "NA" in words:

@@ -1,20 +1,28 @@
 """Telling what a label column holds."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
 
 from pwl_export.errors import notify, require
-from pwl_export.model.cells import GAP_WORDS
-from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells as cell_reader
-from pwl_export.tables.kinds import look_alikes
+from pwl_export.tables.kinds import look_alikes, without_gap_words
+
+_WHOLE_NUMBER = re.compile(r"\+?(-?(0|[1-9]\d*))([.,]0*)?")
+
+
+def label_words(words: Array, classes: Collection[str] = ()) -> Array:
+    """Return the labels with None for those that are missing. A word that is one of the `classes` is no gap."""
+    is_class = np.array([word in classes for word in words.tolist()])
+    return np.where(is_class, words, without_gap_words(words))
 
 
 def typed_labels(words: Array, name: str) -> Array:
-    """Labels as numbers or booleans where that keeps every spelling, and as text otherwise."""
+    """Return the labels as numbers or booleans where that keeps every spelling, and as text otherwise."""
+    words = _in_one_spelling(words)
     spellings, at, counts = np.unique(words.astype(str), return_inverse=True, return_counts=True)
     distinct: list[str] = spellings.tolist()
     values, is_stray = cell_reader.parse_numbers(pa.array([word.replace(",", ".") for word in distinct]), ".")
@@ -32,14 +40,25 @@ def typed_labels(words: Array, name: str) -> Array:
         len(distinct) <= 20 or 2 * len(distinct) <= len(words),
         f"the label column {name!r} has {len(distinct):,} different values in {len(words):,} rows: too many",
     )
-    if gaps := [word for word in distinct if word.lower() in GAP_WORDS]:
-        notify(f"a class is named {listing(gaps)}; if that means that a row has no label, empty those cells")
     if alike := look_alikes(distinct):
         notify(f"the labels {alike}, count as different classes")
-    if whole := [word for word in distinct if "." in word and re.sub(r"\.0+$", "", word) in set(distinct) - {word}]:
-        notify(f"the labels {listing(whole)} also appear as whole numbers, and count as different classes")
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in distinct):
         return np.asarray(np.array([int(word) for word in distinct])[at])
     if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})\.0", word) for word in distinct):
         return np.asarray(values[at])
     return np.asarray(words == "True") if set(distinct) == {"False", "True"} else words
+
+
+def label_value(word: str) -> str:
+    """Return the usual spelling of a label that is a whole number or a truth value, and any other as it is."""
+    if number := _WHOLE_NUMBER.fullmatch(word):
+        return number[1]
+    return word.capitalize() if word.lower() in ("true", "false") else word
+
+
+def _in_one_spelling(words: Array) -> Array:
+    """Respell the labels if two of them are one value, as 1 and 1.0 or TRUE and true are."""
+    values = {word: label_value(word) for word in set(words.tolist())}
+    if len(set(values.values())) == len(values):
+        return words
+    return np.array([values[word] for word in words.tolist()], dtype=object)

@@ -68,7 +68,8 @@ def _array(values: Sequence[Any]) -> Any:
     if isinstance(values, pa.Array):
         return values
     values = list(map(unpacked, values))
-    if len(set(map(type, values)) - {type(None)}) == 1:
+    filled = [None if isinstance(value, str) and not value else value for value in values]
+    if len(set(map(type, filled)) - {type(None)}) == 1:
         with suppress(pa.ArrowException, OverflowError, TypeError):
-            return pa.array(values)
+            return pa.array(filled)
     return pa.array([None if value is None else str(value) for value in values], pa.string())

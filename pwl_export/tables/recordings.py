@@ -1,6 +1,5 @@
 """Reading a file that has a row for each sample. No row is dropped, since that would join samples that lay apart."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ def read_samples(path: Origin, selection: Selection, recording: str | None, opti
         batch = _all_rows(source)
     named = {at for at, name in enumerate(source.names) if name and cells.is_plain(batch.columns[at])}
     others = sorted((named | chosen) - ignored - {label, *marks})
-    decimal = _decimal_mark(source, batch, others, options)
+    decimal = source.decimal(batch, others)
 
     def values(at: int) -> Array:
         if at in chosen or kinds.is_numeric(batch.columns[at], decimal):
@@ -108,11 +107,11 @@ def _read_to_score(
     taken = {source.find(name) for name in (*columns, *clocks, *model.features)}
     likely = [name for name in source.names if may_break(name) and source.names.count(name) == 1]
     others = [name for name in likely if source.position(name) not in taken]
-    decimal = _decimal_mark(source, batch, [source.find(name) for name in (*model.features, *clocks, *others)], options)
+    decimal = source.decimal(batch, map(source.position, (*clocks, *others)))
     for name in (*clocks, *others):
         column = source.plain(batch, source.position(name))
         columns[name] = cells.parse_numbers(column, decimal)[0] if kinds.is_numeric(column, decimal) else _words(column)
-    frame = ModelColumns(source, list(map(Column.number, model.features)), model.used_inputs, decimal).read(batch)
+    frame = ModelColumns(source, list(map(Column.number, model.features)), model.used_inputs).read(batch)
     rows = np.column_stack([frame[name] if name in frame.columns else np.zeros(len(frame)) for name in model.features])
     return rows, columns, find_breaks(columns, len(rows), marks, clocks, others, window.length)
 
@@ -121,11 +120,6 @@ def _all_rows(source: Source) -> Batch:
     batches = list(source.batches)
     require(batches, f"{source.path} has a header but no rows")
     return Batch.concatenate(batches)
-
-
-def _decimal_mark(source: Source, batch: Batch, places: Iterable[int | None], options: ReadOptions) -> str:
-    columns = [batch.columns[place] for place in places if place is not None]
-    return options.decimal or cells.decimal_mark(columns, source.delimiter, source.path) or "."
 
 
 def _words(column: Any) -> Array:

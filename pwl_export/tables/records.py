@@ -26,6 +26,7 @@ _SAMPLE_BYTES, _SAMPLE_LINES = 2**22, 200
 _LONGEST_CELL = 2**24
 _LAST_LINE = "\ufff0"
 _R_HEADER = re.compile(r'"[^"]+"( "[^"]+")+\s*')  # as write.table leaves it, with spaces between the cells
+_LAST_SEMICOLONS = re.compile(r";[; ]*(?=[\r\n]*\Z)")
 _NOT_TEXT = {
     rb"SQLite format 3\0": "an SQLite database; save a table as CSV: sqlite3 -header -csv FILE 'SELECT * FROM t'",
     rb"(?s).{8}DUCK..\0": "a DuckDB database; save a table from it: COPY t TO 't.parquet'",
@@ -49,6 +50,8 @@ def delimited_records(
                 raise UnicodeError
             if unstamped := stamp_remover(head, delimiter):
                 head, lines = list(map(unstamped, head)), map(unstamped, lines)
+            if delimiter != ";" and _ends_lines_with_semicolon(head):
+                head, lines = list(map(_without_semicolon, head)), map(_without_semicolon, lines)
             delimiter = delimiter or (" " if _R_HEADER.fullmatch(head[0]) else None)
             delimiter = delimiter or max(_DELIMITERS, key=lambda one: _regularity(head, one))
             yield _parse(chain(head, lines), delimiter, path), delimiter
@@ -88,6 +91,17 @@ def _lines(stream: Any, encoding: str | None, path: Path) -> Iterator[str]:
             notify(f"read {path} as Western European text (cp1252); if its letters look wrong, pass --encoding")
     lines = io.TextIOWrapper(io.BufferedReader(_Rejoined(first, stream)), encoding, newline="")
     return chain([lines.readline().removeprefix("\ufeff")], lines)
+
+
+def _ends_lines_with_semicolon(lines: list[str]) -> bool:
+    """Return whether semicolons close most lines and part no cells, as some loggers have it."""
+    stripped = [_without_semicolon(line) for line in lines]
+    closed = sum(new != old for new, old in zip(stripped, lines, strict=True))
+    return 2 * closed > len(lines) and not _regularity(stripped, ";")
+
+
+def _without_semicolon(line: str) -> str:
+    return _LAST_SEMICOLONS.sub("", line)
 
 
 def _regularity(lines: list[str], delimiter: str) -> int:

@@ -1,8 +1,6 @@
 """Reading a file to score."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,9 @@ from pwl_export.model.frame import listing, match_columns
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells
 from pwl_export.tables.batch import Batch
+from pwl_export.tables.dates import DateReader
+from pwl_export.tables.decimals import grouped_value
+from pwl_export.tables.labels import label_value
 from pwl_export.tables.query import Origin
 from pwl_export.tables.source import ReadOptions, Source, open_source
 from pwl_export.tables.training import labelled_rows
@@ -21,8 +22,15 @@ from pwl_export.tables.training import labelled_rows
 class ModelColumns:
     """Reads a file's batches as the `wanted` ones of a model's columns, each in the type it had in training."""
 
-    def __init__(self, source: Source, columns: Sequence[Column], wanted: Sequence[int], decimal: str | None) -> None:
-        self._source, self._decimal, names = source, decimal, [column.name for column in columns]
+    def __init__(
+        self, source: Source, columns: Sequence[Column], wanted: Sequence[int], usual: Array | None = None
+    ) -> None:
+        """`usual` has the lowest and the highest usual value of each column, if those are known."""
+        self._source = source
+        self._decimal = "."
+        names = [column.name for column in columns]
+        self._usual = {} if usual is None else dict(zip(names, usual.T, strict=True))
+        self._dates = {column.name: DateReader(column.name, source.date_order) for column in columns if column.is_date}
         self._columns = [columns[at] for at in dict.fromkeys(wanted)]
         if source.is_numbered and len(source.names) == len(names):
             self._positions = list(dict.fromkeys(wanted))
@@ -34,17 +42,29 @@ class ModelColumns:
         self._positions = list(map(source.position, spelt))
 
     def read(self, batch: Batch) -> Frame:
-        source, pairs = self._source, list(zip(self._columns, self._positions, strict=True))
-        numeric = [batch.columns[at] for column, at in pairs if not (column.is_text or column.is_date)]
-        self._decimal = self._decimal or cells.decimal_mark(numeric, source.delimiter, source.path)
+        pairs = list(zip(self._columns, self._positions, strict=True))
+        self._decimal = self._source.decimal(
+            batch, (at for column, at in pairs if not (column.is_text or column.is_date))
+        )
         return Frame({column.name: self._values(column, batch, at) for column, at in pairs})
 
     def _values(self, column: Column, batch: Batch, at: int) -> Array:
         if column.text:
             return self._levels(column.text, self._source.plain(batch, at))
         if column.is_date:
-            return column.numbers(cells.texts(self._source.plain(batch, at)))
-        return self._source.numbers(batch, at, self._decimal or ".")
+            return self._dates[column.name].days(cells.texts(self._source.plain(batch, at)))
+        numbers = self._source.numbers(batch, at, self._decimal)
+        self._check_points(column.name, batch.columns[at], numbers)
+        return numbers
+
+    def _check_points(self, name: str, found: Any, numbers: Array) -> None:
+        """Refuse the likes of 8.500 where the file shows no decimal mark, and training had only larger values."""
+        if self._source.mark.shown or name not in self._usual or not cells.is_text(found):
+            return
+        low, high = self._usual[name]
+        is_unusual = (np.abs(numbers) < np.abs([low, high]).max() / 100) & ((numbers < low) | (numbers > high))
+        if value := grouped_value(found.filter(is_unusual), "."):
+            raise self._source.mark.ambiguity(value, ".")
 
     def _levels(self, column: Levels, found: Any) -> Array:
         """A file's cells are trimmed, and its numbers may have commas, so the levels are matched likewise."""
@@ -53,7 +73,7 @@ class ModelColumns:
         def meaning(word: str | None) -> str | None:
             if word is None or word in column.codes:
                 return word
-            number = cells.with_point(word, self._decimal or ("," if self._source.delimiter == ";" else "."))
+            number = cells.with_point(word, self._source.mark.shown or ("," if self._source.delimiter == ";" else "."))
             ways = (
                 trimmed.get(word),
                 column.meaning(number),
@@ -67,17 +87,18 @@ class ModelColumns:
         return np.array([meanings[word] for word in words], dtype=object)
 
 
-def _open(path: Origin, model: Model, options: ReadOptions) -> AbstractContextManager[Source]:
-    levels = (level for column in model.encoding.columns for level in column.levels)
-    return open_source(path, options, set(model.features), {str(word).strip() for word in (*levels, *model.classes)})
+def _model_columns(source: Source, model: Model, also: Sequence[int]) -> ModelColumns:
+    usual = model.usual_ranges if model.profile else None
+    return ModelColumns(source, model.encoding.columns, [*model.used_columns, *also], usual)
 
 
 def stream_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Iterator[Frame]:
-    with _open(path, model, options) as source:
-        yield from map(
-            ModelColumns(source, model.encoding.columns, [*model.used_columns, *also], options.decimal).read,
-            source.batches,
+    with open_source(path, options, set(model.features)) as source:
+        require(
+            source.cut_row is None,
+            f"{path}: row {source.cut_row} has another number of cells than the rows below it; mend or delete it",
         )
+        yield from map(_model_columns(source, model, also).read, source.batches)
 
 
 def read_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Frame:
@@ -90,15 +111,17 @@ def read_labelled(
     path: Origin, model: Model, label: str, options: ReadOptions, also: Sequence[int] = ()
 ) -> tuple[Frame, Array]:
     """The rows that have a label, and each label as text, spelt as the model spells that class."""
-    with _open(path, model, options) as source:
-        columns = ModelColumns(source, model.encoding.columns, [*model.used_columns, *also], options.decimal)
-        batch, words = labelled_rows(source, source.position(label))
+    with open_source(path, options, set(model.features)) as source:
+        columns = _model_columns(source, model, also)
+        batch, words = labelled_rows(source, source.position(label), set(map(str, model.classes)))
     return columns.read(batch), as_classes(words, model, path)
 
 
 def as_classes(words: Array, model: Model, path: Origin) -> Array:
-    known = {_meaning(str(one), model): str(one) for one in model.classes}
-    spelt = {word: known.get(_meaning(word, model), word) for word in set(words)}
+    """Return the labels as the model spells them, since another program may write 1 as 1.0, or True as TRUE."""
+    names = list(map(str, model.classes))
+    known = {label_value(name.strip()): name for name in names} | {name: name for name in names}
+    spelt = {word: known.get(word) or known.get(label_value(word), word) for word in set(words)}
     if strangers := sorted(set(spelt.values()) - set(known.values())):
         notify(f"{path} has the labels {listing(strangers)}, which are not among the model's classes")
     return np.array([spelt[word] for word in words], dtype=object)
@@ -108,8 +131,3 @@ def require_columns(path: Origin, names: Collection[str], options: ReadOptions) 
     with open_source(path, options, names) as source:
         for name in names:
             source.position(name)
-
-
-def _meaning(word: str, model: Model) -> str:
-    """Where the labels are not text, another program may have written 1 as 1.0, or True as TRUE."""
-    return word.strip() if isinstance(model.classes[0], str) else re.sub(r"[.,]0*$", "", word.lower())

@@ -1,28 +1,27 @@
 """A file as named columns of cells, read a batch at a time."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pwl_export.errors import InputError, notify, require
-from pwl_export.model.frame import Names, listing
+from pwl_export.model.frame import Names, counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells, header
 from pwl_export.tables.batch import Batch
-from pwl_export.tables.footer import FOOTER_ROWS, is_remark
+from pwl_export.tables.decimals import DecimalMark
 from pwl_export.tables.parquet import parquet_columns
 from pwl_export.tables.query import Origin, Query
 from pwl_export.tables.records import Record, delimited_records
-from pwl_export.tables.totals import without_totals
 from pwl_export.tables.workbook import sheet_records
 
 _BATCH_CELLS = 400_000
@@ -30,7 +29,7 @@ _HEADER_SEARCH = 200
 _PARQUET, _WORKBOOKS = (".parquet", ".parq", ".pq"), (".xlsx", ".xlsm")
 _OTHER_FORMATS = r"\.(xlsb?|ods|numbers|jsonl?|feather|arrow|avro|orc|pkl|pickle|np[yz]|h5|mat|sav|dta|zip|bz2|xz|zst)"
 _DATABASES = r"\.(db|ddb|duckdb|sqlite3?)"
-_NOT_FOR_QUERIES = "of the options for reading, only --decimal and --keep-totals apply to a query"
+_NOT_FOR_QUERIES = "of the options for reading, only --decimal and --date-order apply to a query"
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class ReadOptions:
     no_header: bool = False
     names: Sequence[str] = ()
     sheet: str | None = None
-    keep_totals: bool = False
+    date_order: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,16 +51,30 @@ class Source:
     path: Origin
     names: list[str]  # "" for a column with no heading
     batches: Iterator[Batch]
-    delimiter: str | None = None
+    mark: DecimalMark
+    delimiter: str | None = None  # None where the columns have types of their own
     is_numbered: bool = False  # the file has no header, so its columns are column1, column2 and so on
-    keeps_totals: bool = False
-    known_words: Collection[str] = ()  # which are values, whatever they say
+    date_order: str | None = None
+    cut_row: int | None = None  # a line of numbers that was passed over, for having too few or too many cells
 
     def find(self, name: str) -> int | None:
+        found = self.find_all(name)
+        if len(found) > 1:
+            places = " and ".join(str(at + 1) for at in found)
+            remedy = ", or name every column with --header-row and --names" if self.delimiter else ""
+            raise InputError(
+                f"{self.path} has more than one column named {self.names[found[0]]!r}, at {places}; rename one{remedy}"
+            )
+        return found[0] if found else None
+
+    def find_all(self, name: str) -> list[int]:
         name = f"column{name}" if self.is_numbered and name.isdecimal() else name
         found = self._names.find(name) if name else None
-        require(self._counts[found] < 2, f"{self.path} has more than one column named {found!r}")
-        return None if found is None else self._positions[found]
+        return [] if found is None else self._positions[found]
+
+    def decimal(self, batch: Batch, columns: Iterable[int]) -> str:
+        """Return the decimal mark with which to read these columns of the batch."""
+        return self.mark.of([batch.columns[at] for at in columns])
 
     def position(self, name: str) -> int:
         at = self.find(name)
@@ -104,19 +117,16 @@ class Source:
         return Names(self.names)
 
     @cached_property
-    def _counts(self) -> Counter[str | None]:
-        return Counter(self.names)
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.names)}
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for at, name in enumerate(self.names):
+            positions[name].append(at)
+        return positions
 
 
 @contextmanager
-def open_source(
-    path: Origin, options: ReadOptions, expected: Collection[str] = (), known_words: Collection[str] = ()
-) -> Iterator[Source]:
-    """The name's ending tells the format. The header holds the `expected` names, and `known_words` are no totals."""
+def open_source(path: Origin, options: ReadOptions, expected: Collection[str] = ()) -> Iterator[Source]:
+    """Open the table, whose format the name's ending tells. Its header holds the `expected` names."""
     suffix = path.suffix.lower()
     require(
         not re.fullmatch(_OTHER_FORMATS, suffix), f"cannot read {suffix} files; save {path} as CSV, xlsx or Parquet"
@@ -124,25 +134,37 @@ def open_source(
     require(not re.fullmatch(_DATABASES, suffix), f"{path} is a database; fit and build take its rows with --query")
     require(options.sheet is None or suffix in _WORKBOOKS, f"--sheet is for a workbook, which {path} is not")
 
-    def source(names: list[str], batches: Iterator[Batch], delimiter: str | None = None) -> Source:
+    def source(table: _Table, delimiter: str | None = None) -> Source:
+        mark = DecimalMark(options.decimal, delimiter, path)
         is_numbered = options.no_header and not options.names and suffix not in _PARQUET
-        if not options.keep_totals:
-            batches = without_totals(path, batches, options.decimal, known_words)
-        return Source(path, names, batches, delimiter, is_numbered, options.keep_totals, known_words)
+        batches = _watched(table.batches, mark)
+        return Source(path, table.names, batches, mark, delimiter, is_numbered, options.date_order, table.cut_row)
 
     if isinstance(path, Query):
-        require(options == ReadOptions(decimal=options.decimal, keep_totals=options.keep_totals), _NOT_FOR_QUERIES)
+        require(options == ReadOptions(decimal=options.decimal, date_order=options.date_order), _NOT_FOR_QUERIES)
         names, found = path.columns()
-        yield source(names, _numbered(iter([found])))
+        yield source(_Table(names, _numbered(iter([found]))))
     elif suffix in _PARQUET:
         with parquet_columns(path, _BATCH_CELLS) as (names, columns):
-            yield source(names, _numbered(columns))
+            yield source(_Table(names, _numbered(columns)))
     elif suffix in _WORKBOOKS:
         rows = sheet_records(path, options.sheet, options.decimal or ".")
-        yield source(*_below_header(path, iter(rows), options, expected), ",")  # its numbers are as plain as a CSV's
+        yield source(_below_header(path, rows, options, expected), ",")  # its numbers are as plain as a CSV's
     else:
         with delimited_records(path, options.encoding, options.delimiter) as (records, delimiter):
-            yield source(*_below_header(path, records, options, expected), delimiter)
+            yield source(_below_header(path, records, options, expected), delimiter)
+
+
+class _Table(NamedTuple):
+    names: list[str]
+    batches: Iterator[Batch]
+    cut_row: int | None = None
+
+
+def _watched(batches: Iterator[Batch], mark: DecimalMark) -> Iterator[Batch]:
+    for batch in batches:
+        mark.watch(batch.columns)
+        yield batch
 
 
 def _numbered(batches: Iterator[list[Any]]) -> Iterator[Batch]:
@@ -152,9 +174,7 @@ def _numbered(batches: Iterator[list[Any]]) -> Iterator[Batch]:
         first += len(columns[0])
 
 
-def _below_header(
-    path: Origin, records: Iterator[Record], options: ReadOptions, expected: Collection[str]
-) -> tuple[list[str], Iterator[Batch]]:
+def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions, expected: Collection[str]) -> _Table:
     head = list(islice(records, max(_HEADER_SEARCH, options.header_row or 0)))
     require(any(map(header.extent, head)), f"{path} is empty")
     has_header = options.header_row or not (options.no_header or options.names)
@@ -171,6 +191,9 @@ def _below_header(
             f"columns column1 to column{len(names)}, or --names to name them; or --header-row if it is one",
         )
         start = at + 1
+        if head[start:] and header.is_heading(head[start], head[start + 1 :], may_name_text=False):
+            notify(f"left out row {start + 1} of {path}, as the columns' units")
+            start += 1
     else:
         at = start = header.first_data_row(head)
         names = [f"column{n + 1}" for n in range(min(len(head[at]), max(map(header.extent, head[at:]))))]
@@ -181,40 +204,28 @@ def _below_header(
         header.full_rows(head)[0] < at if has_header else any(map(header.extent, head[:at]))
     ):
         notify(f"passed over the rows of {path} above row {at + 1}")
-    return names, _batches(path, chain(head[start:], records), len(names), start + 1)
-
-
-def _with_last_remarks_padded(records: Iterator[Record], width: int) -> Iterator[Record]:
-    """A remark typed below the table has one cell. Anywhere else, such a row is a fault."""
-    remarks: list[Record] = []
-    for record in records:
-        if len(record) < 2 < width and len(remarks) < FOOTER_ROWS and all(map(is_remark, record)):
-            remarks.append(record)
-            continue
-        if remarks:
-            yield from remarks
-            remarks = []
-        yield record
-    yield from ((record + [""] * width)[:width] for record in remarks)
+    cut_row = None if has_header else header.last_row_with_number(head[:at])
+    return _Table(names, _batches(path, chain(head[start:], records), len(names), start + 1), cut_row)
 
 
 def _batches(path: Origin, records: Iterator[Record], width: int, first_row: int) -> Iterator[Batch]:
-    records = _with_last_remarks_padded(records, width)
-    while chunk := list(islice(records, max(1, _BATCH_CELLS // width))):
-        for at, record in enumerate(chunk):
-            if len(record) != width:
-                extent = header.extent(record)
-                require(
-                    not extent or extent <= width < len(record),
-                    f"{path}: row {first_row + at} has {len(record)} cells where the header has {width}; "
-                    "mend or delete that row, or pass --delimiter or --header-row",
-                )
-                chunk[at] = record[:width] if extent else [""] * width
-        found = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(chunk)), pa.string()))
-        kept = np.flatnonzero(pc.binary_length(found).to_numpy().reshape(-1, width).any(axis=1))
-        if len(kept) and kept[-1] >= len(kept):
+    filled = ((row, record) for row, record in enumerate(records, first_row) if "".join(record).strip())
+    while chunk := list(islice(filled, max(1, _BATCH_CELLS // width))):
+        rows = np.array([row for row, _ in chunk])
+        if rows[-1] - first_row >= len(rows):
             notify(f"passed over the empty rows of {path}, so rows and results are numbered differently")
-        if len(kept):
-            by_column = found.take((kept * width + np.arange(width)[:, None]).ravel())
-            yield Batch([by_column.slice(at * len(kept), len(kept)) for at in range(width)], kept + first_row)
-        first_row += len(chunk)
+        first_row = rows[-1] + 1
+        even = (record if len(record) == width else _cut_to(width, record, row, path) for row, record in chunk)
+        found = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(even)), pa.string()))
+        by_column = found.take((np.arange(len(rows)) * width + np.arange(width)[:, None]).ravel())
+        yield Batch([by_column.slice(at * len(rows), len(rows)) for at in range(width)], rows)
+
+
+def _cut_to(width: int, record: Record, row: int, path: Origin) -> Record:
+    """Return the record without its empty cells beyond the table."""
+    require(
+        header.extent(record) <= width < len(record),
+        f"{path}: row {row} has {counted(len(record), 'cell')} where the header has {width}; "
+        "mend or delete that row, or pass --delimiter or --header-row",
+    )
+    return record[:width]

@@ -1,6 +1,6 @@
 """Reading a file to train on."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,20 +8,15 @@ import numpy as np
 from pwl_export.errors import notify, require
 from pwl_export.model import Frame
 from pwl_export.model.frame import listing
-from pwl_export.model.limits import MAX_FEATURES, MAX_LEVELS, Array
+from pwl_export.model.limits import MAX_FEATURES, Array
 from pwl_export.tables import cells, kinds, usefulness
 from pwl_export.tables.batch import Batch
-from pwl_export.tables.dates import as_dates
-from pwl_export.tables.labels import typed_labels
+from pwl_export.tables.dates import DateReader, are_dates, as_datetimes
+from pwl_export.tables.labels import label_words, typed_labels
 from pwl_export.tables.query import Origin
 from pwl_export.tables.source import ReadOptions, Source, open_source
-from pwl_export.tables.totals import notify_left_out
+from pwl_export.tables.totals import ends_in_totals
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
-_DATES_ADVICE = {
-    False: ", which are read only if you name --method scorecard or forest",
-    True: ", and a date must be written as 2024-03-31 to be read",
-}
 _OR_ELSE = "or name the column in --categorical or --ignore"
 
 
@@ -34,7 +29,6 @@ class Selection:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     group: str | None = None
-    dates: bool = False  # whether the method reads them
 
 
 @dataclass(frozen=True)
@@ -58,41 +52,42 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
         batch, words = labelled_rows(source, label)
     labels = typed_labels(words, source.names[label])
     require(
-        len(set(words)) > 1,
+        len(set(labels)) > 1,
         f"column {source.names[label]!r} holds only one class, {words[0]!r}; a classifier needs two",
     )
 
     candidates = sorted((chosen or set(range(len(source.names)))) - ignored - {label, group})
     _check_width(source, batch, candidates)
-    decimal = options.decimal or cells.decimal_mark([batch.columns[at] for at in candidates], source.delimiter, path)
-    columns = _columns(source, batch, candidates, chosen | categorical, categorical, decimal or ".", selection.dates)
+    columns = _columns(source, batch, candidates, chosen | categorical, categorical)
     as_categories = [source.names[at] for at in categorical if source.names[at] in columns]
     groups = None if group is None else np.array(list(map(str, batch.columns[group].to_pylist())))
     return TrainingTable(Frame(columns), labels, as_categories, groups)
 
 
-def labelled_rows(source: Source, label: int) -> tuple[Batch, Array]:
-    """All the rows that have a label, and the labels as they are spelt."""
+def labelled_rows(source: Source, label: int, classes: Collection[str] = ()) -> tuple[Batch, Array]:
+    """Return all the rows that have a label, and the labels as they are spelt. The `classes` are known to be labels."""
     batches = list(source.batches)
     require(batches, f"{source.path} has a header but no rows")
     batch = Batch.concatenate(batches)
-    words = cells.texts(source.plain(batch, label))
+    given = cells.texts(source.plain(batch, label))
+    words = label_words(given, classes)
     kept = np.not_equal(words, np.array(None))
     require(kept.any(), f"the label column {source.names[label]!r} of {source.path} is empty")
     if not kept.all():
-        notify(f"left out {(~kept).sum():,} of the {len(kept):,} rows of {source.path} for having no label")
-    last = np.flatnonzero(kept)[-1]
-    is_total = _TOTAL.fullmatch(words[last]) and not (source.keeps_totals or words[last] in source.known_words)
-    if is_total and kept.sum() > 2 and (words == words[last]).sum() == 1:  # whatever its numbers, it makes no class
-        notify_left_out(f"row {batch.rows[last]}", source.path, "a row of totals")
-        kept[last] = False
-    return batch.take(kept), words[kept]
+        gaps = sorted(set(given[~kept]) - {None})
+        meaning = f"; {listing(gaps)} means a gap, so rename it if it is a class" if gaps else ""
+        notify(f"left out {(~kept).sum():,} of the {len(kept):,} rows of {source.path} for having no label{meaning}")
+    batch, words = batch.take(kept), words[kept]
+    if words[-1] not in classes and ends_in_totals(batch, label, source.mark.shown or "."):
+        notify(f"left out row {batch.rows[-1]} of {source.path}, as a row of totals")
+        return batch.take(batch.rows < batch.rows[-1]), words[:-1]
+    return batch, words
 
 
 def positions(source: Source, options: tuple[str, ...]) -> set[int]:
-    """Each option is one column's name, or several with commas between."""
-    names = [name for option in options for name in (option.split(",") if source.find(option) is None else [option])]
-    return {source.position(name) for name in names}
+    """Return the columns that the options name. Each option is one name, or several with commas between."""
+    names = [name for option in options for name in ([option] if source.find_all(option) else option.split(","))]
+    return {at for name in names for at in source.find_all(name) or [source.position(name)]}
 
 
 def _check_width(source: Source, batch: Batch, candidates: list[int]) -> None:
@@ -107,47 +102,45 @@ def _check_width(source: Source, batch: Batch, candidates: list[int]) -> None:
 
 
 def _columns(
-    source: Source,
-    batch: Batch,
-    candidates: list[int],
-    asked_for: set[int],
-    categorical: set[int],
-    decimal: str,
-    dates: bool,
+    source: Source, batch: Batch, candidates: list[int], asked_for: set[int], categorical: set[int]
 ) -> dict[str, Array]:
+    decimal = source.decimal(batch, candidates)
+    untyped = [batch.columns[at] for at in candidates if at not in categorical]
+    is_typed = source.delimiter is None and kinds.types_are_meant(untyped, decimal)
     columns, left_out, could_stay = {}, [], []
     for at in candidates:
         name, found = source.names[at], batch.columns[at]
         if not name or not (at in asked_for or cells.is_plain(found)):
             left_out.append(f"{name!r} (it holds {found.type} values)" if name else f"column {at + 1} (it has no name)")
             continue
+        words = None
         if at in categorical:
             mark = decimal if cells.is_text(found) else "."
             values = kinds.named_categories(name, cells.texts(source.plain(batch, at)), mark)
-        elif kinds.is_numeric(source.plain(batch, at), decimal):
+        elif kinds.holds_amounts(source.plain(batch, at), decimal, is_typed):
             values = source.numbers(batch, at, decimal, f"; correct it, {_OR_ELSE}")
-        elif dates and (days := as_dates(cells.texts(found), name, _OR_ELSE)) is not None:
-            values = days
+        elif are_dates(words := cells.texts(found)):
+            values = as_datetimes(DateReader(name, source.date_order).days(words, f"; correct it, {_OR_ELSE}"))
         else:
-            values = kinds.text_categories(name, cells.texts(found), _OR_ELSE)
-        if at not in asked_for and (reason := usefulness.reason_to_leave_out(name, values)):
-            is_dated = values.dtype == object and reason == usefulness.HOLDS_DATES
-            left_out.append(f"{name!r} ({reason}{_DATES_ADVICE[dates] * is_dated})")
-            has_room = values.dtype != object or len(set(values.tolist()) - {None}) <= MAX_LEVELS
-            could_stay += [name] * (
-                has_room and not (is_dated and dates) and reason not in ("it is constant", "it is empty")
-            )
+            values = kinds.text_categories(name, words, _OR_ELSE)
+        if at not in asked_for and (reason := usefulness.reason_to_leave_out(name, values, words)):
+            left_out.append(f"{name!r} ({reason})")
+            if reason not in (usefulness.CONSTANT, usefulness.EMPTY):
+                could_stay.append(name)
             continue
         columns[source.names[source.position(name)]] = values  # which refuses a name that two columns have
-        if (
-            values.dtype.kind != "M"
-            and (at not in categorical or values.dtype == object)
-            and (doubt := kinds.doubt(values))
-        ):
+        if at not in categorical and (doubt := kinds.doubt(values)):
             notify(f"column {name!r} {doubt}")
-    shown = ", ".join(left_out[:12]) + f" and {len(left_out) - 12} more" * (len(left_out) > 12)
-    shown += f"; to keep {listing(could_stay, 3)}, list every column to use in --features" * bool(could_stay)
-    require(columns, f"{source.path} has no column to learn from" + f"; left out: {shown}" * bool(left_out))
+    _tell_of_left_out(source, bool(columns), left_out, could_stay)
+    return columns
+
+
+def _tell_of_left_out(source: Source, has_columns: bool, left_out: list[str], could_stay: list[str]) -> None:
+    shown = ", ".join(left_out[:12])
+    if len(left_out) > 12:
+        shown += f" and {len(left_out) - 12} more"
+    if could_stay:
+        shown += f"; to keep {listing(could_stay, 3)}, list every column to use in --features"
+    require(has_columns, f"{source.path} has no column to learn from" + (f"; left out: {shown}" if shown else ""))
     if left_out:
         notify(f"left out {shown}")
-    return columns

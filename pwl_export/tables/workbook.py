@@ -1,8 +1,9 @@
 """The rows of an Excel workbook, each a list of cells."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model.cells import as_word
@@ -10,24 +11,57 @@ from pwl_export.model.frame import Names, listing
 from pwl_export.tables.records import Record
 
 
-def sheet_records(path: Path, sheet: str | None, decimal: str) -> list[Record]:
-    """The cells as a text file would hold them, of the sheet named or else the first that shows anything."""
-    import openpyxl
-
+def sheet_records(path: Path, sheet: str | None, decimal: str) -> Iterator[Record]:
+    """Return the cells as a text file would hold them, of the sheet named or else the first that shows anything."""
     with path.open("rb") as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
         try:
-            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            sheets = {one.title: one for one in workbook.worksheets}
-            for one in sheets.values():
-                one.reset_dimensions()  # some programs record the wrong size
-            rows = list(sheets[_chosen(path, sheets, sheet)].values)
+            sheets = _sheets(stream, formulas=False)
+            title = _chosen(path, sheets, sheet)
+            rows, blanks = _filled_rows(sheets[title], decimal)
+            if blanks:
+                _check_formulas(path, _sheets(stream, formulas=True)[title], blanks)
         except InputError:
             raise
         except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
             raise InputError(f"{path} is damaged, protected by a password, or not an xlsx workbook ({error})") from None
-    width = max(map(len, rows), default=0)
-    return [[_spelt(cell, decimal) for cell in row] + [""] * (width - len(row)) for row in rows]
+    width = max(map(len, rows.values()), default=0)
+    found = (rows.get(number, []) for number in range(1, max(rows, default=0) + 1))
+    return (row and row + [""] * (width - len(row)) for row in found)
+
+
+def _sheets(stream: BinaryIO, formulas: bool) -> dict[str, Any]:
+    import openpyxl
+
+    sheets = openpyxl.load_workbook(stream, read_only=True, data_only=not formulas).worksheets
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some programs record the wrong size
+    return {sheet.title: sheet for sheet in sheets}
+
+
+def _filled_rows(sheet: Any, decimal: str) -> tuple[dict[int, Record], set[tuple[int, int]]]:
+    """Return the rows that show anything, by their numbers, and the places of the cells that are stored with no value."""
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    rows, blanks = {}, set[tuple[int, int]]()
+    for number, row in enumerate(sheet.rows, 1):
+        if not row:
+            continue
+        stored = [cell for cell in row if cell is not EMPTY_CELL]
+        blanks.update((number, cell.column) for cell in stored if cell.value is None and cell.data_type == "n")
+        if width := max((cell.column for cell in stored if cell.value is not None), default=0):
+            rows[number] = [_spelt(cell.value, decimal) for cell in row[:width]]
+    return rows, blanks
+
+
+def _check_formulas(path: Path, sheet: Any, blanks: set[tuple[int, int]]) -> None:
+    """Refuse a formula that was never worked out, which would otherwise pass for a gap."""
+    for row in sheet.rows:
+        for cell in row:
+            if cell.data_type == "f" and (cell.row, cell.column) in blanks:
+                raise InputError(
+                    f"{path}: the formula in {cell.coordinate} has no saved value; open it in a spreadsheet and save it"
+                )
 
 
 def _chosen(path: Path, sheets: dict[str, Any], wanted: str | None) -> str:

@@ -46,7 +46,7 @@ class AutoClassifier(TableClassifier):
         A fixed number of planes, which leaves only prototypes to try.
     """
 
-    _method, _reads_dates = "auto", False
+    _method, _has_only_points = "auto", False
 
     planes: int | None = None
 

@@ -1,5 +1,6 @@
 """Training rows in the one form that every trainer takes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pwl_export.errors import require
-from pwl_export.model import Column, Frame, Label, Model
+from pwl_export.model import Column, Frame, Label, Lookup, Model, Profile
+from pwl_export.model.column import PLACEHOLDER
 from pwl_export.model.frame import listing
 from pwl_export.model.labels import check_labels
-from pwl_export.model.limits import MAX_FEATURES, Array
+from pwl_export.model.limits import MAX_FEATURES, MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 from pwl_export.train.splits import sample_rows
 
 
@@ -73,6 +75,19 @@ class Dataset:
         """The other columns go blank but stay in place, so that a caller's array does not shift."""
         return replace(self, numbers=np.where(np.isin(np.arange(len(self.columns)), columns), self.numbers, np.nan))
 
+    def describing(self, model: Model) -> Model:
+        """Return the model with what these rows show of its columns, which trainers need not know."""
+        columns = []
+        for column, given, values in zip(model.encoding.columns, self.columns, self.numbers.T, strict=True):
+            if "NA" in column.levels and not np.isnan(values).any():  # pandas and many loaders read this code as a gap
+                position = column.levels.index("NA")
+                column = column.with_map(
+                    fill=column.map.values[position] if isinstance(column.map, Lookup) else position
+                )
+            columns.append(replace(column, is_date=given.is_date))
+        encoding = replace(model.encoding, columns=tuple(columns))
+        return replace(model, encoding=encoding, profile=Profile.of(self.numbers))
+
     def chunks(self, model: Model) -> Iterator[Array]:
         return (self.numbers[at : at + model.chunk_rows] for at in range(0, len(self), model.chunk_rows))
 
@@ -93,6 +108,13 @@ def width_of(column: Column) -> int:
     return len(column.levels) or 1
 
 
+def level_positions(column: Column, values: Array, if_gap: int) -> Array:
+    """Return the position of each training row's level. A pooled level comes after the last. The codes must rise."""
+    codes = list(column.codes.values())
+    positions = np.where(np.isin(values, codes), np.searchsorted(codes, values), len(codes))
+    return np.where(np.isnan(values), if_gap, positions)
+
+
 def _check_width(width: int) -> None:
     require(width <= MAX_FEATURES, f"the columns make {width:,} features; the limit is {MAX_FEATURES:,}")
 
@@ -101,13 +123,15 @@ def _describe(name: str, values: Array, categorical: bool) -> Column:
     """`values` are numbers, dates, or text with None for gaps."""
     if values.dtype.kind == "M":
         return replace(Column.number(name), is_date=True)
-    levels: tuple[Any, ...] = ()
     if values.dtype == object:
-        levels = tuple(sorted(set(values.tolist()) - {None}))
-    elif categorical:
-        levels = tuple(map(int, np.unique(values[~np.isnan(values)])))
-    if not levels:
+        counts = Counter(word for word in values.tolist() if word is not None)
+    else:
+        counts = Counter(values[~np.isnan(values)].astype(np.int64).tolist() if categorical else ())
+    if not counts:
         return Column.number(name, 0, 0)
-    column = Column.category(name, levels, 1)
+    # A level that one row has teaches nothing and may name a person, so it is pooled with the unseen ones.
+    commonest = sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
+    levels = sorted(level for level in commonest if counts[level] > 1)
+    column = Column.category(name, tuple(levels) or (PLACEHOLDER if values.dtype == object else -MAX_INTEGER_LEVEL,), 1)
     column.check(1)
     return column

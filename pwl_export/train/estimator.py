@@ -19,10 +19,12 @@ from threadpoolctl import threadpool_limits
 from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes, to_c
 from pwl_export.export.c.size import linked_bytes
-from pwl_export.model import Frame, Grid, Model, Profile
+from pwl_export.model import Frame, Grid, Model
 from pwl_export.model.cells import as_text, is_missing
 from pwl_export.model.frame import as_array, column_keys
-from pwl_export.model.limits import FLOAT32_EXACT, MAX_EXPONENT, Array
+from pwl_export.model.limits import MAX_EXPONENT, Array
+from pwl_export.model.precision import with_input_type
+from pwl_export.model.pruning import pruned
 from pwl_export.model.window import Window
 from pwl_export.tables.frames import is_declared_categorical, typed_frame
 from pwl_export.train.budget import Budget, parse_bytes
@@ -79,7 +81,6 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
     """
 
     _method: ClassVar[str]
-    _reads_dates: ClassVar[bool] = False
     _is_fold = False  # a fold may lack a rare class, so its parameters are checked against all the rows instead
     _window = cast(Window | None, None)  # whose features the rows are
     _louder = cast(Array | None, None)  # as in `Dataset`
@@ -141,12 +142,12 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
         budget = self._budget(finish)
         model, most = self._finished_model(data, finish, budget, seed), budget.most
         # The size is worked out for one compiler. Where there is one, its own word is final.
-        while most < math.inf and not self._is_fold and (excess := _linked(model) - most) > 0:
+        while most < math.inf and not self._is_fold and (excess := _largest_size(model) - most) > 0:
             budget = replace(budget, most=min(budget.most, flash_bytes(model)) - excess)
             model = self._finished_model(data, finish, budget, seed)
         method = self._method if model.method == "custom" else model.method
-        self.model_ = replace(model, method=method, profile=Profile.of(data.numbers))
-        _warn_of_narrow_floats(self.model_, data)
+        self.model_ = replace(model, method=method)
+        _warn_of_extreme_scales(model)
         if self.reject_unfamiliar and not model.familiar:
             notify("the model reads no column of numbers, so no row can be unfamiliar to it")
         if not self._is_fold and model.rule.plane_count:
@@ -176,7 +177,8 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
             model, held_out = self._train_and_hold_out(data, budget, seed)
             model = calibrate(finish.abstaining(model), data, held_out or [(model, data, data)], self.min_confidence)
             model, self.reached_ = self._goal().apply(model, data, held_out)
-            return finish.complete(model)
+            model = data.describing(finish.complete(model))
+            return pruned(with_input_type(model, data.numbers), data.numbers)
 
     def predict(self, X: Any) -> Array:
         """The frozen model's label for each row, shape (rows,)."""
@@ -254,7 +256,7 @@ class PlaneClassifier(ClassifierMixin, BaseEstimator):
             frame = Frame({f"x{at}": values for at, values in enumerate(self._matrix(X).T)})
         self.n_features_in_ = len(frame.columns)
         if not isinstance(X, Frame):  # which has been typed already
-            frame = typed_frame(frame, categorical, declared, self._reads_dates)
+            frame = typed_frame(frame, categorical, declared)
 
         labels = column_or_1d(as_array(y) if np.ma.is_masked(y) else np.asarray(y), warn=True)
         require(len(labels), "there are no rows to train on")
@@ -302,22 +304,11 @@ def check_range(name: str, value: Any, low: float, high: float = np.inf) -> None
     )
 
 
-def _linked(model: Model) -> int:
-    return linked_bytes(model, to_c(model), model.optimize == "speed")
+def _largest_size(model: Model) -> int:
+    return max(flash_bytes(model), linked_bytes(model, to_c(model), model.optimize == "speed"))
 
 
-def _warn_of_narrow_floats(model: Model, data: Dataset) -> None:
-    for at, column in enumerate(model.encoding.columns):
-        values = data.numbers[np.isfinite(data.numbers[:, at]), at]
-        if not isinstance(column.reader, Grid) or len(np.unique(values[:1000])) < 2:
-            continue
-        if abs(column.grid.exponent) == MAX_EXPONENT:
+def _warn_of_extreme_scales(model: Model) -> None:
+    for column in (model.encoding.columns[at] for at in model.used_columns):
+        if isinstance(column.reader, Grid) and abs(column.reader.exponent) == MAX_EXPONENT:
             notify(f"the values of column {column.name!r} are too large or too small to resolve well; rescale it")
-        elif at in model.used_columns and abs(column.grid.offset) > FLOAT32_EXACT:
-            with np.errstate(over="ignore"):
-                rounding = np.median(np.abs(values.astype(np.float32) - values))
-            if rounding > 2.0**-column.grid.exponent:
-                notify(
-                    f"float32 cannot resolve column {column.name!r}, whose values lie close together far from zero; "
-                    "pass it as a double or an integer (C: _predict_f64 or _predict_int; ONNX: --input-type float64)"
-                )

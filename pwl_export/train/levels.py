@@ -19,7 +19,8 @@ from pwl_export.errors import notify
 from pwl_export.model import Column, Encoding, Model
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
-from pwl_export.train.dataset import Dataset, width_of
+from pwl_export.model.readers.levels import UNSEEN
+from pwl_export.train.dataset import Dataset, level_positions, width_of
 
 _FEW_LEVELS, _FEW_VALUES = 500, 2_000_000  # levels in all, and those times the rows: within either, nothing is grouped
 _MOST_GROUPS = 300  # in all
@@ -77,7 +78,10 @@ class Grouping:
         """The rows with each level's group in its place."""
         numbers = numbers.copy() if self.grouped else numbers
         for at, (column, groups) in self.grouped.items():
-            numbers[:, at] = groups[_positions(column, numbers[:, at], column.map.fill)]
+            if len(groups) < width_of(self.columns[at]):  # it is left out, and so constant
+                numbers[:, at] = 0
+                continue
+            numbers[:, at] = np.r_[groups, UNSEEN][level_positions(column, numbers[:, at], column.map.fill)]
         return numbers
 
     def encoding(self, narrow: Encoding) -> Encoding:
@@ -105,13 +109,15 @@ class Grouping:
 
 
 def tell_of_grouping(model: Model, data: Dataset) -> None:
-    if is_crowded(data):
-        pairs = zip(data.columns, model.encoding.columns, strict=True)
-        unread = [given.name for given, kept in pairs if width_of(kept) < width_of(given)]
-        notify(
-            "the categories are too many to weigh one by one, so those that act alike on the label share their weights"
-            + f"; left out {listing(unread)}, whose categories add nothing beyond chance" * bool(unread)
-        )
+    if not is_crowded(data):
+        return
+    message = (
+        "the categories are too many to weigh one by one, so those that act alike on the label share their weights"
+    )
+    columns = enumerate(data.columns)
+    if unread := [column.name for at, column in columns if width_of(column) > 1 and at not in model.used_columns]:
+        message += f"; left out {listing(unread)}, whose categories add nothing beyond chance"
+    notify(message)
 
 
 def _most_groups(columns: list[Column], classes: int) -> int:
@@ -121,18 +127,13 @@ def _most_groups(columns: list[Column], classes: int) -> int:
     return int(caps[totals <= max(_MOST_GROUPS, 1.2 * classes)].max(initial=2))
 
 
-def _positions(column: Column, values: Array, fill: int) -> Array:
-    """Each training row's level. A dataset's codes ascend."""
-    found = np.searchsorted(list(column.codes.values()), values)
-    return np.where(np.isnan(values), fill, np.minimum(found, len(column.levels) - 1))
-
-
 def _block(column: Column, values: Array) -> sparse.csr_array:
     """The column's features, shape (rows, features): indicators, or the number standardised."""
     known = np.isfinite(values)
     if column.levels:
-        commonest = int(np.bincount(_positions(column, values[known], 0), minlength=1).argmax())
-        return sparse.eye_array(width_of(column), format="csr")[_positions(column, values, commonest)]
+        width = width_of(column)
+        commonest = int(np.bincount(level_positions(column, values[known], 0), minlength=width)[:width].argmax())
+        return sparse.eye_array(width + 1, width, format="csr")[level_positions(column, values, commonest)]
     z = np.zeros(len(values))
     if known.any():
         tame = np.clip(values[known], *np.quantile(values[known], [0.001, 0.999]).clip(-1e100, 1e100))

@@ -73,7 +73,7 @@ def constants(model: Model, prefix: str) -> dict[str, Any]:
     categories = {
         at: named(group_of(features[at].name), column.codes)
         for at, column in enumerate(model.encoding.columns)
-        if column.levels
+        if column.levels and at in model.used_columns
     }
     classes = named(f"{prefix}_CLASS", {label: at for at, label in enumerate(model.classes)})
     # Aliases come last, so that none takes a name from a constant.
@@ -94,13 +94,11 @@ def example_row(model: Model, prefix: str) -> list[tuple[str, str]]:
     if model.window:
         return [(feature.clear_name, "0") for feature in names["features"]]
     for at, (feature, column) in enumerate(zip(names["features"], model.encoding.columns, strict=True)):
-        value = column.typical(model.encoding.limit)
-        row.append(
-            (
-                feature.clear_name,
-                names["categories"][at][column.levels.index(value)].clear_name if column.levels else f"{value:.7g}",
-            )
-        )
+        value = column.typical(model.encoding.limit) if at in model.used_columns else 0
+        if at in names["categories"]:
+            row.append((feature.clear_name, names["categories"][at][column.levels.index(value)].clear_name))
+        else:
+            row.append((feature.clear_name, f"{value:.7g}" if model.input_type == "float32" else f"{value:.15g}"))
     return row
 
 

@@ -19,14 +19,17 @@ from pwl_export.model import NO_CLASS, Model, as_model
 _MOST_NAMED = 8
 
 
-def to_onnx(model: Model, name: str = "model", *, input_type: str = "float32", proba: bool = False) -> onnx.ModelProto:
+def to_onnx(
+    model: Model, name: str = "model", *, input_type: str | None = None, proba: bool = False
+) -> onnx.ModelProto:
     """A graph of standard operators. Numbers go in as `input_type`, "float32" or "float64".
 
-    `proba` adds the output `probabilities`. It warns if an input cannot have its column's name, or if some runtime
-    would load the graph and give other answers.
+    The default is float32, unless that is too coarse for the model's columns. `proba` adds the output `probabilities`.
+    It warns if an input cannot have its column's name, or if some runtime would load the graph and give other answers.
     """
     model = as_model(model)
     check_name(name)
+    input_type = model.input_type if input_type is None else input_type
     require(input_type in ("float32", "float64"), f"input_type must be float32 or float64, not {input_type!r}")
     inputs = input_names(model)
     proto = _graph(model, list(inputs.values()) or [MATRIX], input_type, proba).finish(name)

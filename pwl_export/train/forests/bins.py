@@ -9,7 +9,7 @@ import numpy as np
 from pwl_export.errors import require
 from pwl_export.model import GAP, AsIs, Calendar, Column, Cuts, Encoding, Label, Lookup
 from pwl_export.model.limits import MAX_FEATURE, Array
-from pwl_export.train.dataset import Dataset
+from pwl_export.train.dataset import Dataset, level_positions
 from pwl_export.train.forests.cuts import fine_cuts
 
 _MOST_ROWS = 250_000
@@ -109,7 +109,7 @@ class Binned:
     def _lookup(self, column: Column, values: Array) -> Lookup:
         """Levels are ranked by how they act on the label, so that a cut can part them. Rare ones join the unseen."""
         unseen = len(column.levels)
-        groups = np.where(np.isnan(values), unseen + 1, np.searchsorted(list(column.codes.values()), values))
+        groups = level_positions(column, values, if_gap=unseen + 1)
         is_rare = np.bincount(groups, minlength=unseen + 2) < max(1, self._rare)
         pooled = np.where(is_rare, unseen, np.arange(unseen + 2))
         weights, groups = self.data.weights, pooled[groups]

@@ -25,14 +25,14 @@ class TableClassifier(PlaneClassifier):
         classes, the positive one is the second unless `positive` says otherwise.
     """
 
-    _reads_dates = True
+    _has_only_points = True
 
     increasing: Collection[str] | None = None
     decreasing: Collection[str] | None = None
 
     def _check(self, data: Dataset) -> None:
         is_monotone = bool(self._aim(data).directions)
-        require(self.bits != 4 or not (is_monotone or self._reads_dates), "points take 8 or 16 bits, and not 4")
+        require(self.bits != 4 or not (is_monotone or self._has_only_points), "points take 8 or 16 bits, and not 4")
         require(
             not is_monotone or self.positive is not None or len(data.classes) == 2,
             "increasing and decreasing are about one class; name it with --positive",
