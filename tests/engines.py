@@ -12,6 +12,7 @@ from models import assert_exact
 from pwl_export import to_sql
 from pwl_export.databases.base import Address
 from pwl_export.databases.clickhouse import open_clickhouse
+from pwl_export.databases.googlesql import open_googlesql
 from pwl_export.export.sql.dialects import DIALECTS
 
 # Each server starts once, in whichever worker gets its group.
@@ -50,6 +51,9 @@ class Engine:
             Path(self.file).mkdir(exist_ok=True)
             with open_clickhouse(self.file) as database:
                 return [database.fetch(sql) for sql in statements][-1]
+        if self.name == "bigquery":
+            with open_googlesql(None) as database:
+                return [list(map(tuple, database.fetch(sql))) for sql in statements][-1]
         connection = self._connect()
         try:
             cursor = connection.cursor()
@@ -75,9 +79,12 @@ class Engine:
         return pytest.importorskip("pymysql").connect(**where, autocommit=True)
 
     def fill(self, columns, rows):
-        values = ", ".join("(" + ", ".join("NULL" if v is None else repr(v) for v in row) + ")" for row in rows)
+        self.create(columns, ["(" + ", ".join("NULL" if v is None else repr(v) for v in row) + ")" for row in rows])
+
+    def create(self, columns, tuples):
         storage = {"spark": " USING parquet", "clickhouse": " ENGINE = Log"}.get(self.name, "")
-        self.run(f"CREATE TABLE {self.table} ({columns}){storage}", f"INSERT INTO {self.table} VALUES {values}")
+        table = self.table
+        self.run(f"CREATE TABLE {table} ({columns}){storage}", f"INSERT INTO {table} VALUES {', '.join(tuples)}")
 
     def assert_exact(self, model, **form):
         (self._folder / "model.sql").write_text(to_sql(model, self.name, **form), encoding="utf-8")

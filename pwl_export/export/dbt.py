@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pwl_export.errors import require
 from pwl_export.export.names import check_name
 from pwl_export.export.sql.dialects import Dialect
-from pwl_export.export.sql.query import Form, Query
+from pwl_export.export.sql.query import Form, Query, fits_a_view
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.export.templating import quoted, render
 from pwl_export.model import Frame, Model
 
 _SOURCE = "\0"  # which no name or label can hold
+_ADDED_BY_DBT = 2_000  # room for the characters of its comments, and of the table's full name
 
 
 def project_files(
@@ -27,15 +28,18 @@ def project_files(
 ) -> dict[str, bytes]:
     """By their paths in the project. The table is a `ref` or, with a schema, a `source` that the files declare."""
     check_name(name)
+    dialect, table = dialect.for_table(table)
     require(name.lower() != table.lower(), f"the dbt model would be named like its own input {table!r}; pass --name")
     dialect.table(table, schema, catalog)
     query = Query(model, dialect, form, table)
+    statement = query.checked(query.over(_SOURCE))
+    is_table = not fits_a_view(statement + " " * _ADDED_BY_DBT, dialect)
     call = f"ref({table!a})" if schema is None else f"source('{name}_input', 'input')"
     columns = dict(zip((result.name for result in query.results), _descriptions(model, form), strict=True))
     context = {"name": name, "model": model, "dialect": dialect, "text": _yaml_text, "columns": columns}
     texts = {
-        f"models/{name}.sql": render("dbt/model.sql.j2", **context)
-        + _as_text(query.checked(query.over(_SOURCE))).replace(_SOURCE, f"{{{{ {call} }}}}"),
+        f"models/{name}.sql": render("dbt/model.sql.j2", is_table=is_table, **context)
+        + _as_text(statement).replace(_SOURCE, f"{{{{ {call} }}}}"),
         f"models/{name}.yml": render("dbt/model.yml.j2", table=table, schema=schema, catalog=catalog, **context),
         f"tests/{name}_self_test.sql": render(
             "dbt/test.sql.j2", query=_as_text(self_test(model, probes, dialect, form)), **context

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from pwl_export.model.window import Recordings, Window, Windows
 from pwl_export.verify import sql
 from pwl_export.verify.compare import compare
 from pwl_export.verify.probes import probe_rows
+from pwl_export.verify.probes.rows import padded_rows
 from pwl_export.verify.probes.signals import given_recordings, probe_signals
 from pwl_export.verify.report import FAILED, NOT_RUN, PASSED, Report, Result
 from pwl_export.verify.runs import Outcome, typed_rows
+from pwl_export.verify.table import run_on_table
 from pwl_export.verify.targets import TARGETS, default_export, default_targets
 
 _EXAMPLES = 3
@@ -69,7 +72,7 @@ def verify_exports(
         return verify_contents(model, X, exports, {servers[0]: url} if url else {}, proba)
     require(X is None and not file and len(exports) == 1, "--table checks a fresh query on that table alone")
     place = {"table": table, "schema": schema, "catalog": catalog}
-    return Report([_judge(model, servers[0], partial(sql.run_on_table, servers[0], model, place, url, proba), 0)])
+    return Report([_judge(model, servers[0], partial(run_on_table, servers[0], model, place, url, proba), 0)])
 
 
 def verify_contents(
@@ -101,10 +104,18 @@ def verify_contents(
 def _rows(model: Model, X: Any, exports: Mapping[str, bytes | None]) -> Callable[[str], tuple[Any, int]]:
     """For each target, the rows to run and how many of the last are probes."""
     probes = probe_rows(model)
+    # A graph can only look words up, so it has only the usual paddings.
+    more = Frame.concatenate([probes, padded_rows(model, probes)])
     if any(export and not _VERSIONED.search(export) for export in exports.values()):
-        probes = _without_spellings(model, probes)
-    rows = probes if X is None else Frame.concatenate([typed_rows(model, X), probes])
-    return lambda _: (rows, len(probes))
+        probes = more = _without_spellings(model, probes)
+    given = [] if X is None else [typed_rows(model, X)]
+
+    @cache
+    def rows_for(name: str) -> tuple[Frame, int]:
+        made_up = more if name in ENGINES else probes
+        return Frame.concatenate([*given, made_up]), len(made_up)
+
+    return rows_for
 
 
 def _signals(model: Model, window: Window, X: Any) -> Callable[[str], tuple[Any, int]]:
@@ -143,15 +154,26 @@ def _given_file(path: Path, targets: list[str]) -> dict[str, bytes | None]:
 
 def _judge(model: Model, name: str, run: Callable[[], Outcome], probes: int, if_failed: str = "") -> Result:
     try:
-        if (outcome := run()).own_rows:
-            return Result(name, PASSED, outcome.engine, probes=outcome.own_rows)
-        differences, examples = zip(*(compare(model, one) for one in outcome.runs), strict=True)
+        outcome = run()
+        result = _compared(model, name, outcome, probes)
     except (Unavailable, InputError) as error:  # the latter when the model passes the engine's limits
         return Result(name, NOT_RUN, str(error))
     except ExportFailed as error:
         return Result(name, FAILED, " ".join(str(error).split())[:500] + if_failed)
+    if unreadable := outcome.unreadable:
+        effect = "which stops the query" if unreadable.stops_query else "and gets no class"
+        detail = f"{result.detail}; {unreadable.cause}, {effect}"
+        return replace(result, status=FAILED, detail=detail, rows=unreadable.of_rows, unreadable=unreadable.rows)
+    return replace(result, detail=result.detail + if_failed) if result.status == FAILED else result
+
+
+def _compared(model: Model, name: str, outcome: Outcome, probes: int) -> Result:
+    if not outcome.runs:
+        return Result(name, PASSED, outcome.engine, probes=outcome.own_rows)
+    differences, examples = zip(*(compare(model, one) for one in outcome.runs), strict=True)
     wrong = np.any(differences, axis=0)
-    status, detail = (FAILED, outcome.engine + if_failed) if wrong.any() else (PASSED, outcome.engine)
+    status = FAILED if wrong.any() else PASSED
     unit = "windows" if model.window else "rows"
     shown = [example for some in examples for example in some][:_EXAMPLES]
-    return Result(name, status, detail, len(wrong) - probes, probes, int(wrong.sum()), shown, outcome.costs, unit)
+    rows = len(wrong) - probes
+    return Result(name, status, outcome.engine, rows, probes, int(wrong.sum()), shown, outcome.costs, unit)

@@ -29,6 +29,7 @@ class Result:
     examples: list[Disagreement] = field(default_factory=list)
     costs: dict[str, int] = field(default_factory=dict)
     unit: str = "rows"
+    unreadable: int = 0  # of a table's rows, those with a value that is none of its column's kind
 
     def __str__(self) -> str:
         if not self.probes + self.rows:
@@ -37,6 +38,9 @@ class Result:
             f"{n:,} {what}" for n, what in ((self.rows, self.unit), (self.probes, f"probe {self.unit}")) if n
         )
         verdict = f"DISAGREES with Python on {self.mismatches:,} of" if self.mismatches else "agrees with Python on all"
+        if self.unreadable:
+            also = f", and {verdict}" if self.mismatches else " of"
+            verdict = f"CANNOT READ {self.unreadable:,}{also}"
         lines = [f"{self.target:<9} {verdict} {counts} ({self.detail})"]
         if self.costs:
             costs = (

@@ -1,11 +1,12 @@
 """What a runner hands back."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.model import Column, Frame, Model
+from pwl_export.model.cells import as_text
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
 
@@ -34,21 +35,31 @@ class Run:
         return [values for values in given if values is not None]
 
 
+class Unreadable(NamedTuple):
+    """The rows of a table that hold a value which Python refuses."""
+
+    rows: int
+    of_rows: int
+    cause: str  # Python's message for one of them
+    stops_query: bool  # otherwise they get no class
+
+
 @dataclass
 class Outcome:
     engine: str
     runs: list[Run]
     costs: dict[str, int] = field(default_factory=dict)
     own_rows: int = 0  # that an export checked by itself, in place of any runs
+    unreadable: Unreadable | None = None
 
 
 def typed_rows(model: Model, X: Any) -> Frame:
-    """X's columns as float64, or as text with None for gaps."""
+    """X's columns as float64, or as text with None for gaps. Text stays as it was spelt, for the targets to read."""
     frame = model.encoding.frame(X, model.used_columns)
 
     def typed(column: Column) -> Array:
         values = frame[column.name]
-        return column.text.spell(values) if column.text else column.numbers(values)
+        return as_text(values) if column.text else column.numbers(values)
 
     return Frame({column.name: typed(column) for column in model.encoding.columns})
 

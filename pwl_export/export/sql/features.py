@@ -1,9 +1,11 @@
 """From a table's columns to what the rule reads, in SQL: a handler for each map, and the layers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pwl_export.export.names import slug
+from pwl_export.export.sql.cells import read_cells
 from pwl_export.export.sql.readers import reading
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import any_of, case, extreme, total
@@ -65,35 +67,44 @@ MAPS = Handlers[Callable[..., tuple[str, Term]]](
 )
 
 
-def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, str | None, str | None]:
-    """Also the values that are 1 for a row to refuse for a gap, and as unfamiliar, if the model does so."""
-    encoding, inputs, gaps = model.encoding, Inputs({}, []), []
-    raw = {at: scope.column(model.features[at]) for at in model.used_columns}
-    dates = [at for at in raw if encoding.columns[at].is_date]
-    scope.begin("dates", "Each date as a count of days since 1970.")
-    raw |= {at: scope.define(f"{slug(model.features[at], at)}_days", scope.dialect.days(raw[at])) for at in dates}
+class Doubts(NamedTuple):
+    """Values that are 1 for a row with no class."""
+
+    unscored: list[str]  # it has a value that cannot be read, or a gap that the model rejects
+    unfamiliar: list[str]
+
+
+def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
+    encoding = model.encoding
+    cells, unreadable = read_cells(model, scope)
+    doubts = Doubts(unreadable, [])
     remark = "Each column as a whole number: on the model's scale, or the number of its range or category."
-    scope.begin("features", remark, (raw[at] for at in dates))
-    used, start = set(model.used_features), 0
+    scope.begin("features", remark, [cell.value for cell in cells.values()])
+    inputs = Inputs({}, [])
+    gaps = []
+    used = set(model.used_features)
+    start = 0
     for at, column in enumerate(encoding.columns):
         for one in column.readings:
             span = slice(start, start := start + len(one.map.features(at, one.reader, encoding.limit)))
             if used.isdisjoint(range(span.start, span.stop)):
                 continue
-            read, wish = reading(model, at, raw[at], scope.dialect, one), slug(one.name, at)
-            value, term = MAPS.of(one.map)(one, read, lambda sql, wish=wish: scope.define(wish, sql), scope)
+            read = reading(one.reader, cells[at], encoding.limit, scope.dialect)
+            value, term = MAPS.of(one.map)(one, read, partial(scope.define, slug(one.name, at)), scope)
             inputs.values[span.start] = value
             inputs.terms.append((span, term))
             gaps.append(read.is_gap())
-    has_gap = scope.define("has_gap", case([(any_of(gaps), "1")], "0")) if encoding.missing == "reject" else None
-    is_unfamiliar = None
+    if encoding.missing == "reject":
+        doubts.unscored.append(scope.define("has_gap", case([(any_of(gaps), "1")], "0")))
     if model.familiar and model.ranges:
-        codes = (reading(model, at, raw[at], scope.dialect, model.ranges.columns[at]) for at in model.familiar.columns)
-        outside = any_of([f"{read.code(INSIDE)} <> {INSIDE}" for read in codes])
-        is_unfamiliar = scope.define("is_unfamiliar", case([(outside, "1")], "0"))
+        outside = []
+        for at in model.familiar.columns:
+            read = reading(model.ranges.columns[at].reader, cells[at], encoding.limit, scope.dialect)
+            outside.append(f"{read.code(INSIDE)} <> {INSIDE}")
+        doubts.unfamiliar.append(scope.define("is_unfamiliar", case([(any_of(outside), "1")], "0")))
     for number, layer in enumerate(model.layers, 1):
         inputs = _layer(layer, number, inputs, scope)
-    return inputs, has_gap, is_unfamiliar
+    return inputs, doubts
 
 
 def _layer(layer: Layer, number: int, inputs: Inputs, scope: Scope) -> Inputs:

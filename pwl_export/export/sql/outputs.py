@@ -16,7 +16,7 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
     It also gives the values that they read.
     """
     require(model.has_scores or "scores" not in extras, "a tree has no class scores")
-    inputs, has_gap, is_unfamiliar = rule_inputs(model, scope)
+    inputs, doubts = rule_inputs(model, scope)
     found = RULES.of(model.rule)(model, model.rule, inputs, extras, scope)
 
     names = [slug(label, c).lower() for c, label in enumerate(model.classes)]
@@ -29,12 +29,12 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
         ],
         "proba": [(f"proba_{name}", sql) for name, sql in zip(names, found.shares, strict=False)],
     }
-    if_gap = [(f"{has_gap} = 1", "NULL")] if has_gap else []
+    if_unscored = [(f"{doubt} = 1", "NULL") for doubt in doubts.unscored]
     if_unsure = [(f"{found.margin} < {model.min_margin}", "NULL")] if model.min_margin and found.margin else []
-    if_unsure += [(f"{is_unfamiliar} = 1", "NULL")] if is_unfamiliar else []
-    results = [Value("prediction", case(if_gap + if_unsure, found.label))]
-    results += [Value(name, case(if_gap, sql)) for extra in extras for name, sql in added[extra]]
+    if_unsure += [(f"{doubt} = 1", "NULL") for doubt in doubts.unfamiliar]
+    results = [Value("prediction", case(if_unscored + if_unsure, found.label))]
+    results += [Value(name, case(if_unscored, sql)) for extra in extras for name, sql in added[extra]]
     because, more = strongest(model, found, reasons, scope) if reasons else ([], [])
-    if_no_class = if_gap + if_unsure * (model.focus is None)
-    results += [Value(f"reason_{at}", case(if_no_class, sql)) for at, sql in enumerate(because, 1)]
-    return results, [*found.reads, *more, *filter(None, [has_gap, is_unfamiliar])]
+    if_no_reason = if_unscored + if_unsure if model.focus is None else if_unscored
+    results += [Value(f"reason_{at}", case(if_no_reason, sql)) for at, sql in enumerate(because, 1)]
+    return results, [*found.reads, *more, *doubts.unscored, *doubts.unfamiliar]

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from pwl_export.export.sql.stages import Scope
+from pwl_export.export.sql.stages import REAL, Scope
 from pwl_export.export.sql.syntax import SPACE, case, extreme, total
 from pwl_export.model import Calibration
 from pwl_export.model.calibration import LEAST_SHARE, LOWEST_LOGIT
@@ -20,7 +20,7 @@ def of_two_scores(calibration: Calibration, scores: list[str], scope: Scope) -> 
         bonus = dialect.literal(float(calibration.bonus))
         logit += f"{SPACE}+ {bonus}{SPACE}* CASE WHEN {first} >= {second} THEN 1 ELSE -1 END"
     scope.begin("odds", "The first class's odds against the second.", scores)
-    odds = scope.define("odds", f"EXP({_tame(logit, scope)})", is_real=True)
+    odds = scope.define("odds", f"EXP({_tame(logit, scope)})", REAL)
     return [f"{odds} / (1.0e0 + {odds})", f"1.0e0 / (1.0e0 + {odds})"], [odds]
 
 
@@ -49,14 +49,14 @@ def of_sources_link(calibration: Calibration, scores: list[str], scope: Scope) -
                 ]
             )
             arms.append((f"{lead} <= {end:.0f}", rise))
-        second = scope.define("part", case(arms, dialect.literal(knots[-1][1])), is_real=True)
+        second = scope.define("part", case(arms, dialect.literal(knots[-1][1])), REAL)
         return [f"1.0e0 - {second}", second], [second]
     if calibration.link == "shares":
         parts = [extreme(dialect.greatest, [real, dialect.literal(LEAST_SHARE)]) for real in reals]
     else:
         logits = (_tame(f"{dialect.literal(-float(calibration.scale))}{SPACE}* {real}", scope) for real in reals)
         parts = [f"1.0e0 / (1.0e0 + EXP({logit}))" for logit in logits]
-    parts = [scope.define(f"part{c}", part, is_real=True) for c, part in enumerate(parts)]
+    parts = [scope.define(f"part{c}", part, REAL) for c, part in enumerate(parts)]
     return (parts, parts) if calibration.link == "sigmoids" else _of_their_sum(parts, scope)
 
 
@@ -79,11 +79,11 @@ def _shares(
     if not calibration.is_plain:
         slope, bonus = (dialect.literal(float(value)) for value in (calibration.slope, calibration.bonus))
         winner = scope.define("class", winner)
-        lead = scope.define("lead", f"{slope}{SPACE}* ({margin}){SPACE}+ {bonus}", is_real=True)
+        lead = scope.define("lead", f"{slope}{SPACE}* ({margin}){SPACE}+ {bonus}", REAL)
     scope.begin("odds", "Each class's odds against the likeliest.", [*reads, winner, lead])
     logits = (extreme(dialect.greatest, [one + f"{SPACE}- {lead}" * bool(lead), str(LOWEST_LOGIT)]) for one in evidence)
     odds = [
-        scope.define(f"odds{c}", case([(str(c), "1")] * bool(lead), f"EXP({logit})", winner), is_real=True)
+        scope.define(f"odds{c}", case([(str(c), "1")] * bool(lead), f"EXP({logit})", winner), REAL)
         for c, logit in enumerate(logits)
     ]
     return _of_their_sum(odds, scope)
@@ -91,7 +91,7 @@ def _shares(
 
 def _of_their_sum(odds: list[str], scope: Scope) -> Shares:
     scope.begin("totals", "What those add up to.", odds)
-    whole = scope.define("all_odds", f"CAST({total((1, one) for one in odds)} AS {scope.dialect.double})", is_real=True)
+    whole = scope.define("all_odds", f"CAST({total((1, one) for one in odds)} AS {scope.dialect.double})", REAL)
     return [f"{one} / {whole}" for one in odds], [*odds, whole]
 
 

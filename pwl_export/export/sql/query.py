@@ -9,7 +9,7 @@ from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.outputs import outputs
 from pwl_export.export.sql.stages import Staged, Value
-from pwl_export.export.sql.syntax import count_terms, lay_out, listed
+from pwl_export.export.sql.syntax import any_of, count_nodes, count_terms, lay_out, listed
 from pwl_export.export.templating import render
 from pwl_export.model import Model
 from pwl_export.model.reasons import check_reasons
@@ -44,27 +44,29 @@ class Query:
         self.results = _named(results, form.column, model.features if form.keep is None else form.keep)
 
     def over(self, source: str) -> str:
-        name = self._dialect.identifier
+        dialect = self._dialect
+        results = [Value(name if name == "prediction" else dialect.alias(name), sql) for name, sql, _ in self.results]
         return render(
-            f"sql/{self._dialect.template}.sql.j2",
-            dialect=self._dialect,
+            f"sql/{dialect.template}.sql.j2",
+            dialect=dialect,
             source=source,
             row=self._row,
-            kept=None if self._keep is None else list(map(name, self._keep)),
+            kept=None if self._keep is None else list(map(dialect.identifier, self._keep)),
             stages=self._stages,
-            results=[Value(own if own == "prediction" else name(own), sql) for own, sql, _ in self.results],
+            results=results,
+            any_null=any_of([f"{result.name} IS NULL" for result in results]),
             lay_out=lay_out,
             listed=listed,
         )
 
-    def checked(self, statement: str) -> str:
+    def checked(self, statement: str, is_view: bool = False) -> str:
         """The statement that holds this query, if the engine can take it."""
         dialect, stages = self._dialect, self._stages
         measures = [
             (max(len(one.values) + len(one.kept) for one in stages), dialect.max_columns, "columns in one SELECT"),
             (len(stages), dialect.max_stages, "stages"),
-            (len(statement.encode()), dialect.max_bytes, "bytes in one statement"),
             (len(self.results), dialect.max_results, "result columns"),
+            *sizes(statement, dialect),
         ]
         if dialect.max_terms:
             terms = max(count_terms(value.sql) for stage in stages for value in stage.values)
@@ -75,7 +77,24 @@ class Query:
                 f"this model needs {needed:,} {what} and {dialect.title} takes {allowed:,}; the ONNX export has no "
                 "such limit, and a model trained with --budget or --max-features would fit",
             )
+        require(
+            not is_view or fits_a_view(statement, dialect),
+            f"this model needs {len(statement):,} characters and a view in {dialect.title} takes "
+            f"{dialect.max_view_characters:,}; leave out --view and store the rows in a table, as --to dbt does",
+        )
         return statement
+
+
+def sizes(statement: str, dialect: Dialect) -> list[tuple[int, int, str]]:
+    """For each of the engine's limits on a whole statement, what this one needs, what is allowed, and of what."""
+    measures = [(len(statement.encode(errors="replace")), dialect.max_bytes, "bytes in one statement")]
+    if dialect.max_nodes:
+        measures.append((count_nodes(statement), dialect.max_nodes, "syntax nodes"))
+    return measures
+
+
+def fits_a_view(statement: str, dialect: Dialect) -> bool:
+    return not dialect.max_view_characters or len(statement) <= dialect.max_view_characters
 
 
 def check_model(model: Model, dialect: Dialect) -> None:

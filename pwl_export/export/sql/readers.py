@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pwl_export.export.sql.cells import Cell
 from pwl_export.export.sql.dialects import Dialect
-from pwl_export.export.sql.syntax import SPACE, case, extreme, listed, total
+from pwl_export.export.sql.syntax import SPACE, case, extreme, total
 from pwl_export.handlers import Handlers
-from pwl_export.model import Calendar, Column, Cuts, Grid, Levels, Model
+from pwl_export.model import Calendar, Cuts, Grid, Levels
 from pwl_export.model.cells import GAP_WORDS
 from pwl_export.model.limits import MAX_INTEGER_LEVEL
+from pwl_export.model.readers import Reader
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
 from pwl_export.model.readers.levels import UNSEEN
 
@@ -17,13 +19,16 @@ _FEW_CUTS = 12
 
 
 class Reading:
-    """One column of the table, which the query calls `x`. For a date, `x` is its count of days."""
+    """One reading of one of the table's columns."""
 
-    def __init__(self, reader: Any, x: str, limit: int, dialect: Dialect, is_date: bool) -> None:
-        self._reader, self._limit, self._dialect, self.x, self._is_date = reader, limit, dialect, x, is_date
+    def __init__(self, reader: Any, cell: Cell, limit: int, dialect: Dialect) -> None:
+        self._reader = reader
+        self._cell = cell
+        self._limit = limit
+        self._dialect = dialect
 
     def is_gap(self) -> str:
-        return f"{self.x} IS NULL" if self._is_date else self._dialect.is_number_gap(self.x)
+        return self._cell.is_gap
 
     def code(self, if_gap: int) -> str:
         raise NotImplementedError
@@ -31,7 +36,7 @@ class Reading:
     def _clamped(self, low: object, high: object) -> str:
         """Clamping comes first, because some engines raise an error on overflow."""
         dialect = self._dialect
-        return extreme(dialect.least, [extreme(dialect.greatest, [dialect.number(self.x), str(low)]), str(high)])
+        return extreme(dialect.least, [extreme(dialect.greatest, [self._cell.value, str(low)]), str(high)])
 
 
 class GridReading(Reading):
@@ -61,10 +66,10 @@ class LevelsReading(Reading):
         if not self._reader.is_text:
             return super().is_gap()
         dialect = self._dialect
-        own = [dialect.string(level) for level in self._reader.levels if level.lower() in GAP_WORDS]
-        return dialect.is_text_gap(self.x) + f"{SPACE}AND {dialect.exact_text(self.x)} NOT IN ({listed(own)})" * bool(
-            own
-        )
+        words = [word for word in self._reader.by_word if word.lower() in GAP_WORDS]
+        if not words:
+            return super().is_gap()
+        return f"{super().is_gap()}{SPACE}AND {dialect.exact_text(self._cell.value)} NOT IN ({dialect.strings(words)})"
 
     def code(self, if_gap: int) -> str:
         if self._reader.is_text:
@@ -74,14 +79,16 @@ class LevelsReading(Reading):
 
     def lookup(self, values: Mapping[Any, int], if_gap: int, if_unseen: int) -> str:
         """The value of the row's level."""
-        dialect, x = self._dialect, self.x
-        arms = [(dialect.literal(level), str(value)) for level, value in values.items()]
+        dialect = self._dialect
         if not self._reader.is_text:
+            arms = [(dialect.literal(level), str(value)) for level, value in values.items()]
             whole = f"FLOOR({self._clamped(-MAX_INTEGER_LEVEL - 1, MAX_INTEGER_LEVEL + 1)})"
             return case([(self.is_gap(), str(if_gap))], case(arms, str(if_unseen), whole, is_short=True))
+        word = self._cell.value
+        arms = [(dialect.string(spelling), str(values[level])) for spelling, level in self._reader.by_word.items()]
         valued = [(dialect.number_literal(value), str(values[level])) for value, level in self._reader.by_value.items()]
-        otherwise = case(valued, str(if_unseen), dialect.number_spelt(x))
-        return case(arms, case([(dialect.is_text_gap(x), str(if_gap))], otherwise), dialect.exact_text(x))
+        otherwise = case(valued, str(if_unseen), dialect.number_spelt(word))
+        return case(arms, case([(self._cell.is_gap, str(if_gap))], otherwise), dialect.exact_text(word))
 
 
 class CutsReading(Reading):
@@ -90,7 +97,7 @@ class CutsReading(Reading):
 
     def lookup(self, values: Sequence[int], if_gap: int) -> str:
         """The value of the row's cell. Many cuts are tried in groups, which spares most of the comparisons."""
-        x = self._dialect.number(self.x)
+        x = self._cell.value
         tests = [f"{x} <= {self._dialect.cut(cut)}" for cut in self._reader.doubles.tolist()]
         size = len(values) if len(values) <= _FEW_CUTS else math.isqrt(len(values)) + 1
 
@@ -118,10 +125,5 @@ READERS = Handlers[type[Reading]](
 )
 
 
-def reading(model: Model, at: int, x: str, dialect: Dialect, which: Column | None = None) -> Reading:
-    """`which` is one of the column's readings, if not its first."""
-    column = model.encoding.columns[at]
-    if model.profile and model.profile.flags[at] and not (column.is_text or column.is_date):
-        x = dialect.flag(x)
-    reader = (which or column).reader
-    return READERS.of(reader)(reader, x, model.encoding.limit, dialect, column.is_date)
+def reading(reader: Reader, cell: Cell, limit: int, dialect: Dialect) -> Reading:
+    return READERS.of(reader)(reader, cell, limit, dialect)

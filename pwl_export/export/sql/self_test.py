@@ -40,7 +40,7 @@ def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
     return query.checked(
         render(
             "sql/self_test.sql.j2",
-            names=list(map(dialect.identifier, table)),
+            names=list(map(dialect.alias, table)),
             rows=list(zip(*table.values(), strict=True)),
             query=query.over("pwl_probes"),
             differs=any_of(tests),

@@ -9,13 +9,14 @@ from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
 
 MAX_EXPRESSION_BYTES = 500_000
+INTEGER, REAL, TEXT = "integer", "real", "text"  # the kinds of value
 _PREFIX = "pwl_"
 
 
 class Value(NamedTuple):
     name: str
     sql: str
-    is_real: bool = False  # otherwise it is an integer
+    kind: str = INTEGER
 
 
 @dataclass
@@ -42,9 +43,12 @@ class Scope:
     def begin(self, wish: str, remark: str, reads: Iterable[str] = ()) -> None:
         """Starts a stage, whose values may use those that it `reads`, as `define` gave them."""
 
-    def define(self, wish: str, sql: str, is_real: bool = False) -> str:
+    def define(self, wish: str, sql: str, kind: str = INTEGER) -> str:
         """What later stages write in place of the SQL."""
-        return f"({self.check(sql if is_real else self.dialect.whole(sql))})"
+        return f"({self.check(self._typed(sql, kind))})"
+
+    def _typed(self, sql: str, kind: str) -> str:
+        return self.dialect.whole(sql) if kind == INTEGER else sql
 
     @property
     def defined(self) -> list[str]:
@@ -68,7 +72,7 @@ class Staged(Scope):
         super().__init__(dialect)
         self._names, self._stages = Namespace(taken), list[Stage]()
         self.row = self._name("row")
-        self._qualifier = f"{self.row}." * dialect.qualifies_columns(has_extras)
+        self._qualifier = f"{self.row}." if dialect.qualifies_columns(has_extras) else ""
 
     def column(self, name: str) -> str:
         return self._qualifier + super().column(name)
@@ -76,8 +80,8 @@ class Staged(Scope):
     def begin(self, wish: str, remark: str, reads: Iterable[str] = ()) -> None:
         self._stages.append(Stage(self._name(wish), remark, set(reads)))
 
-    def define(self, wish: str, sql: str, is_real: bool = False) -> str:
-        self._stages[-1].values.append(Value(self._name(wish), sql if is_real else self.dialect.whole(sql), is_real))
+    def define(self, wish: str, sql: str, kind: str = INTEGER) -> str:
+        self._stages[-1].values.append(Value(self._name(wish), self._typed(sql, kind), kind))
         return self._stages[-1].values[-1].name
 
     @property

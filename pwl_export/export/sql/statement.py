@@ -8,7 +8,7 @@ from typing import Any
 from pwl_export.errors import notify, require
 from pwl_export.export.sql.dialects import Dialect, find_dialect
 from pwl_export.export.sql.outputs import outputs
-from pwl_export.export.sql.query import Form, Query, check_model
+from pwl_export.export.sql.query import Form, Query, check_model, sizes
 from pwl_export.export.sql.stages import Scope, Value
 from pwl_export.export.sql.syntax import count_terms, lay_out
 from pwl_export.export.templating import render
@@ -37,7 +37,8 @@ def to_sql(
     query in CREATE VIEW. `column` renames the prediction. `scores` and `proba` add a column for each class, and
     `margin` the winner's lead. `reasons` adds that many columns, which name the columns that push a row furthest.
     """
-    model, engine = as_model(model), find_dialect(dialect)
+    model = as_model(model)
+    engine, table = find_dialect(dialect).for_table(table)
     form = Form([keep] if isinstance(keep, str) else keep, column, scores, margin, proba, reasons)
     if expression:
         is_plain = form == Form() and (schema, catalog, view) == (None,) * 3
@@ -60,9 +61,10 @@ def to_sql(
         dialect=engine,
         options={name: value for name, value in options.items() if value or value == []} | {"extras": form.extras},
         view=view and engine.table(view, schema, catalog),
+        prediction=query.results[0].name,
         legend=_legend(model, query.results, form.extras),
     )
-    return query.checked(banner + query.over(engine.table(table, schema, catalog)))
+    return query.checked(banner + query.over(engine.table(table, schema, catalog)), bool(view))
 
 
 def _expression(model: Model, dialect: Dialect) -> str:
@@ -73,11 +75,10 @@ def _expression(model: Model, dialect: Dialect) -> str:
         not dialect.max_terms or count_terms(case) <= dialect.max_terms,
         f"{dialect.title} takes {dialect.max_terms:,} terms in one expression; export the query, without --expression",
     )
-    require(
-        len(case.encode(errors="replace")) <= dialect.max_bytes,
-        f"{dialect.title} takes {dialect.max_bytes:,} bytes in one statement; export the query, without --expression",
-    )
-    return render("sql/expression.sql.j2", case=case, options=options, model=model, lay_out=lay_out)
+    expression = render("sql/expression.sql.j2", case=case, options=options, model=model, lay_out=lay_out)
+    for needed, allowed, what in sizes(expression, dialect):
+        require(needed <= allowed, f"{dialect.title} takes {allowed:,} {what}; export the query, without --expression")
+    return expression
 
 
 def read_options(sql: str) -> dict[str, Any] | None:

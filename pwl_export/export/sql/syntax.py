@@ -3,10 +3,18 @@
 Until `lay_out`, a line break is a NUL, and a line may break at `SPACE`. A model's own text can hold neither.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 SPACE = "\ud800"
 _GROUP, _WIDTH = 32, 100
+_TOKEN = re.compile(
+    r"""--.*|/\*.*?\*/
+    |(?P<operator>\b(?:CASE|AND|OR|NOT|IN|IS|BETWEEN)\b|\w+\(|[-+*/%]|[<>=|]+)
+    |\b(?:WHEN|THEN|ELSE|END)\b|\bAS\ (?:pwl_\w+|`(?:\\.|[^`\\])*`)
+    |(?P<operand>'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[0-9.]+e[-+]?[0-9]+|[\w.]+)""",
+    re.VERBOSE,
+)
 
 
 def _grouped(parts: Sequence[str], join: Callable[[Sequence[str]], str], wrap: str) -> str:
@@ -31,6 +39,12 @@ def total(terms: Iterable[tuple[int, str]], constant: int = 0) -> str:
 
 def count_terms(sql: str) -> int:
     return 1 + sql.count(f"{SPACE}+ ") + sql.count(f"{SPACE}- ")
+
+
+def count_nodes(sql: str) -> int:
+    """An upper bound on the nodes of ClickHouse's syntax tree, where an operator is a function and its list."""
+    weights = {"operator": 2, "operand": 1, None: 0}
+    return sum(weights[token.lastgroup] for token in _TOKEN.finditer(sql))
 
 
 def listed(values: Iterable[str]) -> str:

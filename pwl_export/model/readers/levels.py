@@ -16,6 +16,9 @@ from pwl_export.model.readers.base import Reader
 UNSEEN, NEAR_MISS = -1, -2  # the latter is unseen too, but looks like a level
 _ANSWERS = (("yes", "no"), ("y", "n"), ("t", "f"))
 _LONGEST_NUMBER = 1e15  # longer codes can share a double
+_PADDINGS = (" {}", "{} ", " {} ")  # the usual ones
+# What str.strip removes. These never count at either end of a value, on any route.
+SPACES = "".join(char for char in map(chr, range(0x3001)) if char.isspace())
 
 
 @dataclass(frozen=True)
@@ -57,24 +60,40 @@ class Levels(Reader):
         return {level: at if isinstance(level, str) else level for at, level in enumerate(self.levels)}
 
     @cached_property
+    def by_word(self) -> dict[str, str]:
+        """Each text level under its own spelling and, unless that is another level, under its trimmed one."""
+        levels = {level: level for level in self.levels if isinstance(level, str)}
+        for level in list(levels):
+            if level.strip():
+                levels.setdefault(level.strip(), level)
+        return levels
+
+    @cached_property
     def by_value(self) -> dict[float, str]:
         """The text levels that numbers and booleans stand for, since a column's type decides how those are spelt."""
-        words = [level for level in self.levels if isinstance(level, str)]
-        lowered, found = {word.lower(): word for word in words}, dict[float, str]()
+        words = {word: level for word, level in self.by_word.items() if word == word.strip()}
+        lowered = {word.lower(): level for word, level in words.items()}
+        found: dict[float, str] = {}
         for pair in _ANSWERS:  # the F of F and M is no answer
             if pair[0] != "t" or len(words) == 1 or lowered.keys() >= set(pair):
                 found |= {truth: lowered[word] for word, truth in zip(pair, (1.0, 0.0), strict=True) if word in lowered}
         for word in sorted(words, key=len, reverse=True):  # of 7 and 007, the number means the shorter
             if (value := number_spelt(word)) is not None and abs(value) < _LONGEST_NUMBER:
-                found[value] = word
+                found[value] = words[word]
         # A 32-bit column holds a near value, which arrives in full or by its shortest digits.
         narrowed = {np.float32(value): word for value, word in found.items() if value % 1}
         return {float(way(value)): word for way in (float, str) for value, word in narrowed.items()} | found
 
     def meaning(self, word: str | None) -> str | None:
-        """The level that the word is or stands for, None for a gap, or else the word itself."""
+        """The level that the word is or stands for, None for a gap, or else the word itself.
+
+        Outer spaces do not count, unless a level is spelt with just those.
+        """
         if word is None or word in self.codes:
             return word
+        word = word.strip()
+        if word in self.by_word:
+            return self.by_word[word]
         if word.lower() in GAP_WORDS:
             return None
         value = number_spelt(word) if self.by_value else None
@@ -103,11 +122,14 @@ class Levels(Reader):
 
     @cached_property
     def spellings(self) -> list[str]:
-        """The usual ways to write a gap or a level that has a value, for a target that can only look words up."""
+        """The other usual ways to write a level or a gap, for a target that can only look words up."""
         words = [word for gap in GAP_WORDS for word in _in_every_case(gap)]
         for value, level in self.by_value.items():
-            words += [repr(value), level.swapcase(), *(f"{value:.{digits}f}" for digits in range(7))]
+            words += [repr(value), level.strip().swapcase(), *(f"{value:.{digits}f}" for digits in range(7))]
             words += _in_every_case(str(bool(value))) if value in (0, 1) else []
+        trimmed = [word for word in self.by_word if word == word.strip()]
+        gaps = [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"]
+        words += [*trimmed, *(padding.format(word) for word in trimmed + gaps for padding in _PADDINGS)]
         return [word for word in dict.fromkeys(words) if word not in self.codes and self.meaning(word) != word]
 
     @cached_property

@@ -5,6 +5,7 @@ import numpy as np
 from pwl_export.model import Column, Frame, Model
 from pwl_export.model.limits import Array
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
+from pwl_export.model.readers.levels import SPACES
 from pwl_export.verify.probes import boundaries
 from pwl_export.verify.probes.rules import SOURCES
 from pwl_export.verify.probes.space import Space
@@ -41,6 +42,19 @@ def probe_rows(model: Model) -> Frame:
             frames.append(space.frame(these[half], facing[half], dtype))
     # On a boundary a value read wrongly is most likely to change the class.
     return Frame.concatenate([*frames, *_awkward_rows(space, np.concatenate([starts, ends, anywhere]), rng)])
+
+
+def padded_rows(model: Model, probes: Frame) -> Frame:
+    """Some of the probe rows, with each kind of space round their text, and with what only looks like one."""
+    if not any(column.is_text for column in model.encoding.columns):
+        return probes.take(slice(0))
+    paddings = [*SPACES, "   ", "\N{ZERO WIDTH SPACE}"]
+    rows = probes.take(np.linspace(0, len(probes) - 1, len(paddings)).astype(int))
+    for column in model.encoding.columns:
+        if column.is_text:
+            words = zip(rows[column.name], paddings, strict=True)
+            rows[column.name][:] = [padding + (word or "NA") + padding for word, padding in words]
+    return rows
 
 
 def _awkward_rows(space: Space, points: Array, rng: np.random.Generator) -> list[Frame]:

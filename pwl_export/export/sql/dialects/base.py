@@ -1,109 +1,48 @@
-"""Standard SQL. A dialect overrides what its engine does otherwise. Throughout, `x` is a column of any usual type."""
+"""How standard SQL reads a cell as Python does. A dialect overrides what its engine does otherwise.
+
+Throughout, `x` is a column of any usual type. Each engine's casts take some text that Python refuses, such as '0x10',
+'1d' or '2,900', so text is held to a pattern first. The other methods may then assume that it has passed.
+"""
 
 import re
-from collections.abc import Iterable
 
-from pwl_export.errors import require
-from pwl_export.export.sql.syntax import SPACE, case, listed
-from pwl_export.model import Label
+from pwl_export.export.sql.dialects.grammar import Grammar
+from pwl_export.export.sql.syntax import SPACE, case
 from pwl_export.model.cells import GAP_WORDS, NUMERIC_GAP_WORDS, PLAIN_NUMBER
 
+FAR_DAY = 2_000_000_000  # the count of days that stands for an infinite date
 
-class Dialect:
-    name: str
-    title: str
-    advice = ""
+_DECIMAL = "([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?"
+_NAN = "nan([(][a-z]*[)])?"
+_GAPS = "|".join(re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_GAP_WORDS if word and "nan" not in word)
+_DATE = (
+    "^([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])",
+    "|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
+    "|([0-9]{2}(0[48]|[2468][048]|[13579][26])",
+    "|([02468][048]|[13579][26])00)-02-29)",
+    "($|[ T][0-9])",
+)
 
-    quote = '"'
-    double, integer, big_integer, text_type = "DOUBLE", "INTEGER", "BIGINT", "VARCHAR"
-    least, greatest = "LEAST", "GREATEST"
-    folds_case = has_catalogs = True
-    barred = ""  # characters that a column's name cannot hold
 
-    template = "layers"  # how the stages are joined, so that the table's own columns get past them
-    own_rows = "values"  # how a query holds a table of its own: "values", "array", "union" or "function"
-    exclude = "EXCLUDE"  # drops columns from *
-    fence = ""  # stops the planner from merging stages and recomputing shared sums
-
-    max_columns = max_results = 4_000
-    max_nested_cases = max_stages = 100
-    max_bytes = 8_000_000
-    max_terms = 0  # of the sums in one value, or 0 for any number
-
-    def is_crowded(self, parts: Iterable[str]) -> bool:
-        """Whether these are better kept apart than written into one value."""
-        return bool(self.max_terms) and sum(len(re.findall(r"\w+", part)) for part in parts) > self.max_terms
-
-    def identifier(self, name: str) -> str:
-        require(name and "\0" not in name, f"{name!r} cannot be a name in SQL")
-        return self._quoted(name)
-
-    def _quoted(self, name: str) -> str:
-        return self.quote + name.replace(self.quote, 2 * self.quote) + self.quote
-
-    def table(self, name: str, schema: str | None = None, catalog: str | None = None) -> str:
-        require(catalog is None or self.has_catalogs, f"{self.title} has no catalogs; name its database in --schema")
-        require(catalog is None or schema is not None, "--catalog needs --schema too")
-        return ".".join(self.identifier(part) for part in (catalog, schema, name) if part is not None)
-
-    def qualifies_columns(self, has_extras: bool) -> bool:
-        """Whether the query joins the table to something whose own columns could be mistaken for the table's."""
-        return False
+class Dialect(Grammar):
+    spaces = r"[\t-\r\x1c-\x1f\x85\p{Z}]"  # what Python's str.strip removes
+    names_spaces = False  # whether a query gives `spaces` a stage of its own
+    infinity: tuple[str, ...] = ("inf(inity)?",)  # its patterns, if the engine has such a number
+    true, false = "true", "false"  # their patterns
 
     def for_expression(self) -> "Dialect":
         """The dialect as a generated column allows it."""
         return self
 
-    def string(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+    def refusal(self, x: str, message: str) -> str:
+        """An integer for a value that cannot be read. It raises an error, or else is 1 and costs the row its class."""
+        return f"CAST({self.string(message)}{SPACE}|| {self.text(x)} AS {self.integer})"
 
-    def literal(self, value: Label) -> str:
-        if isinstance(value, str):
-            return self.string(value)
-        if isinstance(value, bool):
-            return str(value).upper()
-        return str(value) if isinstance(value, int) else f"CAST({value:.16e} AS {self.double})"
+    # Text
 
-    def cut(self, value: float) -> str:
-        """The double exactly, in as few digits as that takes."""
-        return (
-            str(int(value))
-            if value.is_integer() and abs(value) < 2**53
-            else f"{value!r}{'e0' * ('e' not in repr(value))}"
-        )
-
-    def null(self, kind: str) -> str:
-        return f"CAST(NULL AS {kind})"
-
-    def whole(self, sql: str) -> str:
-        """An integer that a stage names."""
-        return sql
-
-    def weighable(self, sql: str) -> str:
-        """An integer that is never NULL, in the form that the engine multiplies fastest."""
-        return sql
-
-    def weighed(self, sql: str, kind: str) -> str:
-        """A result that was worked out from such values, as an integer of this kind."""
-        return sql
-
-    def remainder(self, x: str, divisor: int) -> str:
-        return f"{x} % {divisor}"
-
-    def days(self, x: str) -> str:
-        """Since 1970, of a date, a timestamp or such text, or NULL for a gap."""
-        date = f"CAST({self._date_text(x)} AS DATE)"
-        return f"({case([(self.is_text_gap(x), 'NULL')], self._days_of(date), is_short=True)})"
-
-    def _date_text(self, x: str) -> str:
-        return f"SUBSTR({self.text(x)}, 1, 10)"
-
-    def _days_of(self, date: str) -> str:
-        return f"{date} - DATE '1970-01-01'"
-
-    def label(self, value: Label) -> str:
-        """A class, as the query gives it."""
-        return self.literal(value)
+    def holds_text(self, x: str) -> str:
+        """Whether the column's type is text. It spares a column of numbers the cost of being spelt."""
+        raise NotImplementedError
 
     def text(self, x: str) -> str:
         return f"CAST({x} AS {self.text_type})"
@@ -112,52 +51,136 @@ class Dialect:
         """The text, to compare byte for byte whatever its collation."""
         return self.text(x)
 
+    def searchable(self, x: str) -> str:
+        """The text, in a form that regular expressions take."""
+        return self.exact_text(x)
+
     def lower_text(self, x: str) -> str:
         return f"LOWER({self.exact_text(x)})"
 
+    def matches(self, text: str, *pieces: str) -> str:
+        """Whether the regular expression is found anywhere in the text."""
+        return f"regexp_like({text},{SPACE}{self.pattern(pieces)})"
+
+    def without(self, text: str, *pieces: str) -> str:
+        """The text, with each match of the regular expression removed."""
+        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)}, '')"
+
+    def trimmed(self, x: str) -> str:
+        return self.without(self.searchable(x), f"^{self.spaces}+", f"|{self.spaces}+$")
+
+    def might_trim(self, level: str) -> bool:
+        return level != level.strip()
+
+    # Categories, where `x` has been trimmed
+
     def is_text_gap(self, x: str) -> str:
-        return f"{x} IS NULL{SPACE}OR {self.lower_text(x)}{SPACE}IN ({self._strings(GAP_WORDS)})"
-
-    def number(self, x: str) -> str:
-        return f"CAST({x} AS {self.double})"
-
-    def flag(self, x: str) -> str:
-        """A column of 0 and 1 as `number` takes it, though it be stored as true and false."""
-        arms = [(self.is_truth(x, True), "'1'"), (self.is_truth(x, False), "'0'")]
-        return f"({case(arms, self.text(x), is_short=True)})"
-
-    def is_number_gap(self, x: str) -> str:
-        """Text that is neither a number nor a gap is left for the engine to refuse."""
-        is_word = (
-            f"{self.holds_text(x)}{SPACE}AND TRIM({self.lower_text(x)}){SPACE}IN ({self._strings(NUMERIC_GAP_WORDS)})"
-        )
-        return f"{x} IS NULL{SPACE}OR {case([(is_word, 'TRUE')], self.is_nan(x), is_short=True)}"
+        return f"{x} IS NULL{SPACE}OR {self.lower_text(x)}{SPACE}IN ({self.strings(GAP_WORDS)})"
 
     def number_spelt(self, x: str) -> str:
-        """The value that the column's text spells as a plain number, true or false, and NULL for any other."""
+        """The value that the text spells as a plain number, true or false, and NULL for any other."""
         arms = [(self.spells_number(x), self.number_in_text(x))]
         return case([*arms, (self.is_truth(x, True), "1"), (self.is_truth(x, False), "0")], "NULL")
 
+    def spells_number(self, x: str) -> str:
+        return self.matches(self.searchable(x), PLAIN_NUMBER)
+
     def number_in_text(self, x: str) -> str:
         """By way of its text, a 32-bit 1.6 is the double 1.6."""
-        return f"CAST({self.text(x)} AS {self.double})"
+        return self.parsed(self.text(x))
 
     def number_literal(self, value: float) -> str:
         """The engine reads it as it reads a column's text."""
-        return f"CAST('{value!r}' AS {self.double})"
-
-    def spells_number(self, x: str) -> str:
-        return f"{self.exact_text(x)}{SPACE}~ {self.string(PLAIN_NUMBER)}"
+        return self.parsed(f"'{value!r}'")
 
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} = '{str(truth).lower()}'"
 
-    def holds_text(self, x: str) -> str:
-        """Whether the column's type is text. It spares a column of numbers the cost of being spelt."""
-        return "TRUE"
+    # Numbers. A flag is a column of 0 and 1, which may be stored as true and false, and so goes by way of its text.
+
+    def is_no_number(self, x: str, is_flag: bool) -> str:
+        """Whether the value is neither a number nor a gap."""
+        is_other = self._is_other_text(x, is_flag)
+        return is_other if is_flag else f"{self.holds_text(x)}{SPACE}AND {is_other}"
+
+    def number_or_gap(self, x: str, is_flag: bool) -> str:
+        """The value as a stage holds it."""
+        spelt = case([(self._says_number(x, is_flag), self._number_said(x, is_flag))], "NULL")
+        if is_flag:
+            return spelt
+        return case([(self.holds_text(x), spelt), *self._stored_numbers(x)], self.stored_number(x))
+
+    def is_staged_gap(self, value: str) -> str:
+        return f"{value} IS NULL"
+
+    def is_number_gap(self, x: str, is_flag: bool) -> str:
+        is_gap = f"NOT {self._says_number(x, is_flag)}"
+        if not is_flag:
+            is_gap = case([(self.holds_text(x), is_gap)], self.is_nan(x))
+        return f"{x} IS NULL{SPACE}OR {is_gap}"
+
+    def number(self, x: str, is_flag: bool) -> str:
+        """The value of a cell that is no gap."""
+        spelt = self._number_said(x, is_flag)
+        return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
+
+    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
+        """Arms of a CASE for the stored numbers that need more than a cast."""
+        return [(self.is_nan(x), "NULL")]
+
+    def stored_number(self, x: str) -> str:
+        return f"CAST({x} AS {self.double})"
+
+    def parsed(self, text: str) -> str:
+        return f"CAST({text} AS {self.double})"
 
     def is_nan(self, x: str) -> str:
-        return f"isnan({self.number(x)})"
+        return f"isnan({self.stored_number(x)})"
 
-    def _strings(self, texts: Iterable[str]) -> str:
-        return listed(map(self.string, texts))
+    def _is_other_text(self, x: str, is_flag: bool) -> str:
+        signed = "|".join([_DECIMAL, *self.infinity])
+        pieces = [f"^{self.spaces}*", f"([+-]?({signed}", f"|{_NAN})", f"|{_GAPS}"]
+        if is_flag:
+            pieces.append(f"|{self.true}|{self.false}")
+        return "NOT " + self._says(x, *pieces, f")?{self.spaces}*$")
+
+    def _says_number(self, x: str, is_flag: bool) -> str:
+        """No word for a gap has a digit."""
+        marks = ["[0-9]", "inf", self.true, self.false] if is_flag else ["[0-9]", "inf"]
+        return self._says(x, "|".join(marks))
+
+    def _number_said(self, x: str, is_flag: bool) -> str:
+        number = self.parsed(self.without(self.searchable(x), "[^!-~]"))  # all that is not printable is padding
+        truths = [(self._says(x, self.true), "1"), (self._says(x, self.false), "0")]
+        return case(truths, number) if is_flag else number
+
+    def _says(self, x: str, *pieces: str) -> str:
+        return self.matches(f"LOWER({self.searchable(x)})", *pieces)
+
+    # Dates, which may be stored as dates, timestamps or text
+
+    def days(self, x: str) -> str:
+        """The count of days since 1970, or NULL for a gap and for what is no date."""
+        text = self.trimmed(self.date_text(x))
+        is_date = f"{self.matches(text, *_DATE)}{SPACE}AND SUBSTR({text}, 1, 4) <> '0000'"
+        return case([*self._stored_days(x), (is_date, self._days_of(f"SUBSTR({text}, 1, 10)"))], "NULL")
+
+    def days_or_gap(self, x: str) -> str:
+        """The count of days as a stage holds it."""
+        return f"CAST({self.days(x)} AS {self.double})"
+
+    def is_date_gap(self, x: str) -> str:
+        word = self.lower_text(self.trimmed(self.date_text(x)))
+        return f"{x} IS NULL{SPACE}OR {word}{SPACE}IN ({self.strings(NUMERIC_GAP_WORDS)})"
+
+    def date_text(self, x: str) -> str:
+        """What `text` turns into a date's ISO form, whatever the session's format."""
+        return x
+
+    def _stored_days(self, x: str) -> list[tuple[str, str]]:
+        """Arms of a CASE for the dates and timestamps that are not read by way of their text."""
+        return []
+
+    def _days_of(self, text: str) -> str:
+        """The count of days of a valid YYYY-MM-DD."""
+        return f"CAST({text} AS DATE) - DATE '1970-01-01'"

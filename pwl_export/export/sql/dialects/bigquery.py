@@ -2,7 +2,6 @@
 
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE, escaped
-from pwl_export.model.cells import PLAIN_NUMBER
 
 
 class BigQuery(Dialect):
@@ -11,7 +10,7 @@ class BigQuery(Dialect):
     own_rows = "union"
     exclude = "EXCEPT"
     barred = '!"$()*,./;?@[\\]^`{}~'
-    max_bytes = 1_000_000
+    max_bytes, max_view_characters = 1_000_000, 256_000
 
     def _quoted(self, name: str) -> str:
         return escaped(name, "`")
@@ -22,18 +21,18 @@ class BigQuery(Dialect):
     def remainder(self, x: str, divisor: int) -> str:
         return f"MOD({x}, {divisor})"
 
-    def _days_of(self, date: str) -> str:
-        return f"UNIX_DATE({date})"
+    def holds_text(self, x: str) -> str:
+        return f"TYPEOF({x}) = 'STRING'"
 
     def exact_text(self, x: str) -> str:
         """Going by way of bytes drops any collation."""
         return f"CAST(CAST({self.text(x)} AS BYTES) AS STRING)"
 
-    def spells_number(self, x: str) -> str:
-        return f"REGEXP_CONTAINS({self.exact_text(x)},{SPACE}'{PLAIN_NUMBER}')"
-
-    def holds_text(self, x: str) -> str:
-        return f"SAFE_CAST({x} AS FLOAT64) IS NULL"
+    def matches(self, text: str, *pieces: str) -> str:
+        return f"REGEXP_CONTAINS({text},{SPACE}{self.pattern(pieces)})"
 
     def is_nan(self, x: str) -> str:
-        return f"IS_NAN({self.number(x)})"
+        return f"IS_NAN({self.stored_number(x)})"
+
+    def _days_of(self, text: str) -> str:
+        return f"UNIX_DATE(CAST({text} AS DATE))"

@@ -1,8 +1,13 @@
 """ClickHouse, which gives a literal its narrowest type, and is quickest where nothing can be NULL."""
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE, escaped, listed
-from pwl_export.model.cells import PLAIN_NUMBER
+from pwl_export.export.sql.syntax import SPACE, escaped
+
+# They rewrite a decimal as JSON has it: with no plus or leading zero, and with digits on both sides of a point.
+_AS_JSON = (
+    ("^[+]?(-?)0*([0-9]*)[.]?([0-9]*)", r"\10\2.\30"),
+    ("^(-?)0([0-9])", r"\1\2"),
+)
 
 
 class ClickHouse(Dialect):
@@ -11,7 +16,7 @@ class ClickHouse(Dialect):
     folds_case = has_catalogs = False
     own_rows = "function"
     exclude = "EXCEPT"
-    max_bytes = 262_144
+    max_bytes, max_nodes = 262_144, 50_000
 
     def _quoted(self, name: str) -> str:
         return escaped(name, "`")
@@ -25,22 +30,49 @@ class ClickHouse(Dialect):
     def null(self, kind: str) -> str:
         return super().null(kind if kind == self.text_type else f"Nullable({kind})")
 
-    def days(self, x: str) -> str:
-        return f"toInt64(toDate32OrNull({self._date_text(x)}))"
-
-    def number(self, x: str) -> str:
-        """A cast would read an Enum as its position. A gap becomes NaN."""
-        spelt, stored = f"toFloat64OrNull(trimBoth({self.text(x)}))", f"CAST({x} AS Nullable(Float64))"
-        return f"ifNull(if({listed([self.holds_text(x), spelt, stored])}), nan)"
-
-    def is_number_gap(self, x: str) -> str:
-        return f"isNaN({self.number(x)})"
-
-    def number_in_text(self, x: str) -> str:
-        return f"toFloat64OrNull({self.text(x)})"
-
-    def spells_number(self, x: str) -> str:
-        return f"match({self.text(x)},{SPACE}'{PLAIN_NUMBER}')"
+    def refusal(self, x: str, message: str) -> str:
+        return "1"
 
     def holds_text(self, x: str) -> str:
-        return f"match(toTypeName({x}), 'String|Enum')"
+        """A cast would read an Enum as its position, and may miss a long Decimal's last bits."""
+        return f"match(toTypeName({x}), 'String|Enum|Dec')"
+
+    def matches(self, text: str, *pieces: str) -> str:
+        return f"match({text},{SPACE}{self.pattern(pieces)})"
+
+    def number_literal(self, value: float) -> str:
+        return self.literal(value)
+
+    def number_or_gap(self, x: str, is_flag: bool) -> str:
+        """A gap becomes NaN."""
+        return f"ifNull({super().number_or_gap(x, is_flag)}, nan)"
+
+    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
+        return []
+
+    def number(self, x: str, is_flag: bool) -> str:
+        return f"ifNull({super().number(x, is_flag)}, nan)"
+
+    def is_nan(self, x: str) -> str:
+        return f"isNaN({self.stored_number(x)})"
+
+    def is_staged_gap(self, value: str) -> str:
+        return f"isNaN({value})"
+
+    def stored_number(self, x: str) -> str:
+        return f"CAST({x} AS Nullable(Float64))"
+
+    def parsed(self, text: str) -> str:
+        """Before 26.7 a cast reads '1.14' as 1.1400000000000001, but JSON has always been read exactly."""
+        json = text
+        for pattern, replacement in _AS_JSON:
+            json = f"replaceRegexpOne({json},{SPACE}{self.string(pattern)}, {self.string(replacement)})"
+        exact = f"JSONExtract({json},{SPACE}'Nullable(Float64)')"
+        return f"ifNull({exact},{SPACE}toFloat64OrNull({text}))"  # JSON has no infinity
+
+    def days_or_gap(self, x: str) -> str:
+        return f"ifNull({self.stored_number(self.days(x))}, nan)"
+
+    def _days_of(self, text: str) -> str:
+        """A Date32 ends in 2299."""
+        return f"toModifiedJulianDayOrNull({text}) - 40587"

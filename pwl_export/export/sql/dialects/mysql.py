@@ -1,12 +1,11 @@
 """MySQL and MariaDB, whose casts never fail: they read a word as 0, and an ENUM as its position."""
 
+from collections.abc import Iterable
+
 from pwl_export.errors import require
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE, listed
 from pwl_export.model import Label
-from pwl_export.model.cells import PLAIN_NUMBER
-
-_NUMBER = "^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)? *$"
 
 
 class MySQL(Dialect):
@@ -15,7 +14,9 @@ class MySQL(Dialect):
     integer = big_integer = "SIGNED"
     has_catalogs, own_rows = False, "union"
     template = "json_table"
-    max_columns, max_stages = 2_000, 60
+    max_columns, max_stages = 2_000, 59
+    infinity = ()
+    true, false = r"true|\x01", r"false|\x00"  # the latter of each is a BIT
 
     def identifier(self, name: str) -> str:
         quoted, is_valid = super().identifier(name), len(name) <= 64 and not name.endswith(" ")
@@ -29,21 +30,37 @@ class MySQL(Dialect):
         return True
 
     def string(self, text: str) -> str:
-        """Hex means the same whatever the SQL mode and the client's character set."""
-        is_plain = text.isascii() and text.isprintable() and "\\" not in text
-        return super().string(text) if is_plain else f"_utf8mb4 X'{text.encode().hex()}'"
+        """Hex means the same whatever the SQL mode and the client's character set.
+
+        MariaDB would store _utf8mb4 X'..' in a view as plain text, without escaping its quotes and backslashes.
+        """
+        return super().string(text) if _is_plain(text) else self.text(f"X'{text.encode().hex()}'")
 
     def label(self, value: Label) -> str:
         """With a collation of its own, a view's answer compares with text of any other."""
         if not isinstance(value, str):
             return self.literal(value)
-        return f"_utf8mb4 {self.string(value).removeprefix('_utf8mb4 ')} COLLATE utf8mb4_bin"
+        if _is_plain(value):
+            return f"_utf8mb4 {self.string(value)} COLLATE utf8mb4_bin"
+        return f"{self.string(value)} COLLATE utf8mb4_bin"
 
     def null(self, kind: str) -> str:
         return "NULL"
 
-    def _days_of(self, date: str) -> str:
-        return f"DATEDIFF({date}, '1970-01-01')"
+    def pattern(self, pieces: Iterable[str]) -> str:
+        """A backslash depends on the SQL mode, and hex cannot be read, so an @ stands in for it."""
+        pattern = super().pattern(piece.replace("\\", "@") for piece in pieces)
+        return f"REPLACE({pattern},{SPACE}'@', CHAR(92 USING ascii))" if "@" in pattern else pattern
+
+    def _concatenated(self, texts: Iterable[str]) -> str:
+        return f"CONCAT({listed(texts)})"
+
+    def refusal(self, x: str, message: str) -> str:
+        return "1"
+
+    def holds_text(self, x: str) -> str:
+        """A number's character set is binary, but so is a VARBINARY's."""
+        return f"(CHARSET({x}) <> 'binary'{SPACE}OR COERCIBILITY({x}) <> 5)"
 
     def text(self, x: str) -> str:
         return f"CONVERT({x} USING utf8mb4)"
@@ -51,20 +68,27 @@ class MySQL(Dialect):
     def exact_text(self, x: str) -> str:
         return f"CAST({self.text(x)} AS BINARY)"
 
+    def searchable(self, x: str) -> str:
+        return f"{self.text(x)}{SPACE}COLLATE utf8mb4_bin"
+
     def lower_text(self, x: str) -> str:
         return f"CAST(LOWER({self.text(x)}) AS BINARY)"
 
-    def number(self, x: str) -> str:
-        return f"IF({listed([self.holds_text(x), self.number_in_text(x), super().number(x)])})"
-
-    def is_number_gap(self, x: str) -> str:
-        return f"{x} IS NULL{SPACE}OR {self.holds_text(x)}{SPACE}AND {self.text(x)}{SPACE}NOT REGEXP '{_NUMBER}'"
-
-    def spells_number(self, x: str) -> str:
-        return f"{self.text(x)}{SPACE}REGEXP '{PLAIN_NUMBER}'"
+    def matches(self, text: str, *pieces: str) -> str:
+        return f"({text}{SPACE}REGEXP {self.pattern(pieces)})"
 
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} IN ('{str(truth).lower()}', X'0{int(truth)}')"  # the latter is a BIT
 
-    def holds_text(self, x: str) -> str:
-        return f"CHARSET({x}) <> 'binary'"
+    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
+        return []
+
+    def is_nan(self, x: str) -> str:
+        return "FALSE"
+
+    def _days_of(self, text: str) -> str:
+        return f"DATEDIFF(CAST({text} AS DATE), '1970-01-01')"
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and text.isprintable() and "\\" not in text

@@ -1,6 +1,7 @@
 """PostgreSQL."""
 
-from pwl_export.export.sql.dialects.base import Dialect
+from pwl_export.export.sql.dialects.base import FAR_DAY, Dialect
+from pwl_export.export.sql.syntax import SPACE, case, listed
 
 
 class Postgres(Dialect):
@@ -10,6 +11,7 @@ class Postgres(Dialect):
     folds_case = False
     template, fence = "lateral", "OFFSET 0"
     max_columns = 1_664
+    spaces = r"[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 
     def for_expression(self) -> Dialect:
         return _Immutable()
@@ -18,16 +20,92 @@ class Postgres(Dialect):
         """E'' means the same whatever standard_conforming_strings says."""
         return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
 
+    def holds_text(self, x: str) -> str:
+        return f"{_type_of(x)}{SPACE}NOT IN ('float8', 'int4', 'numeric', 'int8', 'real', 'int2')"
+
     def exact_text(self, x: str) -> str:
         return f'{self.text(x)} COLLATE "C"'
 
-    def holds_text(self, x: str) -> str:
-        return f"pg_typeof({x}) IN ('text', 'varchar', 'bpchar')"
+    def matches(self, text: str, *pieces: str) -> str:
+        return f"{text}{SPACE}~ {self.pattern(pieces)}"
 
-    def is_nan(self, x: str) -> str:
-        return f"{self.number(x)} = 'NaN'"
+    def without(self, text: str, *pieces: str) -> str:
+        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)}, '', 'g')"
+
+    def might_trim(self, level: str) -> bool:
+        """A database in SQL_ASCII takes the last byte of a letter such as à for a space."""
+        return super().might_trim(level) or level.encode()[-1] in b"\x85\xa0"
+
+    def number_or_gap(self, x: str, is_flag: bool) -> str:
+        return f"NULLIF({super().number_or_gap(x, is_flag)}, 'NaN')"
+
+    def stored_number(self, x: str) -> str:
+        """An ENUM has no cast to a number, and the parser refuses one even in an arm that is never taken."""
+        return self.number_in_text(x)
+
+    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
+        """Where its text would lose digits, a float is taken out of a record, whose type is checked only as it runs."""
+        record = f"COALESCE(ROW(COALESCE({x}, NULL)))"
+        loses_digits = "(SELECT current_setting('extra_float_digits')::INT < 1)"
+        tests = {
+            "REAL": f"{_type_of(x)} = 'real'::regtype",
+            "FLOAT8": f"{loses_digits}{SPACE}AND {_type_of(x)} = 'float8'::regtype",
+        }
+        return [(test, f"(SELECT v FROM {record}{SPACE}AS t (v {kind}))") for kind, test in tests.items()]
+
+    def date_text(self, x: str) -> str:
+        """JSON does not follow DateStyle."""
+        return f"(to_jsonb({x}) #>> '{{}}')"
+
+    def _stored_days(self, x: str) -> list[tuple[str, str]]:
+        is_stored = f"{_type_of(x)} IN ('date', 'timestamp', 'timestamptz')"
+        ends = [("'infinity'", str(FAR_DAY)), ("'-infinity'", str(-FAR_DAY))]
+        return [(f"{is_stored}{SPACE}AND {self.date_text(x)} = {word}", days) for word, days in ends]
+
+    def _days_of(self, text: str) -> str:
+        """This too is free of DateStyle."""
+        return f"to_date({text}, 'YYYY-MM-DD'){SPACE}- DATE '1970-01-01'"
 
 
 class _Immutable(Postgres):
+    """A generated column may not ask for a type, nor turn a date into text or text into a date."""
+
     def holds_text(self, x: str) -> str:
-        return "TRUE"  # a generated column may not ask for a type
+        """No number's own text has a space or is a word, but for NaN, which reads the same either way."""
+        return self.matches(self.searchable(x), "[^-+.0-9eE]|^[-.]*$")
+
+    def is_no_number(self, x: str, is_flag: bool) -> str:
+        return self._is_other_text(x, is_flag)
+
+    def is_number_gap(self, x: str, is_flag: bool) -> str:
+        return f"{x} IS NULL{SPACE}OR NOT {self._says_number(x, is_flag)}"
+
+    def stored_number(self, x: str) -> str:
+        """Only a cast keeps a REAL's value here, so an expression takes no ENUM of numbers."""
+        return f"CAST({x} AS FLOAT8)"
+
+    def date_text(self, x: str) -> str:
+        return f"({case([(_holds_dates(x), 'NULL')], self.text(x), is_short=True)})"
+
+    def _stored_days(self, x: str) -> list[tuple[str, str]]:
+        date = f"CAST({x} AS DATE)"
+        ends = [(f"{date} = 'infinity'", str(FAR_DAY)), (f"{date} = '-infinity'", str(-FAR_DAY))]
+        return [(_holds_dates(x), case(ends, f"{date} - DATE '1970-01-01'"))]
+
+    def _days_of(self, text: str) -> str:
+        parts = [f"CAST(split_part({text}, '-', {part}) AS INT)" for part in (1, 2, 3)]
+        return f"make_date({listed(parts)}){SPACE}- DATE '1970-01-01'"
+
+
+def _type_of(x: str) -> str:
+    """COALESCE turns a domain into its base type."""
+    return f"pg_typeof(COALESCE({x}, NULL))"
+
+
+def _holds_dates(x: str) -> str:
+    """Two spellings of one day are equal in the column's type only if that is no text.
+
+    The planner works this out, and drops the arms for the other type, before it asks whether the rest is immutable.
+    """
+    long, short = (f"ROW(CASE WHEN FALSE THEN {x} ELSE '{day}' END)" for day in ("2000-01-01", "2000-1-1"))
+    return f"record_image_eq({long},{SPACE}{short})"

@@ -1,7 +1,7 @@
 """Spark SQL, which would substitute ${name} even inside a string or a quoted name."""
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.model.cells import PLAIN_NUMBER
+from pwl_export.export.sql.syntax import SPACE
 
 
 class Spark(Dialect):
@@ -17,7 +17,7 @@ class Spark(Dialect):
         return f"IDENTIFIER({self.string(quoted)})" if "${" in name else quoted
 
     def string(self, text: str) -> str:
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "\\u0024{") + "'"
 
     def weighable(self, sql: str) -> str:
         """Doubles hold every sum exactly, and if they cannot be NULL, Spark checks nothing at each term."""
@@ -26,11 +26,12 @@ class Spark(Dialect):
     def weighed(self, sql: str, kind: str) -> str:
         return f"CAST({sql} AS {kind})"
 
-    def _days_of(self, date: str) -> str:
-        return f"unix_date({date})"
-
-    def spells_number(self, x: str) -> str:
-        return f"{self.text(x)} RLIKE '{PLAIN_NUMBER}'"
+    def refusal(self, x: str, message: str) -> str:
+        """A cast would give NULL outside ANSI mode."""
+        return f"raise_error({self.string(message)}{SPACE}|| {self.text(x)})"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) LIKE 'string%'"
+
+    def _days_of(self, text: str) -> str:
+        return f"unix_date(CAST({text} AS DATE))"

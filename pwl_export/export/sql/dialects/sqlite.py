@@ -1,10 +1,17 @@
-"""SQLite, where any column may hold any type."""
+"""SQLite, where any column may hold any type, and which has no regular expressions.
+
+Every number sorts before all text, so `x < ''` is the quickest test for one.
+"""
 
 import math
 from decimal import Decimal
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE
+from pwl_export.export.sql.syntax import SPACE, case, listed
+from pwl_export.model.cells import NUMERIC_GAP_WORDS
+from pwl_export.model.readers.levels import SPACES
+
+_GAP_WORDS = (*NUMERIC_GAP_WORDS, "-nan(ind)")  # the last as Microsoft's printf writes it
 
 
 class SQLite(Dialect):
@@ -15,6 +22,8 @@ class SQLite(Dialect):
     has_catalogs, own_rows = False, "union"
     template, fence = "subquery", "LIMIT -1 OFFSET 0"
     max_columns, max_results, max_nested_cases = 2_000, 127, 10
+    spaces = f"CHAR({listed(str(ord(space)) for space in SPACES)})"
+    names_spaces = True
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return has_extras
@@ -32,8 +41,11 @@ class SQLite(Dialect):
         powers = [2**rest, *[2**62] * turns]
         return f"CAST({int(fraction * 2**53)} AS REAL)" + "".join(f"{SPACE}{'/*'[exponent > 53]} {n}" for n in powers)
 
-    def days(self, x: str) -> str:
-        return f"(julianday({self._date_text(x)}) - 2440587.5)"
+    def refusal(self, x: str, message: str) -> str:
+        return "1"
+
+    def holds_text(self, x: str) -> str:
+        return f"typeof({x}) IN ('text', 'blob')"
 
     def exact_text(self, x: str) -> str:
         return f"{self.text(x)} COLLATE BINARY"
@@ -41,15 +53,51 @@ class SQLite(Dialect):
     def lower_text(self, x: str) -> str:
         return f"LOWER({x})"
 
-    def flag(self, x: str) -> str:
-        return f"(CASE LOWER({x}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {x} END)"
+    def trimmed(self, x: str) -> str:
+        """A number stays one, since the text of a double may have only 15 digits."""
+        return f"IIF({x} < '', {x},{SPACE}{self._trim(x)})"
 
-    def is_number_gap(self, x: str) -> str:
-        """A cast would silently read a word as 0, so every word is a gap."""
-        return f"{x} IS NULL{SPACE}OR CAST({x} AS NUMERIC) <> {x}"
-
-    def number_in_text(self, x: str) -> str:
-        return self.number(x)  # its text of a double has only 15 digits
+    def _trim(self, x: str) -> str:
+        return f"TRIM({x}, {self.spaces})"
 
     def spells_number(self, x: str) -> str:
         return f"{x} NOT GLOB '*[^0-9eE.+-]*'{SPACE}AND CAST({x} AS NUMERIC) = {x}"
+
+    def number_in_text(self, x: str) -> str:
+        return self.stored_number(x)
+
+    def is_no_number(self, x: str, is_flag: bool) -> str:
+        """A comparison with a REAL turns text into a number if all of it is one. Other text sorts after numbers."""
+        words = (*_GAP_WORDS, "true", "false") if is_flag else _GAP_WORDS
+        is_word = f"{self._trim(x)} > CAST(9e999 AS REAL)"
+        return f"{x} >= ''{SPACE}AND {is_word}{SPACE}AND LOWER({self._trim(x)}){SPACE}NOT IN ({self.strings(words)})"
+
+    def number_or_gap(self, x: str, is_flag: bool) -> str:
+        arms = [(f"{x} < ''", self.stored_number(x)), (self._says_number(x, is_flag), self._number_said(x, is_flag))]
+        return case(arms, "NULL")
+
+    def is_number_gap(self, x: str, is_flag: bool) -> str:
+        return f"{x} IS NULL{SPACE}OR {x} >= ''{SPACE}AND NOT {self._says_number(x, is_flag)}"
+
+    def number(self, x: str, is_flag: bool) -> str:
+        return f"IIF({x} < '', {self.stored_number(x)},{SPACE}{self._number_said(x, is_flag)})"
+
+    def _says_number(self, x: str, is_flag: bool) -> str:
+        marks = "0-9rRsS" if is_flag else "0-9"  # true has an r and false an s, and no gap has either
+        return f"{self.text(x)} GLOB '*[{marks}]*'"
+
+    def _number_said(self, x: str, is_flag: bool) -> str:
+        number = self.parsed(self._trim(x))  # which is 0 for false
+        return f"IIF(LOWER({x}) GLOB '*true*', 1,{SPACE}{number})" if is_flag else number
+
+    def days(self, x: str) -> str:
+        """Adding no days turns a day that the month lacks into another."""
+        text = self._trim(x)
+        day = f"SUBSTR({text}, 1, 10)"
+        tests = [
+            f"{day} >= '0001'",
+            f"(SUBSTR({text}, 11) || ' 0') GLOB '[ T][0-9]*'",
+            f"{day} GLOB '????-??-??'",
+            f"date({day}, '+0 days') = {day}",
+        ]
+        return case([(f"{SPACE}AND ".join(tests), f"julianday({day}) - 2440587.5")], "NULL")

@@ -1,8 +1,6 @@
 """Trino, which cannot drop columns from *."""
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE
-from pwl_export.model.cells import PLAIN_NUMBER
 
 
 class Trino(Dialect):
@@ -16,14 +14,11 @@ class Trino(Dialect):
     def qualifies_columns(self, has_extras: bool) -> bool:
         return True
 
-    def _days_of(self, date: str) -> str:
-        return f"date_diff('day', DATE '1970-01-01', {date})"
-
-    def spells_number(self, x: str) -> str:
-        return f"regexp_like({self.text(x)},{SPACE}'{PLAIN_NUMBER}')"
-
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) LIKE '%char%'"
 
     def is_nan(self, x: str) -> str:
-        return f"is_nan({self.number(x)})"
+        return f"is_nan({self.stored_number(x)})"
+
+    def _days_of(self, text: str) -> str:
+        return f"date_diff('day', DATE '1970-01-01', CAST({text} AS DATE))"

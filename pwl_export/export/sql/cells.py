@@ -1,0 +1,69 @@
+"""From a table's cells, of whatever type, to the numbers and words that Python would read in them."""
+
+from copy import copy
+from typing import NamedTuple
+
+from pwl_export.export.names import slug
+from pwl_export.export.sql.dialects import Dialect
+from pwl_export.export.sql.stages import REAL, TEXT, Scope
+from pwl_export.export.sql.syntax import SPACE, case
+from pwl_export.model import Levels, Model
+
+_FEW_TESTS = 8  # in one value, for an engine that limits its size
+
+
+class Cell(NamedTuple):
+    """`value` is a double, a count of days or a trimmed word. A gap's number means nothing."""
+
+    value: str
+    is_gap: str
+
+
+def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
+    """Each used column's cell, and the values that are 1 for a row that cannot be read.
+
+    No later stage reads the table's own columns.
+    """
+    dialect = scope.dialect
+    if dialect.names_spaces and scope.shares_values:
+        scope.begin("start", "The characters that do not count at either end of a value.")
+        dialect = copy(dialect)
+        dialect.spaces = scope.define("spaces", dialect.spaces, TEXT)
+    scope.begin("cells", "Each column as a number, a count of days or a word, whatever its type.", [dialect.spaces])
+    cells = {}
+    refusals = []
+    for at in model.used_columns:
+        column = model.encoding.columns[at]
+        x = scope.column(column.name)
+        wish = slug(column.name, at)
+        if column.text:
+            word = scope.define(f"{wish}_word", _word(column.text, x, dialect), TEXT)
+            cells[at] = Cell(word, dialect.is_text_gap(word))
+        elif column.is_date:
+            days = scope.define(f"{wish}_days", dialect.days_or_gap(x), REAL)
+            cells[at] = Cell(days, dialect.is_staged_gap(days))
+            is_no_date = f"({dialect.days(x)}) IS NULL{SPACE}AND NOT ({dialect.is_date_gap(x)})"
+            refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
+        else:
+            is_flag = bool(model.profile and model.profile.flags[at])
+            cells[at] = _number(x, is_flag, wish, dialect, scope)
+            refusals.append((dialect.is_no_number(x, is_flag), dialect.refusal(x, f"no number in {column.name}: ")))
+    size = _FEW_TESTS if dialect.max_terms else len(model.features)
+    groups = [refusals[first : first + size] for first in range(0, len(refusals), size)]
+    return cells, [scope.define("is_unreadable", case(group, "0")) for group in groups]
+
+
+def _word(levels: Levels, x: str, dialect: Dialect) -> str:
+    """The trimmed text, unless it is a level just as it is."""
+    padded = [level for level in levels.levels if dialect.might_trim(level)]
+    if not padded:
+        return dialect.trimmed(x)
+    is_level = f"{dialect.exact_text(x)}{SPACE}IN ({dialect.strings(padded)})"
+    return case([(is_level, dialect.searchable(x))], dialect.trimmed(x))
+
+
+def _number(x: str, is_flag: bool, wish: str, dialect: Dialect, scope: Scope) -> Cell:
+    if not scope.shares_values:  # the number is repeated at each cut, so the test for a gap stays out of it
+        return Cell(dialect.number(x, is_flag), dialect.is_number_gap(x, is_flag))
+    value = scope.define(f"{wish}_value", dialect.number_or_gap(x, is_flag), REAL)
+    return Cell(value, dialect.is_staged_gap(value))
