@@ -1,8 +1,9 @@
 """The main job: fit, assess, export, check and report."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from sklearn.base import clone
 
 from pwl_export.errors import InputError, notify, require
 from pwl_export.folder import Folder
-from pwl_export.importing import from_sklearn, import_model
-from pwl_export.model import Frame, Model
+from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
+from pwl_export.model import Frame, Label, Model
 from pwl_export.model.fileformat import dumps
 from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
@@ -23,7 +24,7 @@ from pwl_export.report.picture import picture
 from pwl_export.report.signals import assess_windows, signals_figure
 from pwl_export.report.summary import training_lines
 from pwl_export.serving import Serving
-from pwl_export.train.assess import Assessment, assess, fold_models, labels_as_text, repeated_rows
+from pwl_export.train.assess import Assessment, assess, assess_imported, fold_models, repeated_rows
 from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.neighbours import warn_of_neighbours
@@ -62,13 +63,20 @@ def build(
     groups: Any = None,
     force: bool = False,
     proba: bool = False,
+    classes: Sequence[Label] | None = None,
+    missing_value: float | None = None,
 ) -> Built:
     """Train on X and y, and write the model, its checked exports and a report to the folder `out`.
 
     `estimator` is one of this package's, and defaults to `AutoClassifier()`; a copy of it is fitted. `source` is a
     model trained elsewhere, or its file, to import instead, and y may then be None. `force` replaces files there that
-    pwl-export did not write. `proba` adds probabilities to the ONNX graph and the SQL.
+    pwl-export did not write. `proba` adds probabilities to the ONNX graph and the SQL. `classes` and `missing_value`
+    describe a source, as in `import_model`. Without `classes`, y settles the order of classes that it only numbers.
     """
+    require(
+        source is not None or (classes is None and missing_value is None),
+        "classes and missing_value describe a source, and there is none",
+    )
     require(estimator is None or source is None, "give an estimator to train or a source to import, not both")
     require(
         isinstance(estimator, PlaneClassifier | None),
@@ -78,11 +86,13 @@ def build(
     folder.check()
     job = Job(folder, "a table in Python", lambda _: None, Serving(proba))
     if source is not None:
-        model = import_model(source, X)
-        model = model if model.calibration or y is None else from_sklearn(source, X, y)
-        found = () if y is None else tuple(np.unique(np.asarray(y)).tolist())
-        model = replace(model, classes=found) if model.classes == tuple(range(len(found))) else model
-        return job.deliver(model, model.encoding.frame(X, model.used_columns), None if y is None else np.asarray(y))
+        read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
+        model, labelled = import_with_labels(source, X, read_labelled, classes=classes, missing_value=missing_value)
+        if labelled is None:
+            return job.deliver(model, model.encoding.frame(X, model.used_columns), None)
+        if not model.calibration:
+            model = recalibrated(model, *labelled)
+        return job.deliver(model, *labelled)
     estimator = AutoClassifier() if estimator is None else clone(estimator)
     if isinstance(estimator, WindowClassifier):
         return job.train_on_windows(estimator, estimator._examples(X, y, groups))
@@ -141,13 +151,13 @@ class Job:
         if self._serving.proba:
             model.calibrated()
         self._tell(for_terminal(training_lines(model, rows)))
-        if labels is not None and (right := np.mean(labels_as_text(model, rows) == labels.astype(str))) < 1 / len(
-            model.classes
-        ):
-            notify(f"the model gives only {right:.0%} of the rows their own label; check its --classes")
-        if found := _tested(model, rows, labels, test) if test and labels is not None else None:
-            self._tell(for_terminal(accuracy_lines(found)))
-        return self._export(model, rows, picture(model, rows, labels, "svg"), found)
+        held_out = None
+        if labels is not None and test:
+            held_out = _tested(model, rows, labels, test)
+            self._tell(for_terminal(accuracy_lines(held_out)))
+        elif labels is not None:
+            self._tell(for_terminal(accuracy_lines(assess_imported(model, rows, labels, self._title))))
+        return self._export(model, rows, picture(model, rows, labels, "svg"), held_out)
 
     def _export(
         self, model: Model, rows: Any, svg: bytes, found: Assessment | None, decision: str | None = None

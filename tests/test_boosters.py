@@ -1,8 +1,10 @@
 """LightGBM, XGBoost, CatBoost and the other libraries, each held to its own `predict`."""
 
+import json
 import random
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import onnx
@@ -15,11 +17,12 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sources import TEXT, assert_follows, numeric, table
 from test_importing import FOREST, dense_graph
 
-from pwl_export import InputError, Notice, import_model, load, to_c
+from pwl_export import InputError, Notice, build, distil, import_model, load, to_c
+from pwl_export.report.summary import source_line
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::pwl_export.Notice")
 
@@ -40,6 +43,20 @@ def cat(**options):
     return library("catboost").CatBoostClassifier(
         iterations=8, depth=4, verbose=0, allow_writing_files=False, thread_count=1, **options
     )
+
+
+def xgboost_version():
+    return tuple(map(int, library("xgboost").__version__.split(".")[:2]))
+
+
+def companion(name):
+    """Import a package that builds on scikit-learn, and whose newest release may not load on scikit-learn's."""
+    try:
+        return library(name)
+    except ImportError as error:
+        if not (error.name or "").startswith("sklearn"):
+            raise
+        pytest.skip(f"{name} does not load on this version of scikit-learn")
 
 
 def with_categories(rows, classes=2, seed=0, ascii=False):
@@ -129,7 +146,7 @@ def test_early_stopping_is_as_in_each_kind_of_source(tmp_path, no_library):
         assert_follows(source, X, X, import_model(tmp_path / "model.ubj", X))
 
 
-def test_xgboosts_cut_names_come_from_the_rows(tmp_path, no_library):
+def test_xgboosts_names_outside_ascii(tmp_path, no_library):
     X, y = with_categories(600)
     source = xgb().fit(X, y)
     source.save_model(tmp_path / "model.json")
@@ -137,8 +154,12 @@ def test_xgboosts_cut_names_come_from_the_rows(tmp_path, no_library):
     codes = X.assign(**{name: X[name].cat.codes.replace(-1, np.nan) for name in [*TEXT, "region"]}).to_numpy()
     chances = import_model(tmp_path / "model.json", plain).predict_proba(plain)
     np.testing.assert_allclose(chances, source.predict_proba(codes), atol=0.001)
+    few = plain[plain["city"] != "東京"]
+    if xgboost_version() >= (3, 3):  # which saves the names whole
+        np.testing.assert_array_equal(import_model(tmp_path / "model.json", few).predict_proba(plain), chances)
+        return
     with pytest.raises(InputError, match="cut short; give rows"):
-        import_model(tmp_path / "model.json", plain[plain["city"] != "東京"])
+        import_model(tmp_path / "model.json", few)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +184,7 @@ def test_sparse_rows_numbered_columns_and_polars():
     assert (import_model(source, rows).predict(rows.toarray()) == source.predict(rows)).all()
     frames = (
         X.set_axis([5, 0, 2, 1], axis=1),
-        pl.DataFrame({"c": [*"ab"] * 200, "x": X["price"].to_numpy()}).cast({"c": pl.Categorical}),
+        pl.DataFrame({"c": [*"ab"] * 200, "x": X["price"].to_numpy()}).cast({"c": pl.Enum([*"ab"])}),
     )
     assert [import_model(xgb().fit(frame, y), frame).agreement for frame in frames] == [1, 1]
 
@@ -184,7 +205,7 @@ def test_categories_that_look_like_numbers_or_fit_two_columns(cli, tmp_path, no_
 
 def test_a_resampler_is_passed_over():
     X, y = numeric(300, gaps=False)
-    steps = StandardScaler(), library("imblearn.over_sampling").SMOTE(random_state=0), FOREST
+    steps = StandardScaler(), companion("imblearn.over_sampling").SMOTE(random_state=0), FOREST
     assert_follows(library("imblearn.pipeline").make_pipeline(*steps).fit(X, y), X, X)
 
 
@@ -195,7 +216,7 @@ def test_a_network_that_skl2onnx_wrote(classes):
     source = make_pipeline(StandardScaler(), MLPClassifier((16, 8), max_iter=40, random_state=0)).fit(
         X[:500], 2 * y[:500]
     )
-    model = import_model(library("skl2onnx").to_onnx(source, X[:1]), X[:500])
+    model = import_model(companion("skl2onnx").to_onnx(source, X[:1]), X[:500])
     assert np.mean(model.predict(X) == source.predict(X)) >= 0.998
     assert model.origin.rows == 500
 
@@ -287,6 +308,291 @@ def test_a_damaged_file_gives_a_model_or_one_line(name, saved, tmp_path, no_libr
             refused += 1
             assert "\n" not in str(error)
     assert refused > 15
+
+
+def saved_as(source, path, edit=lambda document: None):
+    """Save XGBoost's JSON, as `edit` changes it."""
+    document = json.loads(bytes(source.get_booster().save_raw("json")))
+    edit(document)
+    path.write_text(json.dumps(document))
+    return path
+
+
+def trees_of(document):
+    return document["learner"]["gradient_booster"]["model"]
+
+
+def without_names(document):
+    del trees_of(document)["cats"]  # as before XGBoost 3.1
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+MEDALS = np.array(["bronze", "silver", "gold"])
+
+
+def test_labels_settle_the_order_of_a_files_classes_by_every_route(cli, tmp_path, no_library):
+    X, y = numeric(600, 3)
+    (source := lgbm().fit(X, y)).booster_.save_model(tmp_path / "model.txt")
+    X.assign(medal=MEDALS[y]).to_csv(tmp_path / "rows.csv", index=False)
+    accuracy = f"Accuracy {np.mean(source.predict(X) == y):.1%} on the 600 labelled rows"
+    imported = cli("import", "model.txt", "rows.csv", "--label", "medal", "-o", "model.json")
+    built = cli("build", "rows.csv", "--from", "model.txt", "--label", "medal", "-o", "out")
+    in_python = build(X, MEDALS[y], tmp_path / "python", source=tmp_path / "model.txt")
+    for model, said in (
+        (load("model.json"), imported.out),
+        (load("out/model.json"), built.out),
+        (in_python.model, in_python.summary),
+    ):
+        assert (model.predict(X) == MEDALS[source.predict(X)]).all()
+        assert accuracy in words(said)
+        assert "may have trained on them" in words(said)
+
+
+@pytest.mark.parametrize("classes", [4, 9])
+@pytest.mark.parametrize("lacking", [0, 1, -1])
+def test_rows_that_lack_a_category_which_the_file_does_not_name_are_refused(classes, lacking, tmp_path, no_library):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(classes, size=900)
+    X = pd.DataFrame({"c": pd.Categorical([f"c{code}" for code in codes]), "x": rng.normal(size=900)})
+    source = xgb().fit(X, X["x"] + rng.normal(size=classes)[codes] > 0)
+    path, plain = saved_as(source, tmp_path / "model.json", without_names), X.astype({"c": object})
+    model = assert_follows(source, X, X, import_model(path, plain))
+    assert "no categories for 'c'. Those of the rows were ASSUMED" in source_line(model)
+    with pytest.raises(InputError, match="categories of 'c', and its trees know more"):
+        import_model(path, plain[codes != lacking % classes])
+
+
+def test_unnamed_categories_in_another_order_or_spelt_as_numbers_are_refused(cli, tmp_path, no_library):
+    X, y = with_categories(900, ascii=True)
+    X = X.drop(columns="region")
+    saved_as(xgb().fit(X, y), tmp_path / "model.json", without_names)
+    X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    done = cli("import", "model.json", "rows.csv", "--label", "y", "-o", "out.json")
+    assert done.status == 2
+    assert "categories of 'plan', and the labels contradict" in done.err
+    assert build(X, y, tmp_path / "out", source="model.json").passed  # the frame has the training's own order
+    X["plan"] = X["plan"].cat.codes.map({0: 3, 1: 7, 2: 40}).astype("category")
+    saved_as(xgb().fit(X, y), tmp_path / "model.json", without_names)
+    with pytest.raises(InputError, match="categories of 'plan', and the numbers in these rows are not the codes"):
+        import_model("model.json", X.astype({"plan": int}))
+
+
+def with_stand_ins(value, flags=True):
+    """Rows in which `value` stands for a missing one, and that matters to their class."""
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(2, size=800), rng.normal(size=(800, 2))])
+    is_missing = rng.random((800, 2)) < 0.3
+    y = flags * X[:, 0] + np.where(is_missing, [1, -0.5], X[:, 1:]).sum(axis=1) + rng.normal(0, 0.3, 800) > 0.5
+    X[:, 1:][is_missing] = value
+    return X if flags else X[:, 1:], y * 1
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "flags"),
+    [
+        (0, {}, True),
+        (0, {"tree_method": "exact", "enable_categorical": False}, True),
+        (0, {}, False),
+        (-999, {}, True),
+        (-9999, {}, True),
+        (-99, {}, False),
+        (9999, {}, False),
+    ],
+    ids=str,
+)
+def test_a_missing_value_that_the_file_does_not_record_is_asked_for(value, options, flags, cli, tmp_path):
+    X, y = with_stand_ins(value, flags)
+    trained_on = X if value else sparse.csr_matrix(X)
+    source = xgb(missing=value or np.nan, **options).fit(trained_on, y)
+    source.save_model(tmp_path / "model.json")
+    pd.DataFrame(X).add_prefix("x").to_csv(tmp_path / "rows.csv", index=False)
+    done = cli("import", "model.json", "rows.csv", "-o", "out.json")
+    assert done.status == 2
+    assert f"--missing-value {value} " in done.err
+    with pytest.raises(InputError, match="missing_value="):
+        import_model(source.get_booster(), X)
+    model = import_model(source.get_booster(), X, missing_value=value)
+    assert (model.predict(X) == source.predict(trained_on)).all()
+    assert model.agreement == 1
+
+
+def test_the_missing_value_is_taken_by_every_route(cli, tmp_path):
+    X, y = with_stand_ins(0)
+    (source := xgb().fit(sparse.csr_matrix(X), y)).save_model(tmp_path / "model.json")
+    pd.DataFrame(X).add_prefix("x").to_csv(tmp_path / "rows.csv", index=False)
+    done = cli("import", "model.json", "rows.csv", "--missing-value", 0, "-o", "out.json")
+    assert "the same class on all of them" in words(done.out)
+    assert cli("build", "rows.csv", "--from", "model.json", "--missing-value", 0, "-o", "out").status == 0
+    built = build(X, y, tmp_path / "python", source=source, missing_value=0)
+    for model in (load("out.json"), load("out/model.json"), built.model):
+        assert (model.predict(X) == source.predict(sparse.csr_matrix(X))).all()
+    with pytest.raises(InputError, match="records which values are missing itself"):
+        import_model(lgbm().fit(X, y), X, missing_value=0)
+
+
+def test_zeros_and_stand_ins_that_were_numbers_in_training_stay_numbers(tmp_path, no_library):
+    for value, options in ((0, {}), (-1, {}), (-999, {"missing_value": np.nan})):
+        X, y = with_stand_ins(value)
+        (source := xgb().fit(X, y)).save_model(tmp_path / "model.json")
+        assert (import_model(tmp_path / "model.json", X, **options).predict(X) == source.predict(X)).all()
+
+
+def test_labels_show_a_missing_value_that_the_trees_do_not(tmp_path, no_library):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((600, 1)) < 0.3, 0, rng.uniform(1, 2, (600, 1)))
+    y = ((X[:, 0] == 0) | (X[:, 0] > 1.5)) * 1
+    xgb(max_depth=1).fit(sparse.csr_matrix(X), y).save_model(tmp_path / "model.json")
+    with pytest.raises(InputError, match="the labels fit far better if 0 is missing"):
+        build(X, y, tmp_path / "out", source=tmp_path / "model.json")
+
+
+def test_the_weights_of_dropout_are_read_in_either_place_and_an_older_library_is_no_witness(tmp_path):
+    X, y = numeric(400)
+    source = xgb(booster="dart", rate_drop=0.5, n_estimators=10).fit(X, y)
+
+    def as_in_a_later_version(document):
+        booster = document["learner"]["gradient_booster"]
+        if "gbtree" in booster:
+            document["learner"]["gradient_booster"] = booster["gbtree"]
+            trees_of(document)["weight_drop"] = booster["weight_drop"]
+        assert min(trees_of(document)["weight_drop"]) < 0.9
+        document["version"] = [99, 1, 0]
+
+    model = assert_follows(source, X, X, import_model(saved_as(source, tmp_path / "m.json", as_in_a_later_version), X))
+    assert model.agreement is None
+    assert "NOT COMPARED" in source_line(model)
+    assert "XGBoost 99.1, which is newer than any that pwl-export was tested with" in source_line(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("xgb.json", '"tree_info":', '"novelty":[2],"tree_info":'),
+        ("lgbm.txt", "label_index=", "novelty=2\nlabel_index="),
+        ("cat.json", '"leaf_values":', '"novelty":2,"leaf_values":'),
+    ],
+)
+def test_an_unknown_field_is_named_and_needs_the_librarys_word(name, old, new, saved, tmp_path, request):
+    folder, _, X = saved
+    assert not import_model(folder / name, X).origin.unknown_fields
+    (tmp_path / name).write_text((folder / name).read_text().replace(old, new))
+    import_model(tmp_path / name, X).save(tmp_path / "model")
+    assert "It holds 'novelty', which pwl-export does not know" in source_line(load(tmp_path / "model"))
+    request.getfixturevalue("no_library")
+    with pytest.raises(InputError, match=r"holds 'novelty'.* may change its answers"):
+        import_model(tmp_path / name, X)
+
+
+@pytest.mark.parametrize(("kind", "largest"), [("uint8", 200), ("uint16", 40_000), ("uint32", 3_000_000_000)])
+def test_xgboosts_unsigned_categories(kind, largest, tmp_path, no_library):
+    if xgboost_version() < (3, 3) and kind != "uint8":
+        pytest.skip("this XGBoost cannot save such categories")
+    X = pd.DataFrame({"c": pd.Categorical(np.array([5, 9, largest, largest + 1] * 50, kind))})
+    y = [0, 1, 1, 0] * 50
+    xgb().fit(X, y).save_model(tmp_path / "model.ubj")
+    assert import_model(tmp_path / "model.ubj", X.astype(int)).predict(X).tolist() == y
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [({"classes_count": 5}, [0, 2, 4]), ({"class_names": [*"zqam"]}, [*"azm"])],
+    ids=["counted", "named"],
+)
+def test_catboosts_declared_classes_that_training_lacked(options, labels, tmp_path):
+    X, y = numeric(400, 3)
+    source = cat(**options).fit(X, np.array(labels)[y])
+    source.save_model(str(tmp_path / "model.json"), format="json")
+    for given in (source, tmp_path / "model.json"):
+        model = import_model(given, X)
+        assert (model.predict(X) == source.predict(X).ravel()).all()
+        assert model.agreement == 1
+
+
+def test_lightgbm_rounds_an_array_of_integers_and_not_a_frame(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    times = 1_700_000_000 + rng.integers(20_000, size=(6_000, 1))
+    y = (times[:, 0] // 900 + (rng.random(6_000) < 0.1)) % 2
+    for X in (times, pd.DataFrame({"time": times[:, 0]})):
+        source = lgbm(n_estimators=20).fit(X, y)
+        source.booster_.save_model(tmp_path / "model.txt")
+        pd.DataFrame({"time": times[:, 0]}).to_csv(tmp_path / "rows.csv", index=False)
+        assert cli("import", "model.txt", "rows.csv", "-o", "model.json").status == 0
+        for model in (import_model(source, X), import_model(source.booster_, X), load("model.json")):
+            assert (model.predict(times) == source.predict(X)).all()
+            assert np.abs(model.predict_proba(times) - source.predict_proba(X)).max() < 0.001
+
+
+def test_a_step_that_only_changes_a_type_gets_no_warning_and_keeps_every_category():
+    X, y = table(600)
+    as_categories = FunctionTransformer(lambda X: X.astype(dict.fromkeys(TEXT, "category")))
+    source = make_pipeline(as_categories, lgbm()).fit(X, y)
+    with warnings.catch_warnings(action="error", category=Notice):
+        model = import_model(source, X[X["city"] != "Lima"][:12])
+    assert_follows(source, X, X, model)
+
+
+def test_a_file_of_lightgbm_2_1():
+    rows = np.array([[-1, 1], [1, 1], [1, 0], [1, 2]])
+    model = import_model(ROOT / "tests/samples/sources/lightgbm-2.1.txt", rows)
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 1], [0.11445, 0.33175, 0.11445, 0.11445], atol=1e-4)
+
+
+def logistic_loss(y, scores):
+    probabilities = 1 / (1 + np.exp(-scores))
+    return probabilities - y, probabilities * (1 - probabilities)
+
+
+def test_a_custom_loss_is_read_or_its_remedy_works(tmp_path):
+    X, y = numeric(400)
+    assert_follows(xgb(objective=logistic_loss).fit(X, y), X, X)
+    assert_follows(cat(loss_function="Focal:focal_alpha=0.3;focal_gamma=2").fit(X, y), X, X)
+    xgboost = library("xgboost")
+    booster = xgboost.train({}, xgboost.DMatrix(X, y), 2, obj=lambda scores, _: logistic_loss(y, scores))
+    with pytest.raises(InputError, match=r"custom loss .* binary:logistic"):
+        import_model(booster, X)
+    source = lgbm(objective=logistic_loss).fit(X, y)
+    with pytest.raises(InputError, match=r"custom loss.* add the line 'objective=binary sigmoid:1'"):
+        import_model(source, X)
+    text = source.booster_.model_to_string().replace("feature_names=", "objective=binary sigmoid:1\nfeature_names=")
+    (tmp_path / "model.txt").write_text(text)
+    assert (import_model(tmp_path / "model.txt", X).predict(X) == (source.booster_.predict(X) > 0)).all()
+    with pytest.raises(InputError, match="multilabel"):
+        import_model(cat(loss_function="MultiLogloss").fit(X, np.column_stack([y, 1 - y])), X)
+
+
+def test_catboosts_custom_loss_is_read_from_its_classifier(tmp_path):
+    class Loss:
+        def calc_ders_range(self, scores, labels, weights):
+            return [tuple(-part for part in logistic_loss(y, score)) for y, score in zip(labels, scores, strict=True)]
+
+    X, y = numeric(200)
+    source = cat(loss_function=Loss(), eval_metric="Logloss").fit(X, y)
+    assert np.abs(import_model(source, X).predict_proba(X) - source.predict_proba(X)).max() < 0.001
+    source.save_model(str(tmp_path / "model.json"), format="json")
+    with pytest.raises(InputError, match=r"custom loss.* CatBoostClassifier"):
+        import_model(tmp_path / "model.json", X)
+
+
+def test_xgboosts_other_files_are_named(tmp_path):
+    X, y = numeric(100)
+    booster = xgb().fit(X, y).get_booster()
+    booster.dump_model(tmp_path / "dump.txt")
+    booster.dump_model(tmp_path / "dump.json", dump_format="json")
+    (tmp_path / "config.json").write_text(booster.save_config())
+    for name in ("dump.txt", "dump.json", "config.json"):
+        with pytest.raises(InputError, match=r"XGBoost's (dump|configuration).* save_model"):
+            import_model(tmp_path / name, X)
+
+
+def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(monkeypatch, brief_training):
+    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 600)
+    X, y = numeric(300, gaps=False)
+    X = X[["price", "calls"]]
+    booster = xgb(booster="gblinear", max_depth=None).fit(X, y).get_booster()
+    assert distil(booster, X, budget=500).agreement > 0.9
 
 
 def test_the_worked_example_runs(tmp_path):

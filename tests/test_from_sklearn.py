@@ -26,7 +26,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from pwl_export import InputError, Notice, from_sklearn, load
+from pwl_export import InputError, from_sklearn, load
 
 CLASSIFIERS = [
     LinearSVC(),
@@ -142,12 +142,12 @@ def test_labels_keep_their_type(labels):
     assert repr(from_sklearn(LogisticRegression().fit(X, np.repeat(labels, 4)), X).classes) == repr(labels)
 
 
-def test_poor_agreement_is_warned_of():
+def test_poor_agreement_is_refused():
     X = np.exp(np.random.default_rng(0).uniform(-9, 9, (500, 2)))
     source = LogisticRegression().fit(X, X[:, 0] > X[:, 1])
     source.coef_, source.intercept_ = np.array([[1.0, -1]]), np.array([0.0])
-    with pytest.warns(Notice, match="agrees with sklearn LogisticRegression on only .* too wide"):
-        assert from_sklearn(source, X).agreement < 0.999
+    with pytest.raises(InputError, match=r"on only 9\d\.\d% of 500 rows.*must reach 99.5%.*16 bits"):
+        from_sklearn(source, X)
 
 
 @pytest.mark.parametrize(

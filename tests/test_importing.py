@@ -158,7 +158,9 @@ def test_a_linear_source_keeps_its_own_probabilities_unless_labels_are_given(las
         (FixedThresholdClassifier(LinearSVC(), threshold=0.4), 2),
         (TunedThresholdClassifierCV(LogisticRegression(), scoring="f1", cv=2), 2),
         (CalibratedClassifierCV(FOREST, cv=2, ensemble=False), 2),
-        (CalibratedClassifierCV(BOOSTER, cv=2, ensemble=False), 3),
+        (CalibratedClassifierCV(BOOSTER, cv=2, ensemble=False), 2),
+        (CalibratedClassifierCV(LogisticRegression(), cv=2, ensemble=False), 2),
+        (CalibratedClassifierCV(LogisticRegression(), method="isotonic", cv=2, ensemble=False), 2),
         (CalibratedClassifierCV(LinearSVC(), cv=2, ensemble=False), 3),
         (CalibratedClassifierCV(LinearSVC(), method="isotonic", cv=2, ensemble=False), 2),
     ],
@@ -180,7 +182,9 @@ def test_a_network_gives_its_sources_class(hidden, classes):
     source = make_pipeline(preprocessing.StandardScaler(), MLPClassifier(hidden, max_iter=25, random_state=0))
     model = import_model(source.fit(X[:800], y[:800] % classes), X[:800])
     fresh = np.random.default_rng(0).permuted(X.repeat(4, axis=0), axis=0)  # far nearer to the boundaries than digits
-    assert np.mean(model.predict(fresh) == source.predict(fresh)) >= 0.998
+    is_answered = model.predict_index(fresh) >= 0  # a few pixels are all but blank in the sample, and not in these
+    assert is_answered.mean() >= 0.998
+    assert np.mean((model.predict(fresh) == source.predict(fresh))[is_answered]) >= 0.998
     assert len(model.layers) == len(hidden)
 
 
@@ -255,7 +259,8 @@ def test_a_step_that_changes_text_is_followed_on_the_rows_spellings_and_says_so(
     X, lower = pd.DataFrame({"c": ["a", "A", "b"] * 20}), preprocessing.FunctionTransformer(lambda X: X.map(str.lower))
     source = make_pipeline(lower, ENCODERS["one-hot"], clone(FOREST)).fit(X, [1, 1, 0] * 20)
     with pytest.warns(Notice, match="a spelling that the rows lack"):
-        assert import_model(source, X).predict(X[:3]).tolist() == [1, 1, 0]
+        model = import_model(source, X)
+    assert model.predict(pd.DataFrame({"c": [*"aAbB"]})).tolist() == [1, 1, 0, 0]
 
 
 def test_a_shallow_tree_gets_no_warning_on_its_own_rows():

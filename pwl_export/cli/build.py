@@ -9,9 +9,9 @@ import click
 from pwl_export.cli import options as shared
 from pwl_export.cli.fit import is_windowed, make_estimator, read_examples, read_table
 from pwl_export.cli.help import Command, under
-from pwl_export.cli.importing import imported
+from pwl_export.cli.importing import imported, missing_value
 from pwl_export.cli.training import training
-from pwl_export.errors import notify, require
+from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     "A model that is already trained",
     click.option("--from", "source", type=shared.PATH, help="Import this saved model, instead of training one."),
     shared.classes,
+    missing_value,
 )
 @training
 @shared.reading
@@ -68,6 +69,7 @@ def build(
     if source:
         return _deliver(job, source, data, test, options)
     require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
+    require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
     label, reading = options["label"], shared.take(ReadOptions, dict(options))
     if is_windowed(options):
         return _on_windows(job, data, test, options)
@@ -108,33 +110,13 @@ def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, option
 
     label, rest = options["label"], dict(options)
     reading, context = shared.take(ReadOptions, rest), click.get_current_context()
-    for name in rest.keys() - {"label", "ignore", "classes", "budget"}:
+    for name in rest.keys() - {"label", "ignore", "classes", "budget", "missing_value"}:
         is_default = context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
         require(is_default, f"{shared.flag(name)} is for training; with --from, set it in the source itself")
     require(label or not test, "--test needs --label")
-    require(
-        not label or data is not STANDARD_STREAM, "with --from and --label, DATA must be a file, since it is read twice"
-    )
-    model, rows = imported(source, data, options)
-    labels, everything = None, range(len(model.features))
-    if label:
-        model = _with_labels(model, data, label, reading) if options["classes"] is None else model
-        rows, labels = read_labelled(data, model, label, reading, everything)
+    model, rows, labels = imported(source, data, options)
+    everything = range(len(model.features))
     test_rows = (
         TestRows(test.name, lambda model: read_labelled(test, model, label, reading, everything)) if test else None
     )
     return int(job.deliver(model, rows, labels, test_rows).checks.failed)
-
-
-def _with_labels(model: "Model", data: "Origin", label: str, reading: Any) -> "Model":
-    """A file that only numbers its classes most likely numbered the labels in sorted order, as scikit-learn does."""
-    from pwl_export.model.frame import listing
-    from pwl_export.tables import read_classes
-
-    found = read_classes(data, label, reading)
-    if model.classes != tuple(range(len(found))) or found == model.classes:
-        return model
-    notify(
-        f"the source only numbers its classes, so they are taken to be {listing(found)}; --classes gives another order"
-    )
-    return replace(model, classes=found)

@@ -1,99 +1,178 @@
-"""Comparing an imported model with its source, on the user's rows and on rows at its thresholds."""
+"""Comparing an imported model with its source, on the user's rows and on probe rows that it did not learn from."""
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import InputError, notify, require
+from pwl_export.errors import InputError, notify
+from pwl_export.importing import spellings
 from pwl_export.importing.pipeline import FittedPipeline
-from pwl_export.importing.source import OR_DISTIL, Said
-from pwl_export.model import Cuts, Frame, Model, Origin
+from pwl_export.importing.source import FLOOR, NO_ANSWER, OR_DISTIL, Said, refusal
+from pwl_export.model import Cuts, Frame, Model
+from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 
-_GOOD_AGREEMENT, _GOOD_GAP = 0.999, 0.001
-_MOST_CUTS, _ROWS_A_CUT = 1_500, 2
+_LEAST_ANSWERED = 0.95
+_TREES_GAP, _PLANES_GAP = 0.01, 0.05  # between probabilities; rounding does not explain more
+_MOST_CUTS, _ROWS_A_CUT, _ROWS_A_GAP, _MIXED_ROWS = 1_500, 2, 10, 1_000
 _LARGEST = 1e30  # beyond this, most libraries refuse a value
-_REFUSED = (ValueError, TypeError)
 
 
-def compared(models: list[Model], source: FittedPipeline) -> Model:
-    """The most faithful of the models, with its `agreement` and `origin`."""
-    rows, probes = source.rows, _probes(models[0], source)
-    try:
-        if source.runs_on_inputs:  # one start of its library serves both
-            said, answered = source.said(rows := Frame.concatenate([rows, *probes])), []
-        else:
-            said, answered = source.said(), _answered(probes, source)
-    except _REFUSED as error:
-        cause = f"{str(error).strip().splitlines()[0]:.300}"
-        raise InputError(
-            f"{source.name} cannot score these rows, so give them the training's own types: {cause}"
-        ) from None
-    if said is None:
-        return models[0]
-    found = [(*_differences(model, source.readable(model.encoding.columns, rows), said), model) for model in models]
-    differs, gap, model = min(found, key=lambda one: (one[0].sum(), one[1]))
-    _check_rounding(model, source.readable(model.encoding.columns, rows), differs, gap, source.name)
-    agreement = float(1 - differs[: len(source.rows)].mean())
-    for more, wider in (_differences(model, *pair) for pair in answered):
-        differs, gap = np.r_[differs, more], max(gap, wider)
-    assert model.origin
-    has_chances = model.calibration and said.chances is not None
-    origin = Origin(
-        len(source.rows),
-        len(differs) - len(source.rows),
-        int(differs.sum()),
-        float(f"{gap:.1g}") if has_chances else None,
-        model.origin.sure_margin,
-    )
-    if agreement < _GOOD_AGREEMENT:
-        cause = "rows within rounding of a boundary" + ", or a column whose range is too wide for 16 bits" * bool(
-            model.rule.plane_count
+class Outcome(NamedTuple):
+    """For each row: whether it gets another class, whether it gets none, and how far its probabilities are off."""
+
+    differs: Array
+    is_unanswered: Array
+    gaps: Array
+    margins: Array
+
+
+class Witness:
+    """The source's own answers to the user's rows and to probe rows, against which models are judged."""
+
+    def __init__(self, source: FittedPipeline, model: Model) -> None:
+        self._source = source
+        self._count = len(source.rows)
+        probes = _probes(model, source)
+        try:
+            if source.runs_on_inputs:  # one start of its library serves both
+                rows = Frame.concatenate([source.rows, *probes])
+                said = source.said(rows)
+                self._answers = [(rows, said)] if said else []
+            else:
+                said = source.said()
+                self._answers = [(source.rows, said), *_answered(probes, source)] if said else []
+        except (ValueError, TypeError) as error:
+            cause = f"{str(error).strip().splitlines()[0]:.300}"
+            raise InputError(
+                f"{source.name} cannot score these rows, so give them the training's own types: {cause}"
+            ) from None
+
+    def judged(self, models: list[Model]) -> Model:
+        """Return the most faithful of the models, with its `agreement` and `origin`, or refuse them all."""
+        if not self._answers:
+            return models[0]
+        outcomes = [self._outcome(model) for model in models]
+        failures = [self._failure(model, outcome) for model, outcome in zip(models, outcomes, strict=True)]
+        passed = [at for at, failure in enumerate(failures) if failure is None]
+        if not passed:
+            raise refusal(self._source.name, str(failures[-1]))
+        best = min(passed, key=lambda at: _cost(outcomes[at]))
+        return self._recorded(models[best], outcomes[best])
+
+    def _outcome(self, model: Model) -> Outcome:
+        columns = model.encoding.columns
+        parts = [_compared(model, self._source.readable(columns, rows), said) for rows, said in self._answers]
+        return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _failure(self, model: Model, outcome: Outcome) -> str | None:
+        """Return why the model does not follow its source, or None if it does."""
+        assert model.origin
+        is_steep = bool(model.calibration and model.calibration.link == "curve")
+        gaps = np.zeros_like(outcome.gaps) if is_steep else outcome.gaps
+        sure_margin = model.origin.sure_margin
+        # Trees are followed exactly, so a single row that rounding cannot explain shows that something was misread.
+        if sure_margin is not None:
+            is_misread = (outcome.differs & (outcome.margins > sure_margin + 1)) | (gaps >= _TREES_GAP)
+            if is_misread.any():
+                return (
+                    "it answers some of these rows otherwise than its trees and steps were read to, as when a step "
+                    f"mixes columns or looks at other rows; {OR_DISTIL}"
+                )
+        is_off = outcome.differs | (gaps >= _PLANES_GAP)
+        for judged, kind in ((is_off[: self._count], "rows"), (is_off, "rows and probe rows")):
+            if _is_below_floor(judged):
+                return (
+                    f"the model would answer as it does on only {1 - judged.mean():.1%} of {len(judged):,} {kind}, "
+                    f"and an import must reach {FLOOR:.1%}. {self._likely_cause(model)}; {OR_DISTIL}"
+                )
+        if outcome.is_unanswered[: self._count].mean() > 1 - _LEAST_ANSWERED:
+            return f"many of these rows would get no class. {self._likely_cause(model)}; {OR_DISTIL}"
+        return None
+
+    def _likely_cause(self, model: Model) -> str:
+        if model.rule.reads_codes:
+            return "Many of its answers are ties, or all but ties"
+        return "A column may span more than 16 bits can resolve, or the source does more than was read of it"
+
+    def _recorded(self, model: Model, outcome: Outcome) -> Model:
+        assert model.origin
+        differs = outcome.differs.copy()
+        if respelt := spellings.respelt_columns(model, self._source.spellings):
+            differs[: self._count] |= self._differs_when_held_out(model)
+            notify(f"a step changes the text of {listing(respelt)}, so a spelling that the rows lack counts as unseen")
+        is_same = ~(differs | outcome.is_unanswered)
+        has_probabilities = model.calibration and self._answers[0][1].chances is not None
+        origin = replace(
+            model.origin,
+            rows=self._count,
+            probes=len(differs) - self._count,
+            differing=int((~is_same).sum()),
+            unanswered=int(outcome.is_unanswered.sum()),
+            probability_gap=float(f"{outcome.gaps.max():.1g}") if has_probabilities else None,
         )
-        notify(
-            f"the model agrees with {source.name} on only {agreement:.2%} of the {len(source.rows):,} rows; "
-            f"the likely cause is {cause}"
-        )
-    if gap > _GOOD_GAP and not model.layers:
-        notify(f"the model's probabilities are up to {gap:.2g} from those of its source")
-    return replace(model, agreement=agreement, origin=origin)
+        return replace(model, agreement=float(is_same[: self._count].mean()), origin=origin)
+
+    def _differs_when_held_out(self, model: Model) -> Array:
+        """Judge each of the user's rows without the spellings that were learned from it alone."""
+        source = self._source
+        rows = spellings.held_out(model, source.readable(model.encoding.columns), source.spellings)
+        return np.asarray(model.predict_index(rows) != self._answers[0][1].classes[: self._count])
 
 
-def _check_rounding(model: Model, rows: Frame, differs: Array, gap: float, name: str) -> None:
-    """Trees are followed exactly, so what rounding cannot explain shows a step that was misread."""
-    if model.origin and (sure := model.origin.sure_margin) is not None:
-        margins = np.concatenate([np.asarray(model.decide(chunk, True).margin) for chunk in model.chunks(rows)])
-        is_steep = model.calibration and model.calibration.link == "curve"
-        require(
-            not (differs & (margins > sure + 1)).any() and (gap < 10 * _GOOD_GAP or is_steep),
-            f"cannot import {name}: it answers some of these rows otherwise than its trees and steps were read to, as "
-            f"when a step mixes columns or looks at other rows; {OR_DISTIL}",
-        )
+def _is_below_floor(is_off: Array) -> bool:
+    """However few the rows are, one of them may lie on a boundary."""
+    return bool(is_off.sum() > max(1, (1 - FLOOR) * len(is_off)))
 
 
-def _differences(model: Model, rows: Frame, said: Said) -> tuple[Array, float]:
-    """Which rows get another class, and the largest gap between probabilities."""
-    differs = model.predict_index(rows) != said.classes
-    if not model.calibration or said.chances is None:
-        return differs, 0.0
-    own = np.vstack([model.probabilities(chunk) for chunk in model.chunks(rows)])
-    return differs, float(np.nan_to_num(np.abs(own - said.chances)).max().clip(0, 1))
+def _cost(outcome: Outcome) -> tuple[int, float]:
+    """Another class is worse than no class."""
+    return int(2 * outcome.differs.sum() + outcome.is_unanswered.sum()), float(outcome.gaps.max())
+
+
+def _compared(model: Model, rows: Frame, said: Said) -> Outcome:
+    chunks = list(model.chunks(rows))
+    answers = [model.decide(chunk, with_margin=model.rule.reads_codes) for chunk in chunks]
+    winners = np.concatenate([answer.winner for answer in answers])
+    is_answered = winners >= 0
+    margins = np.zeros(len(rows))
+    if model.rule.reads_codes:
+        margins = np.concatenate([np.asarray(answer.margin) for answer in answers])
+    gaps = np.zeros(len(rows))
+    if model.calibration and said.chances is not None:
+        probabilities = np.vstack([model.probabilities(chunk) for chunk in chunks])
+        gaps = np.nan_to_num(np.abs(probabilities - said.chances)).max(axis=1).clip(0, 1)
+    return Outcome(is_answered & (winners != said.classes), ~is_answered, np.where(is_answered, gaps, 0), margins)
 
 
 def _probes(model: Model, source: FittedPipeline) -> list[Frame]:
-    """The user's rows with one value on a cut, just past it, missing, or of another category."""
-    if not model.rule.reads_codes:
-        return []
-    rng, readers = np.random.default_rng(0), [model.encoding.columns[at].reader for at in model.used_columns]
-    step, parts = 1 + sum(len(one.cuts) for one in readers if isinstance(one, Cuts)) // _MOST_CUTS, []
+    if model.rule.reads_codes:
+        return _at_thresholds(model, source)
+    return [_mixed(source.rows)]
+
+
+def _mixed(rows: Frame) -> Frame:
+    """Return new rows, each of which takes some of its values from one of the rows and the rest from another."""
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(len(rows), size=(2, _MIXED_ROWS))
+    return Frame({name: rows[name][np.where(rng.random(_MIXED_ROWS) < 0.5, first, second)] for name in rows.columns})
+
+
+def _at_thresholds(model: Model, source: FittedPipeline) -> list[Frame]:
+    """Return the user's rows with one value on a cut, just past it, missing, or of another category."""
+    rng = np.random.default_rng(0)
+    readers = [model.encoding.columns[at].reader for at in model.used_columns]
+    step = 1 + sum(len(reader.cuts) for reader in readers if isinstance(reader, Cuts)) // _MOST_CUTS
+    parts = []
     for at, reader in zip(model.used_columns, readers, strict=True):
         if isinstance(reader, Cuts):
             cuts = reader.doubles[np.abs(reader.doubles) < _LARGEST][::step]
             values = np.r_[cuts, np.nextafter(cuts, np.inf)]
         else:
             values = np.array(source.levels.get(at, []), dtype=source.base[model.features[at]].dtype)
-        for some in (values.repeat(_ROWS_A_CUT), np.array([source.gap(at)] * 10, dtype=values.dtype)):
+        for some in (values.repeat(_ROWS_A_CUT), np.array([source.gap(at)] * _ROWS_A_GAP, dtype=values.dtype)):
             rows = source.rows.take(rng.integers(len(source.rows), size=len(some)))
             parts.append(Frame({name: some if name == model.features[at] else rows[name] for name in rows.columns}))
     return parts
@@ -101,11 +180,12 @@ def _probes(model: Model, source: FittedPipeline) -> list[Frame]:
 
 def _answered(probes: list[Frame], source: FittedPipeline) -> list[tuple[Frame, Said]]:
     """A source may refuse gaps, or values that a step cannot take, so it gets what it will answer."""
-    found: list[tuple[Frame, Said]] = []
+    answers: list[tuple[Frame, Said]] = []
     for groups in ([probes], [probes[::2]], [[part] for part in probes]) if probes else ():
         for rows in map(Frame.concatenate, groups):
-            with suppress(*_REFUSED):
-                found += [(rows, said)] if len(rows) and (said := source.said(rows)) else []
-        if found:
+            with suppress(*NO_ANSWER):
+                if len(rows) and (said := source.said(rows)):
+                    answers.append((rows, said))
+        if answers:
             break
-    return found
+    return answers

@@ -1,66 +1,62 @@
-"""`import_model` and `from_sklearn`."""
+"""`import_model` and `from_sklearn`, and the import with labels that `build` and the command share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.errors import notify, require
 from pwl_export.export.c import flash_bytes
-from pwl_export.importing import planes
-from pwl_export.importing.comparing import compared
 from pwl_export.importing.distilling import distil
-from pwl_export.importing.effects import CategoryEffect, measure, with_and_without_outliers
 from pwl_export.importing.ensemble import Ensemble
-from pwl_export.importing.forests import freeze_forest
-from pwl_export.importing.heads import Head, oblique_head
+from pwl_export.importing.guesses import check_guesses
+from pwl_export.importing.labels import check_guesses_on_labels, class_positions, ordered_by_labels, with_classes
 from pwl_export.importing.libraries import read_source
-from pwl_export.importing.links import Link
-from pwl_export.importing.networks import Network, freeze_network
+from pwl_export.importing.lowering import most_faithful, with_rows
 from pwl_export.importing.pipeline import FittedPipeline
-from pwl_export.importing.source import Source
-from pwl_export.importing.steps import Projected
-from pwl_export.model import Label, Model, Origin, Profile, Votes
-from pwl_export.model.frame import listing
-from pwl_export.model.labels import check_labels
-from pwl_export.model.limits import MAX_DEPTH, MAX_SUM, Array
+from pwl_export.importing.source import Source, refusal
+from pwl_export.model import Frame, Label, Model
+from pwl_export.model.cells import is_missing
+from pwl_export.model.frame import as_array, listing
+from pwl_export.model.limits import Array
 from pwl_export.train.budget import parse_bytes
 from pwl_export.train.calibrate import calibrate
 from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.freeze import round_draft
 
-_SAMPLE = 5_000
+
+class Labelled(NamedTuple):
+    """The rows that have a label, in a model's columns, and those labels."""
+
+    rows: Frame
+    labels: Array
+
+
+class Imported(NamedTuple):
+    """A model and, if there were labels, its labelled rows. Each label is text, spelt as the model spells its class."""
+
+    model: Model
+    labelled: Labelled | None
 
 
 def import_model(
-    source: Any, X: Any, *, classes: Sequence[Label] | None = None, budget: int | str | None = None
+    source: Any,
+    X: Any,
+    *,
+    classes: Sequence[Label] | None = None,
+    budget: int | str | None = None,
+    missing_value: float | None = None,
 ) -> Model:
     """A `Model` that decides as the source does: a fitted classifier, pipeline or booster, or a saved file's path.
 
     X is a sample of raw rows, in the form that the source takes. It gives the columns' names, categories and ranges.
-    `classes` names the source's classes in order, since a booster's file does not. A source that does not fit the
-    `budget` is distilled. The model's `agreement` is the share of X on which the two give the same class.
+    `classes` names the source's classes in order, since a booster's file does not. `missing_value` is what XGBoost was
+    trained to take as missing, which is 0 for a sparse matrix. A source that does not fit the `budget` is distilled.
+    The model's `agreement` is the share of X on which the two give the same class, where no row is helped by a
+    spelling that only it supplied. A source that the model cannot follow is refused.
     """
-    most = None if budget is None else parse_bytes(budget)
-    model = (
-        source.model_
-        if isinstance(source, PlaneClassifier) and hasattr(source, "model_")
-        else _imported(read_source(source), X)
-    )
-    if classes is not None:
-        labels = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
-        require(
-            len(labels) == len(model.classes),
-            f"the source has {len(model.classes)} classes, and {len(labels)} were named: {listing(labels)}",
-        )
-        check_labels(labels, None)
-        model = replace(model, classes=labels, positive=None, reject_label=None)
-    if most is None or flash_bytes(model) <= most:
-        return model
-    notify(f"the source takes {flash_bytes(model):,} bytes, so a smaller model is trained to imitate it")
-    return distil(model, X, budget=most)
+    return import_with_labels(source, X, None, classes=classes, budget=budget, missing_value=missing_value).model
 
 
 def from_sklearn(estimator: Any, X: Any, y: Any = None) -> Model:
@@ -71,73 +67,95 @@ def from_sklearn(estimator: Any, X: Any, y: Any = None) -> Model:
     model = import_model(estimator, X)
     if y is None or isinstance(estimator, PlaneClassifier):
         return model
+    return recalibrated(model, X, np.asarray(y))
+
+
+def import_with_labels(
+    source: Any,
+    X: Any,
+    read_labelled: Callable[[Model], Labelled] | None,
+    *,
+    classes: Sequence[Label] | None = None,
+    budget: int | str | None = None,
+    missing_value: float | None = None,
+) -> Imported:
+    """Import as `import_model` does, and check what the source does not say against the labels, if there are any."""
+    most_bytes = None if budget is None else parse_bytes(budget)
+    if isinstance(source, PlaneClassifier) and hasattr(source, "model_"):
+        model, pipeline = source.model_, None
+    else:
+        model, pipeline = _converted(read_source(source, missing_value), X)
+    if classes is not None:
+        model = with_classes(model, classes)
+    labelled = None
+    if read_labelled:
+        rows, labels = read_labelled(model)
+        model = ordered_by_labels(model, rows, labels, are_named=classes is not None)
+        y = class_positions(model, labels)
+        if pipeline and isinstance(pipeline.head, Ensemble) and not pipeline.steps:
+            check_guesses_on_labels(pipeline.name, pipeline.head, rows, y)
+        spelt = [str(model.classes[at] if at >= 0 else label) for at, label in zip(y, labels.tolist(), strict=True)]
+        labelled = Labelled(rows, np.array(spelt, dtype=object))
+    return Imported(_finished(model, X, most_bytes), labelled)
+
+
+def labelled_in_memory(model: Model, X: Any, y: Any) -> Labelled:
+    """Return the rows of X that have a label in y."""
+    rows = model.encoding.frame(X, model.used_columns)
+    labels = as_array(y)
+    require(labels.shape == (len(rows),), f"y has shape {labels.shape}, but X has {len(rows):,} rows")
+    known = np.flatnonzero([not is_missing(label) for label in labels.tolist()])
+    require(len(known), "y holds no labels")
+    return Labelled(rows.take(known), as_array(labels[known].tolist()))
+
+
+def recalibrated(model: Model, X: Any, labels: Array) -> Model:
+    """Return the model with probabilities that are fitted to the true labels of X."""
     numbers = np.vstack(list(model.chunks(X))).astype(np.float64)
-    return _calibrated(replace(model, calibration=None), numbers, np.asarray(y))
-
-
-def _imported(given: Source, X: Any) -> Model:
-    is_lone = (
-        isinstance(given.head, Ensemble) and given.head.is_count and not (given.head.trees[1:] or given.link.is_second)
-    )
-    try:
-        source = None if is_lone and given.head.trees[0].depth > MAX_DEPTH else FittedPipeline(given, X)
-    except Projected:
-        if not is_lone:
-            raise
-        source = None
-    source = source or FittedPipeline(replace(given, head=oblique_head(given.head.trees[0]), link=Link()), X)
-    tried = [freeze_forest(source)] if isinstance(source.head, Ensemble) else _on_planes(source)
-    finished = []
-    for model, unit, sure_margin in tried:
-        reach = min(2 * model.bound, MAX_SUM - model.bound - 2)
-        calibration, offsets = source.link.frozen(unit, 2 * model.bound), source.link.offsets(unit, reach)
-        profile, origin = (
-            Profile.of(model.encoding.numbers(source.readable(model.encoding.columns))),
-            Origin(sure_margin=sure_margin),
-        )
-        finished.append(
-            replace(model, method=source.name, profile=profile, origin=origin, calibration=calibration, offsets=offsets)
-        )
-    return compared(finished, source)
-
-
-def _on_planes(source: FittedPipeline) -> list[tuple[Model, float, Any]]:
-    """Each model comes with its points to one unit of the source's scores."""
-    if isinstance(source.head, Head) and source.link.kind != "sigmoid shares":
-        source.head = source.head.centred()
-    effects, head, models = measure(source), source.head, []
-    rows = source.readable(one.column for one in effects.columns if isinstance(one, CategoryEffect)).take(
-        source.sample(_SAMPLE)
-    )
-    for one in with_and_without_outliers(effects):
-        if isinstance(head, Network):
-            # Under a rule that counts only signs, each of the first layer's planes takes a scale of its own.
-            signs = Votes(
-                np.ones((2, len(one.constants)), dtype=np.int64),
-                np.ones(2, dtype=np.int64),
-                np.zeros(2, dtype=np.int64),
-            )
-            draft = planes.most_faithful(one, signs, (0, 1), rows)
-            models.append((*freeze_network(head, draft, draft.scaling.encoding.numbers(rows), source.classes), None))
-            continue
-        draft, most = (
-            planes.most_faithful(one, head.rule, source.classes, rows),
-            MAX_SUM // (3 if source.link.is_second else 1),
-        )
-        model, scales = round_draft(draft, source.classes, 16, coarse_biases=False, most=most)
-        models.append((model, float(scales[0]) * (2 if len(scales) == 1 else 1), None))
-    return models
-
-
-def _calibrated(model: Model, numbers: Array, labels: Array) -> Model:
     require(labels.shape == (len(numbers),), f"y has shape {labels.shape}, but X has {len(numbers):,} rows")
-    positions = {label: at for at, label in enumerate(model.classes)}
-    strangers = [label for label in dict.fromkeys(labels.tolist()) if label not in positions]
-    require(not strangers, f"y holds {listing(strangers)}, which the estimator does not know")
-    y = np.array([positions[label] for label in labels.tolist()])
-    require(len(set(y)) == len(positions), "y must hold every class at least once")
+    y = class_positions(model, labels)
+    unknown = list(dict.fromkeys(labels[y < 0].tolist()))
+    require(not unknown, f"y holds {listing(unknown)}, which the estimator does not know")
+    require(len(set(y)) == len(model.classes), "y must hold every class at least once")
     data = Dataset(model.encoding.columns, numbers, y, model.classes, np.ones(len(y)))
-    return replace(
-        calibrate(model, data, [(model, data, data)]),
-        origin=model.origin and replace(model.origin, probability_gap=None),
+    model = replace(model, calibration=None)
+    origin = model.origin and replace(model.origin, probability_gap=None)
+    return replace(calibrate(model, data, [(model, data, data)]), origin=origin)
+
+
+def _finished(model: Model, X: Any, most_bytes: int | None) -> Model:
+    """Every import ends here, once it has been compared with its source and its classes are named."""
+    if most_bytes is None or flash_bytes(model) <= most_bytes:
+        return model
+    notify(f"the source takes {flash_bytes(model):,} bytes, so a smaller model is trained to imitate it")
+    return distil(model, X, budget=most_bytes)
+
+
+def _converted(source: Source, X: Any) -> tuple[Model, FittedPipeline]:
+    pipeline = with_rows(source, X)
+    guessed: tuple[str, ...] = ()
+    if isinstance(head := pipeline.head, Ensemble) and (head.unnamed or head.is_missing_assumed):
+        numbers = pipeline.numbers(pipeline.rows)
+        names = [f"input {at + 1}" for at in range(numbers.shape[1])] if pipeline.steps else pipeline.rows.columns
+        check_guesses(source.name, head, numbers, names)
+        guessed = tuple(names[at] for at in head.unnamed if at in head.levels and at in head.tests)
+    model = most_faithful(pipeline)
+    assert model.origin
+    was_compared = model.origin.rows > 0
+    if source.unknown_fields:
+        fields = f"holds {listing(source.unknown_fields)}, which pwl-export does not know"
+        if not was_compared:
+            advice = f"install a version of {source.name} as new as the file, so that the model can be compared with it"
+            raise refusal(source.name, f"it {fields} and which may change its answers; {advice}")
+        notify(f"the source {fields}; the model still answers as {source.name} does")
+    if guessed:
+        notify(f"the source names no categories for {listing(guessed)}, so those of the rows are taken, in order")
+    origin = replace(
+        model.origin,
+        untested="" if was_compared else source.untested,
+        unknown_fields=source.unknown_fields,
+        guessed_categories=guessed,
     )
+    if origin.untested:
+        notify(f"the source is of {origin.untested}, which is newer than any that was tested, and it could not be run")
+    return replace(model, origin=origin), pipeline

@@ -7,14 +7,16 @@ the gap between two that go different ways is halved until they are neighbouring
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import InputError, notify, require
+from pwl_export.errors import InputError, require
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.pipeline import FittedPipeline
-from pwl_export.importing.source import OR_DISTIL
+from pwl_export.importing.source import NO_ANSWER, OR_DISTIL
+from pwl_export.importing.spellings import check_closed
 from pwl_export.model import GAP, AsIs, Column, Cuts, Frame, Levels, Lookup
 from pwl_export.model.limits import MAX_CUT, MAX_FEATURE, MAX_LEVELS, Array
 
@@ -65,6 +67,8 @@ class Columns:
         self._tried = {at: self._try(at) for at in range(len(self._names))}
         self._owned = {at: self._owns(at, values) for at, (_, values) in self._tried.items()}
         self._check_apart()
+        for at in source.spellings:
+            self._check_spellings(at)
 
     def readings(self) -> list[Reading]:
         owned = None
@@ -90,7 +94,7 @@ class Columns:
 
     def _odd(self, at: int, value: Any) -> Array | None:
         """Likewise for one value and the column's own inputs, or None if the source has no answer to it."""
-        with suppress(ValueError, TypeError):
+        with suppress(*NO_ANSWER):
             found = self._at(at, [value])[:, self._owned[at]]
             return found if self._head.takes_gaps or not np.isnan(found).any() else None
         return None
@@ -101,7 +105,7 @@ class Columns:
         if at in source.levels:
             return source.levels[at], self._at(at, source.levels[at])
         seen = np.unique(source.amounts(at)[np.isfinite(source.amounts(at))]).clip(-MAX_CUT, MAX_CUT)
-        near = np.r_[source.landmarks(at), self._head.special, self._landmarks(at)]
+        near = np.r_[source.landmarks(at), self._head.special, self._head.missing, self._landmarks(at)]
         near = near[np.abs(near) < MAX_CUT]
         groups: list[Any] = [
             source.base[self._names[at]],
@@ -137,9 +141,12 @@ class Columns:
         )
 
     def _owns(self, at: int, values: Array) -> list[int]:
-        for gap in self._source.kinds_of_gap(at).values() or [np.nan]:
-            with suppress(ValueError, TypeError):
-                values = np.vstack([values, self._at(at, [gap])])
+        odd_values = list(self._source.kinds_of_gap(at).values()) or [np.nan]
+        if at in self._source.levels:  # the rows' own spellings may all go one way
+            odd_values.append(self._source.stranger(at))
+        for value in odd_values:
+            with suppress(*NO_ANSWER):
+                values = np.vstack([values, self._at(at, [value])])
         varies = ~((values == self.base) | (np.isnan(values) & np.isnan(self.base))).all(axis=0)
         return [one for one in np.flatnonzero(varies).tolist() if one in self._ways.thresholds]
 
@@ -152,6 +159,20 @@ class Columns:
                     f"cannot import {self._source.name}: a step before its trees mixes the columns {pair}; add the "
                     f"mixture to the rows as a column of its own, or {OR_DISTIL}"
                 )
+
+    def _check_spellings(self, at: int) -> None:
+        """A spelling from the rows is needed if the steps treat it otherwise than one that was never seen."""
+        source = self._source
+        explained = {one for inputs in self._owned.values() for one in inputs}
+        if not self._owned[at] and explained.issuperset(self._head.tests):
+            return
+        inputs = self._tried[at][1]
+        is_needed = np.ones(len(inputs), dtype=bool)
+        with suppress(*NO_ANSWER):
+            unseen = self._at(at, [source.stranger(at)])
+            is_needed = ~((inputs == unseen) | (np.isnan(inputs) & np.isnan(unseen))).all(axis=1)
+        needed = source.spellings[at].learned.intersection(compress(source.spelt_levels(at), is_needed))
+        check_closed(source.name, self._names[at], source.rows[self._names[at]], needed)
 
     def _cuts(self, columns: list[int]) -> dict[int, Array]:
         """All the columns are searched at once. For each, a row of `spans` has two keys and the ways at them."""
@@ -207,8 +228,6 @@ class Columns:
         source, name, owned = self._source, self._names[at], self._owned[at]
         if not owned:
             return Reading(replace(Column.category(name, ("unused",)), map=Lookup((0,), 0, 0)), [], np.empty((1, 0)))
-        if at in source.trace.changed and source.base[name].dtype == object:
-            notify(f"a step changes the text of {name!r}, so a spelling that the rows lack counts as unseen")
         source.check_gaps(at, lambda value: self._odd(at, value))
         values, gap, unseen = (
             self._tried[at][1][:, owned],
@@ -221,7 +240,8 @@ class Columns:
         order = np.lexsort(values[first].T[::-1])
         *codes, other, fill = np.argsort(order)[way].tolist()
         levels = source.spelt_levels(at)
-        kept = [n for n, code in enumerate(codes) if code != other or len(codes) <= MAX_LEVELS] or [0]
+        is_listed = len(codes) <= MAX_LEVELS and at not in source.spellings
+        kept = [n for n, code in enumerate(codes) if code != other or is_listed] or [0]
         column = Column(
             name, Levels(tuple(levels[n] for n in kept)), Lookup(tuple(codes[n] for n in kept), other, fill)
         )

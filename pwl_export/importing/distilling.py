@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
 from pwl_export.errors import require
-from pwl_export.model import Frame, Model, Profile
+from pwl_export.model import Frame, Model, Origin, Profile
 from pwl_export.model.cells import as_text
 from pwl_export.model.frame import Names, as_array, column_keys
 from pwl_export.model.limits import MAX_LEVELS, Array
@@ -19,13 +20,15 @@ _ROWS, _MOST_COPIES, _MOST_VALUES = 50_000, 30, 4_000_000
 _NEIGHBOURS, _MOST_SEARCHED = 12, 8_000
 _FROM_NEIGHBOUR, _FROM_ANYWHERE = 0.5, 0.04  # the share of a made-up row's values
 _LEAST_CHANCE = 0.02
+_HELD_ONE_IN, _MOST_HELD = 5, 5_000
 
 
 def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
     """The model within the budget that best imitates the teacher, which is anything with `predict` or `predict_proba`.
 
-    It learns the teacher's answers to X, and to rows that are made up from the values of neighbouring rows of X. The
-    model's `agreement` is the share of X on which the two give the same class.
+    A fifth of X is held out, and the model's `agreement` is the share of those rows on which the two give the same
+    class. It learns the teacher's answers to the other rows, and to rows that are made up from the values of
+    neighbouring ones.
     """
     require(
         hasattr(teacher, "predict") or hasattr(teacher, "predict_proba"),
@@ -33,17 +36,31 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
     )
     student, rng = AutoClassifier(budget=budget), np.random.default_rng(0)
     rows, student.categorical = _typed(student, teacher, X)
-    parents, picks = _picks(rows, rng)
-    classes, chances = _answers(teacher, _taken(X, picks, rows.columns))
-    row, label = np.nonzero(chances >= np.minimum(_LEAST_CHANCE, chances.max(axis=1, keepdims=True)))
+    require(len(rows) >= _HELD_ONE_IN, f"distilling needs at least {_HELD_ONE_IN} rows, so that some can be held out")
+    held, learned = np.split(rng.permutation(len(rows)), [min(len(rows) // _HELD_ONE_IN, _MOST_HELD)])
+    parents, picks = _picks(rows.take(learned), rng)
+    picks = learned[picks]
+    asked = np.vstack([picks, held[:, None].repeat(picks.shape[1], axis=1)])
+    classes, answers = _answers(teacher, _taken(X, asked, rows.columns))
+    chances, held_chances = np.split(answers, [len(picks)])
+    is_taught = (chances > 0) & (chances >= np.minimum(_LEAST_CHANCE, chances.max(axis=1, keepdims=True)))
+    row, label = np.nonzero(is_taught)
     require(len(set(label)) > 1, "the teacher gives every row the same class, so there is nothing to learn")
     made = Frame({name: rows[name][own[row]] for name, own in zip(rows.columns, picks.T, strict=True)})
     with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
         model = student.fit(made, classes[label], chances[row, label], groups=parents[row]).model_
-    real = min(len(rows), _ROWS)
-    own = np.array(model.classes)[model.predict_index(rows.take(parents[:real]))]
-    agreement = float(np.mean(own == classes[chances[:real].argmax(axis=1)]))
-    return replace(model, agreement=agreement, profile=Profile.of(model.encoding.numbers(rows)))
+    given = np.array(model.classes)[model.predict_index(rows.take(held))]
+    is_same = (given == classes[held_chances.argmax(axis=1)]) & held_chances.any(axis=1)
+    origin = Origin(len(held), differing=int((~is_same).sum()), is_distilled=True)
+    if isinstance(teacher, Model) and teacher.origin:
+        origin = replace(
+            origin,
+            untested=teacher.origin.untested,
+            unknown_fields=teacher.origin.unknown_fields,
+            guessed_categories=teacher.origin.guessed_categories,
+        )
+    profile = Profile.of(model.encoding.numbers(rows))
+    return replace(model, agreement=float(is_same.mean()), origin=origin, profile=profile)
 
 
 def _typed(student: AutoClassifier, teacher: Any, X: Any) -> tuple[Frame, list[str]]:
@@ -102,6 +119,14 @@ def _taken(X: Any, picks: Array, names: list[str]) -> Any:
 
 def _answers(teacher: Any, X: Any) -> tuple[Array, Array]:
     """The classes, and each row's share of each. Probabilities count unless the answers go against them."""
+    if isinstance(teacher, Model) and teacher.can_abstain:  # a row that gets no class teaches nothing
+        winners = teacher.predict_index(X)
+        shares = np.eye(len(teacher.classes))[winners]
+        if teacher.calibration and not teacher.offsets:
+            shares = np.vstack([teacher.probabilities(chunk) for chunk in teacher.chunks(X)])
+        return np.array(teacher.classes), np.where(winners[:, None] >= 0, shares, 0)
+    if hasattr(teacher, "save_raw"):  # XGBoost's booster takes only its own kind of matrix
+        X = import_module("xgboost").DMatrix(X, enable_categorical=True)
     with warnings.catch_warnings(action="ignore"):
         has_chances = teacher.calibration if isinstance(teacher, Model) else hasattr(teacher, "predict_proba")
         chances: Any = np.asarray(teacher.predict_proba(X), dtype=np.float64) if has_chances else None

@@ -31,14 +31,18 @@ class CategoryEffect:
 
 @dataclass(frozen=True)
 class Effects:
-    """A plane's value is `constants`, plus each number's slope times its distance from `base`, plus shifts."""
+    """A plane's value is `constants`, plus each number's slope times its distance from `base`, plus shifts.
+
+    A number's range reaches `headroom` times as far from the middle as its values do.
+    """
 
     base: Frame
     columns: list[NumberEffect | CategoryEffect]
     constants: Array
+    headroom: float
 
 
-def measure(source: FittedPipeline) -> Effects:
+def measure(source: FittedPipeline, headroom: float) -> Effects:
     base = source.base
     here = source.apply(source.head.values, base)[0]
     columns: list[NumberEffect | CategoryEffect] = []
@@ -53,11 +57,11 @@ def measure(source: FittedPipeline) -> Effects:
             number, passed = _number(source, at, here)
             columns.append(number)
             constants -= passed
-    return Effects(base, columns, constants)
+    return Effects(base, columns, constants, headroom)
 
 
 def with_and_without_outliers(effects: Effects) -> list[Effects]:
-    """A few wild values would take most of a column's cells, and clamping them often changes no class."""
+    """A few wild values would take most of a column's cells, so it may be better to give their rows no class."""
 
     def tamed(effect: NumberEffect | CategoryEffect) -> NumberEffect | CategoryEffect:
         if isinstance(effect, CategoryEffect):

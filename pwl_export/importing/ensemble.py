@@ -1,7 +1,9 @@
 """A source's trees, in floating point and on its own inputs."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +73,36 @@ class Ensemble:
     levels: Mapping[int, list[Any]] = field(default_factory=dict)  # for the inputs that the library itself encodes
     is_count: bool = False  # the leaves are shares of a vote
     front: Any = None  # a transformer inside the classifier
+    missing: float = np.nan  # a value that counts as missing, as NaN does
+    is_missing_assumed: bool = False  # the source does not say which value that is
+    unnamed: Sequence[int] = ()  # the inputs that are categories whose names the source does not hold
+    rounds_integers: bool = False  # the library reads an array of integers as float32
+
+    @cached_property
+    def tests(self) -> dict[int, list[Test]]:
+        """The tests of each input that has any."""
+        by_input = defaultdict(list)
+        for tree in self.trees:
+            for test in tree.tests.values():
+                by_input[test.input].append(test)
+        return dict(by_input)
+
+    def scores(self, numbers: Array) -> Array:
+        """Return each class's score in floating point, shape (rows, classes)."""
+        values = self.tested(numbers)
+        scores = np.tile(self.starts, (len(values), 1))
+        for tree in self.trees:
+            served = slice(None) if tree.owner is None else tree.owner
+            waiting = [(0, np.arange(len(values)))]
+            while waiting:
+                node, rows = waiting.pop()
+                if node not in tree.tests:
+                    scores[rows, served] += tree.values[node]
+                elif len(rows):
+                    test = tree.tests[node]
+                    is_right = test.goes_right(values[rows, test.input])
+                    waiting += [(tree.left[node], rows[~is_right]), (tree.right[node], rows[is_right])]
+        return scores
 
     def check(self, width: int) -> None:
         for tree in self.trees:
@@ -111,7 +143,12 @@ class Ensemble:
     def tested(self, numbers: Array) -> Array:
         """Those numbers as the tests see them."""
         with np.errstate(over="ignore", under="ignore"):
-            return self.prepared(numbers.astype(self.dtype).astype(np.float64))
+            return self.prepared(self.with_gaps(numbers.astype(self.dtype).astype(np.float64)))
+
+    def with_gaps(self, numbers: Array) -> Array:
+        """Return the numbers with NaN in place of the value that counts as missing."""
+        with np.errstate(over="ignore", under="ignore"):
+            return np.where(numbers.astype(self.dtype) == self.dtype(self.missing), np.nan, numbers)
 
     def _column(self, at: int, values: Array) -> Array:
         if at not in self.levels:

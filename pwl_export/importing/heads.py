@@ -61,6 +61,8 @@ def link_of(classifier: Any) -> Link:
     """Found by trying each on the classifier's own probabilities."""
     if not hasattr(classifier, "predict_proba") or not hasattr(classifier, "decision_function"):
         return Link()
+    if type(classifier) is NearestCentroid and _has_equal_priors(classifier):
+        return Link()  # its classes then come from plain distances, and its probabilities from other ones
     X = np.random.default_rng(0).normal(size=(40, classifier.n_features_in_)) * np.geomspace(1e-6, 10, 40)[:, None]
     with warnings.catch_warnings(action="ignore"):
         scores, chances = classifier.decision_function(X).reshape(len(X), -1), classifier.predict_proba(X)
@@ -157,9 +159,13 @@ def _centroids(classifier: Any) -> Head:
     if classifier.metric != "euclidean":
         raise refusal(classifier, f"its metric is {classifier.metric!r}, and only the euclidean one gives planes")
     classes = len(classifier.classes_)
-    if np.allclose(classifier.class_prior_, 1 / classes):
+    if _has_equal_priors(classifier):
         return _largest(lambda X: with_ones(dense(X)) @ nearest_planes(classifier.centroids_).T, classes)
     return _largest(classifier.decision_function, classes)
+
+
+def _has_equal_priors(classifier: Any) -> bool:
+    return bool(np.allclose(classifier.class_prior_, 1 / len(classifier.classes_)))
 
 
 def oblique_head(tree: SourceTree) -> Head:
@@ -167,6 +173,8 @@ def oblique_head(tree: SourceTree) -> Head:
     splits, tests = list(tree.tests), list(tree.tests.values())
     if not splits:
         raise refusal("the tree", "it must have at least one split")
+    if any(test.codes is not None for test in tests):
+        raise refusal("the tree", f"it has categorical_features, and is very deep or behind a projection; {OR_DISTIL}")
     branch = ~(tree.values.argmax(axis=1) if tree.owner is None else (tree.values > 0) * 1)
     branch[splits] = np.arange(len(splits))
     nodes = (Node(at, int(branch[tree.left[node]]), int(branch[tree.right[node]])) for at, node in enumerate(splits))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from pwl_export.model import Calibration
 from pwl_export.model.limits import Array
@@ -27,6 +27,16 @@ class Link:
 
     def chances(self, leads: Array) -> Array:
         return self.curve(leads) if self.curve else np.asarray(expit(self.scale * leads))
+
+    def probabilities(self, scores: Array) -> Array:
+        """Return each class's probability, from a column of leads or from a column of scores for each class."""
+        if scores.shape[1] == 1:
+            second = self.chances(scores[:, 0])
+            return np.column_stack([1 - second, second])
+        if self.kind == "softmax":
+            return np.asarray(softmax(self.scale * scores, axis=1))
+        parts = scores if self.kind == "shares" else expit(self.scale * scores)
+        return np.asarray(parts if self.kind == "sigmoids" else parts / parts.sum(axis=1, keepdims=True))
 
     def frozen(self, unit: float, reach: int) -> Calibration | None:
         """For integer scores with `unit` points to one of the source's, and leads of `reach` points at most."""

@@ -14,9 +14,11 @@ from sklearn.compose import ColumnTransformer
 
 from pwl_export.errors import InputError, require
 from pwl_export.importing.ensemble import Ensemble, Known, columns_of
+from pwl_export.importing.guesses import was_trained_in_float32
 from pwl_export.importing.heads import dense
-from pwl_export.importing.source import Said, Source
-from pwl_export.importing.steps import Trace
+from pwl_export.importing.source import NO_ANSWER, Said, Source
+from pwl_export.importing.spellings import Spellings, suggested_spellings
+from pwl_export.importing.steps import Trace, encoded_levels
 from pwl_export.model import Column, Frame
 from pwl_export.model.cells import as_numbers, as_text, is_missing
 from pwl_export.model.frame import Names, as_array, column_keys, listing
@@ -25,7 +27,10 @@ from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 
 
 class FittedPipeline:
-    """`levels` has the values of each column of categories, and `base` is a typical row."""
+    """`levels` has the values of each column of categories, and `base` is a typical row.
+
+    `spellings` tells, for each column of text that no encoder takes as it is, where its levels came from.
+    """
 
     def __init__(self, source: Source, X: Any) -> None:
         self._source, self.head, self.link, self.name, self.classes = (
@@ -49,6 +54,9 @@ class FittedPipeline:
         texts = {at for at, name in enumerate(self.rows.columns) if not _is_numeric(self.rows[name])}
         self.trace = Trace(self.steps, self.rows.columns, texts, has_trees)
         encoded = {at: own for at, own in self.trace.levels.items() if at not in self.trace.amounts or at in texts}
+        self._is_rounded = has_trees and self.head.rounds_integers and self._gives_integers()
+        if self._is_rounded:
+            self.head = replace(self.head, dtype=np.float32)
         if has_trees and self.head.find_levels:
             inputs = self.apply(lambda inputs: inputs, self.rows) if self.steps or self._is_frame else self.rows
             self.head = replace(self.head, levels=self.head.find_levels(_known(inputs)))
@@ -57,6 +65,7 @@ class FittedPipeline:
             at for at, name in enumerate(self.rows.columns) if has_trees and self.steps and self._declared.get(name)
         }
         texts -= {at for at in texts if has_trees and not self.steps and _spells_numbers(self._column(at))}
+        self.spellings: dict[int, Spellings] = {}
         self.levels = {at: self._levels(at, encoded.get(at)) for at in sorted(texts | declared | encoded.keys())}
         self._gaps = {at: [level for level in own if is_missing(level)] for at, own in encoded.items()}
 
@@ -154,9 +163,31 @@ class FittedPipeline:
     def said(self, rows: Frame | None = None) -> Said | None:
         """The source's own answers to these rows, or to the user's just as they were given."""
         if self.runs_on_inputs:
-            return self._source.run(self.numbers(self.rows if rows is None else rows))
-        is_as_fitted = rows is None and self._is_frame and list(map(str, self._given.columns)) == self.rows.columns
-        return self._source.run(self._given if is_as_fitted else self._native(self.rows if rows is None else rows))
+            numbers = self.numbers(self.rows if rows is None else rows)
+            return self._source.run(_as_float32(numbers) if self._is_rounded else numbers)
+        if rows is None and self._is_as_fitted:
+            return self._source.run(self._given)
+        rows = self.rows if rows is None else rows
+        if self._is_rounded:  # probe rows are not integers, so the library would not round them itself
+            rows = Frame({name: _as_float32(rows[name]) for name in rows.columns})
+        return self._source.run(self._native(rows))
+
+    @property
+    def _is_as_fitted(self) -> bool:
+        """Whether the source can take the user's rows just as they were given."""
+        if self._is_frame:
+            return list(map(str, self._given.columns)) == self.rows.columns
+        return type(self._given) is np.ndarray and self._given.dtype.kind in "iuf"
+
+    def _gives_integers(self) -> bool:
+        """Whether the trees get an array of integers. A file's rows have no such type, so there the cuts tell."""
+        if isinstance(self._given, Frame):
+            return not self._source.names and not self.steps and was_trained_in_float32(self.head)
+        inputs = self._given if self._is_as_fitted else self._native(self.rows)
+        with warnings.catch_warnings(action="ignore"):
+            for step in self.steps:
+                inputs = step.transform(inputs)
+        return isinstance(inputs, np.ndarray) and inputs.dtype.kind in "iu"
 
     def varied(self, base: Frame, name: str, values: Sequence[Any]) -> Frame:
         """Copies of the one row `base`, with each of the values in the column `name`."""
@@ -179,6 +210,8 @@ class FittedPipeline:
         is_plain = listed is not None and not (self.steps and at in self.trace.amounts)
         own = [] if is_plain else [value for value in self._column(at).tolist() if isinstance(value, Hashable)]
         given = (self._declared.get(name) or list(dict.fromkeys(own)))[: 2 * MAX_LEVELS * (not is_plain)]
+        if isinstance(self.head, Ensemble) and not is_plain and not _is_numeric(self._column(at)):
+            given = self._with_spellings(at, given, listed or [])
         levels = [level for level in dict.fromkeys([*(listed or ()), *given]) if not is_missing(level)]
         is_lost = [one for one in levels if isinstance(one, int | np.integer) and abs(int(one)) > 2**53]
         require(
@@ -187,6 +220,22 @@ class FittedPipeline:
         )
         require(levels or listed is None, f"an encoder was fitted on the column {name!r}, which held nothing but gaps")
         return levels or ["unused"]
+
+    def _with_spellings(self, at: int, given: list[Any], listed: list[Any]) -> list[Any]:
+        """Return the rows' spellings, and those that the source's own levels suggest and that its steps can take."""
+        vocabularies = [levels for step in self.steps for levels in encoded_levels(step)]
+        vocabularies += self.head.levels.values()
+        suggested = suggested_spellings(given, vocabularies)
+        known = {word for levels in (listed, *vocabularies) for word in levels if isinstance(word, str)}
+        learned = set(as_text(np.array(given, dtype=object)).tolist()) - {None, *suggested, *known}
+        self.spellings[at] = Spellings(known, learned)
+        first = self.rows.take(np.zeros(len(suggested), dtype=np.int64))
+        tried = {name: first[name] for name in first.columns}
+        tried[self.rows.columns[at]] = np.array(suggested, dtype=object)
+        with suppress(*NO_ANSWER):
+            self.numbers(Frame(tried))
+            return [*given, *suggested]
+        return given
 
     def _native(self, rows: Frame) -> Any:
         """As the source takes them."""
@@ -222,6 +271,13 @@ class FittedPipeline:
         is_narrow = isinstance(self.head, Ensemble) and self.rows[name].dtype == np.float32
         with np.errstate(over="ignore"):
             return values.astype(np.float32) if is_narrow else values
+
+
+def _as_float32(values: Array) -> Array:
+    if values.dtype.kind not in "iuf":
+        return values
+    with np.errstate(over="ignore", under="ignore"):
+        return values.astype(np.float32).astype(np.float64)
 
 
 def _spells_numbers(values: Array) -> bool:

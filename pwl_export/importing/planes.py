@@ -13,8 +13,6 @@ from pwl_export.model.readers.grid import floor_scaled
 from pwl_export.train.freeze import Draft, round_draft
 from pwl_export.train.scaling import Scaling
 
-_HEADROOM = 2  # the source does not clamp, so the range reaches this much farther from the middle than X does
-
 
 def _planes_of(model: Model) -> Planes:
     assert isinstance(model.rule, PlaneRule)
@@ -53,7 +51,7 @@ def _balanced(effects: Effects, limit: int) -> Encoding:
     ranges = {}
     for number in numbers:
         low, high = float(number.values.min()), float(number.values.max())
-        beyond = (high - low) * (_HEADROOM - 1) / 2
+        beyond = (high - low) * (effects.headroom - 1) / 2
         ranges[number.name] = low - beyond, high + beyond
     finest = {effect.name: spanning(effect, *ranges[effect.name], limit) for effect in numbers}
     per_cell = [math.ldexp(np.abs(effect.slopes).max(), -finest[effect.name].grid.exponent) for effect in numbers]

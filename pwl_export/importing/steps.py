@@ -46,7 +46,7 @@ class Trace:
 
     def __init__(self, steps: Sequence[Any], names: list[str], texts: Collection[int], has_trees: bool) -> None:
         self.levels, self.edges, self.amounts = dict[int, list[Any]](), dict[int, list[float]](), set[int]()
-        self.changed, self.has_hidden_bins = set[int](), False  # by a user's function; whose edges are not known
+        self.has_hidden_bins = False  # whose edges are not known
         self._texts, self._has_trees, sources = texts, has_trees, list(range(len(names)))
         with suppress(*[IndexError] * has_trees):  # a step of the user's own may add or drop columns unseen
             for step in steps:
@@ -80,7 +80,6 @@ class Trace:
             return self._encoded(step, sources)
         self._check(step)
         self.amounts.update(sources)
-        self.changed.update(sources if kind is preprocessing.FunctionTransformer else ())
         if kind in _PROJECTIONS:
             return [_AMOUNT] * len(step.get_feature_names_out())
         return [source if source == _STEPWISE or source in self._texts else _AMOUNT for source in sources]
@@ -116,6 +115,19 @@ class Trace:
                 known = (self.edges if is_binned else self.levels).setdefault(source, [])
                 known += (own[1:-1] if is_binned else own).tolist()
         return [_STEPWISE] * len(step.get_feature_names_out())
+
+
+def encoded_levels(step: Any) -> list[list[Any]]:
+    """Return the levels of each column of every encoder within the step, whichever raw column they stem from."""
+    if isinstance(step, Pipeline):
+        parts = [part for _, part in step.steps]
+    elif isinstance(step, FeatureUnion):
+        parts = [part for _, part in step.transformer_list]
+    elif isinstance(step, ColumnTransformer):
+        parts = [part for _, part, _ in step.transformers_]
+    else:
+        return [list(levels) for levels in getattr(step, "categories_", ())] if isinstance(step, _ENCODERS) else []
+    return [levels for part in parts for levels in encoded_levels(part)]
 
 
 def _positions(step: Any, chosen: Any) -> list[int]:

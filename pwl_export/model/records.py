@@ -13,6 +13,7 @@ from pwl_export.model.limits import (
     Array,
     check_integer,
     check_real,
+    check_text,
     integer_array,
     real_array,
 )
@@ -89,10 +90,14 @@ class Construction:
 
 @dataclass(frozen=True)
 class Origin:
-    """How an imported model compared with its source, on the user's `rows` and on `probes` made at its thresholds.
+    """How an imported model compared with its source, on the user's `rows` and on `probes` that were made up.
 
-    The counts are 0 if the source could not be run. `differing` of them got another class, and no probability was
-    further off than `probability_gap`. A forest gives its source's class wherever it wins by `sure_margin` points.
+    The counts are 0 if the source could not be run. `differing` of them did not get the source's class, and
+    `unanswered` of those got none. No probability was further off than `probability_gap`. A forest gives its source's
+    class wherever it wins by `sure_margin` points. If the model `is_distilled`, the rows were held out from it.
+
+    `untested` names a library that is newer than any that was tested, `unknown_fields` are those of the source that
+    were not read, and `guessed_categories` are the columns whose categories the source did not name.
     """
 
     rows: int = 0
@@ -100,8 +105,17 @@ class Origin:
     differing: int = 0
     probability_gap: float | None = None
     sure_margin: int | None = None
+    unanswered: int = 0
+    is_distilled: bool = False
+    untested: str = ""
+    unknown_fields: tuple[str, ...] = ()
+    guessed_categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for count in (self.rows, self.probes, self.differing, self.sure_margin or 0):
+        for count in (self.rows, self.probes, self.differing, self.sure_margin or 0, self.unanswered):
             check_integer(count, "a count in the origin", 0, 2**53)
         check_real(self.probability_gap or 0, "the gap in the probabilities", 0, 1)
+        require(isinstance(self.is_distilled, bool), "is_distilled must be true or false")
+        require(self.rows or not self.is_distilled, "a distilled model's origin needs rows")
+        for name in (self.untested, *self.unknown_fields, *self.guessed_categories):
+            check_text(name, "a name in the origin")

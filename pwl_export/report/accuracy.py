@@ -20,6 +20,11 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
         "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} held-out {found.unit} "
         f"({found.method}; 95% interval {low:.1%} to {high:.1%})"
     }
+    if not found.is_held_out:
+        lines["Accuracy"] = (
+            f"{found.accuracy:.1%} on the {found.rows:,} labelled rows {found.method}. The source may have trained on "
+            "them, so it may do worse on new rows."
+        )
     if found.smoothed is not None:
         lines["Smoothed"] = f"{found.smoothed:.1%} of a stream's answers to those windows are right"
     if 0 < (answered := 1 - found.unclassified) < 1:

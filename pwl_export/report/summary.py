@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pwl_export.errors import notify
 from pwl_export.export.c.size import flash_bytes, instructions, ram_bytes
-from pwl_export.model import Model, as_model
+from pwl_export.model import Model, Origin, as_model
 from pwl_export.model.frame import counted, listing
 from pwl_export.report.document import named
 
@@ -84,7 +84,12 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
             + _FOR_RARE * (not model.offsets and not model.origin)
         )
     unit = "windows" if model.window else "rows"
-    if (model.min_margin or model.familiar) if model.window else model.can_abstain:
+    if model.origin and model.familiar:
+        lines["No class"] = (
+            f"for a row with a value far beyond those given, as {(answers < 0).mean():.2%} of these are; "
+            "explain lists the ranges"
+        )
+    elif (model.min_margin or model.familiar) if model.window else model.can_abstain:
         unsure = " or too unsure" * bool(getattr(estimator, "min_confidence", None)) + " or unfamiliar" * bool(
             model.familiar
         )
@@ -112,28 +117,51 @@ def source_line(model: Model) -> str:
     """How an imported or distilled model compares with its source."""
     if not (origin := model.origin):
         return f"the model imitates its source, and gives the same class on {model.agreement:.2%} of the rows"
-    if origin.rows:
-        rows = counted(origin.rows, "row") + f" and {origin.probes:,} probe rows at its thresholds" * bool(
-            origin.probes
+    sentences = [_comparison(origin)]
+    if origin.untested:
+        sentences.append(f"It is of {origin.untested}, which is newer than any that pwl-export was tested with.")
+    if origin.unknown_fields:
+        sentences.append(f"It holds {listing(origin.unknown_fields)}, which pwl-export does not know.")
+    if origin.guessed_categories:
+        sentences.append(
+            f"It names no categories for {listing(origin.guessed_categories)}. Those of the rows were ASSUMED, in "
+            "order, and running the source cannot check them."
         )
-        same = f"all but {origin.differing:,}" if origin.differing else "all"
-        gap = (
-            ""
-            if origin.probability_gap is None
-            else f", and probabilities within {max(origin.probability_gap, 1e-6):.1g}"
+    if origin.sure_margin is not None:
+        sentences.append(_rounding(model, origin.sure_margin))
+    return " ".join(sentences)
+
+
+def _comparison(origin: Origin) -> str:
+    rows = counted(origin.rows, "row")
+    if origin.is_distilled:
+        return (
+            "was distilled, so the model only imitates its source. It gives the same class on "
+            f"{1 - origin.differing / origin.rows:.2%} of {rows} that it did not learn from."
         )
-        said = f"was run on {rows}. The model gives the same class on {same} of them{gap}."
-    else:
-        said = "could not be run here, so the model was NOT COMPARED with it. That needs the source's own library."
-    if origin.sure_margin is None:
-        return said
-    scale = model.calibration.scale if model.calibration and model.calibration.link == "softmax" else 0
-    margin = (
-        f"{origin.sure_margin:,} in its integer scores"
-        + f" ({origin.sure_margin * scale:.1g} in log-odds)" * bool(scale)
-    )
-    rounding = f"only where the winner leads by less than {margin}" if origin.sure_margin else "nowhere"
-    return f"{said} Rounding the leaves can change the class {rounding}."
+    if not origin.rows:
+        return (
+            "could not be run here, so the model was NOT COMPARED with it. That needs the source's own library, in a "
+            "version as new as the file."
+        )
+    if origin.probes:
+        kind = "that mix their values" if origin.sure_margin is None else "at its thresholds"
+        rows += f" and {origin.probes:,} probe rows {kind}"
+    same = f"all but {origin.differing:,} of them" if origin.differing else "all of them"
+    if origin.unanswered:
+        same += f" ({origin.unanswered:,} lie beyond its range, and get no class)"
+    if origin.probability_gap is not None:
+        same += f", and probabilities within {max(origin.probability_gap, 1e-6):.1g}"
+    return f"was run on {rows}. The model gives the same class on {same}."
+
+
+def _rounding(model: Model, sure_margin: int) -> str:
+    if not sure_margin:
+        return "Rounding the leaves can change the class nowhere."
+    margin = f"{sure_margin:,} in its integer scores"
+    if model.calibration and model.calibration.link == "softmax":
+        margin += f" ({sure_margin * model.calibration.scale:.1g} in log-odds)"
+    return f"Rounding the leaves can change the class only where the winner leads by less than {margin}."
 
 
 def _decision(reached: "Reached") -> str:

@@ -33,6 +33,7 @@ class Assessment:
     unit: str = "rows"
     worth: float = 1  # of a row, as a share of an independent one
     smoothed: float | None = None  # the accuracy of a stream's answers
+    is_held_out: bool = True  # or else the model's source may have trained on the rows
 
     @staticmethod
     def of(method: str, tests: list[tuple[Model, Any, Array]], training_labels: Array) -> "Assessment":
@@ -127,6 +128,11 @@ def _rankings(tests: list[tuple[Model, Any, Array]], truth: Array) -> tuple[Rank
     scored = ~np.isnan(chances[0])
     found = (Ranking(label, truth[scored] == label, own[scored]) for label, own in zip(labels, chances, strict=True))
     return tuple(one for one in found if 0 < one.truth.sum() < len(one.truth))
+
+
+def assess_imported(model: Model, rows: Frame, labels: Array, title: str) -> Assessment:
+    """Measure an imported model on the rows that it was imported with, which its source may have trained on."""
+    return replace(Assessment.of(f"of {title}", [(model, rows, labels)], labels), is_held_out=False)
 
 
 def labels_as_text(model: Model, rows: Any) -> Array:

@@ -10,16 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from pwl_export.errors import notify, require
+from pwl_export.errors import InputError, require
 from pwl_export.importing.ensemble import Ensemble, Known, SourceTree, Test
 from pwl_export.importing.libraries.outputs import said
 from pwl_export.importing.libraries.running import elsewhere
+from pwl_export.importing.libraries.versions import unknown_fields, untested, version_in
 from pwl_export.importing.links import Link
-from pwl_export.importing.source import OR_DISTIL, Source, not_a_classifier, refusal
+from pwl_export.importing.source import OR_DISTIL, Source, refusal, unknown_objective
 from pwl_export.model.limits import Array
 
 _ZERO = 1.0000000180025095e-35  # it takes anything this small for 0
 _LINKS = {"binary": "softmax", "cross_entropy": "softmax", "multiclass": "softmax", "multiclassova": "sigmoids"}
+_FIELDS = {
+    "": "Tree average_output feature_infos feature_names label_index max_feature_idx monotone_constraints num_class "
+    "num_tree_per_iteration objective tree tree_sizes version",
+    "Tree": "Tree cat_boundaries cat_threshold decision_type internal_count internal_value internal_weight is_linear "
+    "leaf_count leaf_value leaf_weight left_child num_cat num_leaves right_child shrinkage split_feature split_gain "
+    "threshold",
+}
 
 
 def from_object(given: Any) -> Source:
@@ -30,17 +38,13 @@ def from_object(given: Any) -> Source:
 
 def from_file(content: bytes) -> Source:
     text = content.decode().replace("\r\n", "\n")
-    body, after = text.split("end of trees")
-    first, *blocks = re.split(r"^(?=Tree=)", body, flags=re.MULTILINE)
+    first, blocks, after = _parts(text)
     header = _fields(first)
-    is_cut = "end of parameters" not in after
-    is_whole = "tree_sizes" not in header or list(map(len, blocks)) == list(map(int, header["tree_sizes"].split()))
-    require(is_whole and not is_cut, "it was cut short or edited after LightGBM wrote it")
     objective, *options = header.get("objective", "custom").split()
-    if objective == "custom":
-        raise refusal("LightGBM", f"its objective is a custom one, so its scores have no known meaning; {OR_DISTIL}")
+    if objective in ("custom", "none"):
+        raise refusal("LightGBM", _custom_advice(int(header["num_tree_per_iteration"])))
     if objective not in _LINKS:
-        raise not_a_classifier("LightGBM", f" ({objective:.30})")
+        raise unknown_objective("LightGBM", objective)
 
     outputs, names = int(header["num_tree_per_iteration"]), header["feature_names"].split(" ")
     require(0 < outputs <= len(blocks) and not len(blocks) % outputs, "its trees do not fit its classes")
@@ -58,9 +62,17 @@ def from_file(content: bytes) -> Source:
     is_coded = [not info.startswith(("[", "none")) for info in header["feature_infos"].split()]
     require(len(is_coded) == len(names), "its columns do not fit their ranges")
     coded = sorted({test.input for tree in trees for test in tree.tests.values() if test.codes is not None})
-    if coded and "pandas_categorical" not in after:
-        notify("the file lists no categories, so the values of its categorical columns are taken to be their codes")
-    head = Ensemble(trees, np.zeros(classes), prepared=partial(_prepared, coded), special=(-_ZERO, _ZERO))
+    head = Ensemble(
+        trees,
+        np.zeros(classes),
+        prepared=partial(_prepared, coded),
+        special=(-_ZERO, _ZERO),
+        unnamed=() if "pandas_categorical" in after else coded,
+        rounds_integers=True,
+    )
+    version = version_in(header.get("version", ""))
+    flags = [line for line in first.splitlines() if line and "=" not in line]
+    document = dict.fromkeys([*header, *flags]) | {"Tree": list(map(_fields, blocks))}
     head.check(len(names))
     return Source(
         "LightGBM",
@@ -69,7 +81,34 @@ def from_file(content: bytes) -> Source:
         tuple(range(classes)),
         len(names),
         () if all(re.fullmatch(r"Column_\d+", name) for name in names) else names,
-        lambda numbers: said(elsewhere("lightgbm", text.encode(), numbers), classes),
+        lambda numbers: said(elsewhere("lightgbm", text.encode(), numbers, version), classes),
+        untested=untested("LightGBM", version),
+        unknown_fields=unknown_fields(document, {holder: fields.split() for holder, fields in _FIELDS.items()}),
+    )
+
+
+def _parts(text: str) -> tuple[str, list[str], str]:
+    """Return the header, the text of each tree, and what follows the trees."""
+    damaged = "it was cut short or edited after LightGBM wrote it"
+    # Before version 2.2, no line closes the trees, and the parameters are not saved.
+    end = re.search(r"^end of trees$|^\nfeature importances:$", text, re.MULTILINE)
+    if end is None:
+        raise InputError(damaged)
+    after = text[end.start() :]
+    first, *blocks = re.split(r"^(?=Tree=)", text[: end.start()], flags=re.MULTILINE)
+    header = _fields(first)
+    if "tree_sizes" in header:
+        require(list(map(len, blocks)) == list(map(int, header["tree_sizes"].split())), damaged)
+    is_old = "feature importances:" in after and "\nparameters:" not in after
+    require(is_old or "end of parameters" in after or "pandas_categorical:" in after, damaged)
+    return first, blocks, after
+
+
+def _custom_advice(outputs: int) -> str:
+    line = "objective=binary sigmoid:1" if outputs == 1 else f"objective=multiclass num_class:{outputs}"
+    return (
+        "it was trained with a custom loss, so it does not say what its scores mean; if they are the log-odds of "
+        f"classes, add the line '{line}' to its saved file, above feature_names, and import that file"
     )
 
 

@@ -8,10 +8,11 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from pwl_export.errors import require
-from pwl_export.importing.libraries.outputs import said
+from pwl_export.importing.libraries.onnx_running import GraphRunner
+from pwl_export.importing.libraries.versions import untested
 from pwl_export.importing.links import Link
 from pwl_export.importing.networks import Network
-from pwl_export.importing.source import OR_DISTIL, Said, Source, refusal
+from pwl_export.importing.source import OR_DISTIL, Source, refusal
 from pwl_export.model.limits import MAX_FEATURES, Array
 
 _IDLE = ("Identity", "Cast", "Dropout", "Flatten", "Reshape", "Squeeze")
@@ -58,45 +59,36 @@ def from_file(content: bytes) -> Source:
         "its input has no fixed number of columns",
     )
     layers, end, scores = _chain(graph, constants, inputs[0].name, width)
-    count = max(2, len(layers[-1][1]))
     if end is None and graph.output[0].name == "variable":  # as skl2onnx names a regressor's output
         raise refusal("ONNX", "it is a model for regression, and only classifiers can be imported")
-    labels = next(
-        (values for name, values in constants.items() if name.startswith("classes") and values.shape == (count,)), None
-    )
-    classes = tuple(range(count) if labels is None else labels.tolist())
     link = Link("sigmoids" if end == "Sigmoid" and len(layers[-1][1]) > 1 else "softmax")
     network = Network(layers)
     require(all(np.isfinite(part).all() for layer in layers for part in layer), "a weight is not a number")
+    runner = GraphRunner(proto, inputs[0], scores, len(layers[-1][1]))
+    classes = runner.classes()
+    opset = max((one.version for one in proto.opset_import if one.domain in ("", "ai.onnx")), default=0)
     return Source(
-        "ONNX network", network, link, classes, width, (), lambda numbers: _run(proto, inputs[0], scores, end, numbers)
+        "ONNX network",
+        network,
+        link,
+        classes,
+        width,
+        run=lambda numbers: runner.said(numbers, classes, link),
+        untested=untested("ONNX opset", (opset,)),
     )
 
 
 def _chain(
     graph: Any, constants: dict[str, Array], tensor: str, width: int
 ) -> tuple[list[tuple[Array, Array]], str | None, str]:
-    """Each layer's weights (inputs, outputs) and biases, the operator that ends the chain, and the last tensor."""
+    """Each layer's weights (inputs, outputs) and biases, the operator that ends the chain, and the scores' tensor."""
     layers, layer, is_dense = list[tuple[Array, Array]](), (np.ones(width), np.zeros(width)), False
     for at, node in enumerate(graph.node):
         if tensor not in node.input:
             continue
         if node.op_type in _ENDS:
-            is_complement = [one.op_type == "Sub" and np.all(constants.get(one.input[0]) == 1) for one in graph.node]
-            others = [
-                one.op_type
-                for one, fine in list(zip(graph.node, is_complement, strict=True))[at:]
-                if not fine and one.op_type not in _LABELLING
-            ]
-            require(
-                not others,
-                f"it has the operator {''.join(others[:1]):.40} after its {node.op_type}, which cannot be followed",
-            )
-            return (
-                _ended(layers, layer, is_dense),
-                node.op_type,
-                node.output[0] if node.op_type in ("Softmax", "Sigmoid") else tensor,
-            )
+            _check_ending(graph.node[at:], constants)
+            return _ended(layers, layer, is_dense), node.op_type, tensor
         users = [one.op_type for one in graph.node if tensor in one.input and one.op_type != "Shape"]
         require(
             len(users) == 1,
@@ -118,6 +110,21 @@ def _chain(
         tensor = tensor if node.op_type == "Shape" else node.output[0]
     require(tensor in (one.name for one in graph.output), "its layers do not lead to an output")
     return _ended(layers, layer, is_dense), None, tensor
+
+
+def _check_ending(nodes: list[Any], constants: dict[str, Array]) -> None:
+    """After the scores, a graph may only pick the largest, name it, and make a table of probabilities."""
+    of_position = set[str]()  # tensors that depend on nothing but which score is the largest
+    for node in nodes:
+        varying = [name for name in node.input if name and name not in constants]
+        if node.op_type == "ArgMax" or (varying and of_position.issuperset(varying)):
+            of_position.update(node.output)
+            continue
+        is_complement = node.op_type == "Sub" and np.all(constants.get(node.input[0]) == 1)
+        require(
+            is_complement or node.op_type in _LABELLING,
+            f"it has the operator {node.op_type:.40} after its {nodes[0].op_type}, which cannot be followed",
+        )
 
 
 def _ended(layers: list[tuple[Array, Array]], layer: tuple[Array, Array], is_dense: bool) -> list[tuple[Array, Array]]:
@@ -155,24 +162,3 @@ def _through(node: Any, constants: dict[str, Array], weights: Array, biases: Arr
         else:
             raise refusal("ONNX", f"it has the operator {kind:.40}, and only dense layers and ReLUs can be followed")
         return weights * factor, np.broadcast_to(biases * factor + shift, biases.shape)
-
-
-def _run(proto: Any, given: Any, tensor: str, end: str | None, numbers: Array) -> Said | None:
-    import onnxruntime
-    from scipy.special import expit, softmax
-
-    copy, options = onnx.ModelProto(), onnxruntime.SessionOptions()
-    copy.CopyFrom(proto)
-    if tensor not in (one.name for one in copy.graph.output):
-        copy.graph.output.add().name = tensor
-    options.log_severity_level, sizes = 4, [one.dim_value for one in given.type.tensor_type.shape.dim]
-    try:
-        session = onnxruntime.InferenceSession(copy.SerializeToString(), options, providers=["CPUExecutionProvider"])
-        rows = numbers.astype(helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type))
-        batches = [row.reshape(sizes) for row in rows] if all(sizes) else [rows.reshape(-1, *sizes[1:])]
-        output = np.vstack([session.run([tensor], {given.name: batch})[0] for batch in batches]).reshape(len(rows), -1)
-    except Exception:  # onnxruntime's errors share no base class
-        return None
-    if end not in ("Softmax", "Sigmoid"):
-        output = softmax(output, axis=1) if output.shape[1] > 1 else expit(output)
-    return said(output if output.shape[1] > 1 else output[:, 0], max(2, output.shape[1]))

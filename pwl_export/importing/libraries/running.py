@@ -14,11 +14,11 @@ import numpy as np
 _SECONDS = 300
 
 
-def elsewhere(library: str, content: bytes, numbers: Any, rounds: int = 0) -> Any:
-    """What the library predicts, or None."""
+def elsewhere(library: str, content: bytes, numbers: Any, version: tuple[int, ...], rounds: int = 0) -> Any:
+    """Return what the library predicts, or None if it cannot say. `version` is the one that wrote the file."""
     if not importlib.util.find_spec(library):
         return None
-    given = pickle.dumps((library, content, numbers, rounds))
+    given = pickle.dumps((library, content, numbers, version, rounds))
     try:
         done = subprocess.run(
             [sys.executable, "-P", __file__], input=given, capture_output=True, timeout=_SECONDS, check=True
@@ -40,10 +40,12 @@ def _main() -> None:
     import tempfile
     from pathlib import Path
 
-    library, content, numbers, rounds = pickle.load(sys.stdin.buffer)
+    library, content, numbers, version, rounds = pickle.load(sys.stdin.buffer)
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # the libraries print their warnings
     module = importlib.import_module(library)
+    if tuple(map(int, module.__version__.split(".")[:2])) < version:
+        sys.exit("a library that is older than the file may misread it without a word")
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "model").write_bytes(content)
         if library == "catboost":

@@ -25,6 +25,8 @@ from pwl_export.importing.source import OR_DISTIL, Said, Source, not_a_classifie
 from pwl_export.model.limits import Array
 from pwl_export.train.estimator import PlaneClassifier
 
+_NUMERIC_SPLIT, _BITSET_SPLIT, _HASH_SPLIT = range(3)
+
 
 def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
     """`read` takes the classifier at the core."""
@@ -40,7 +42,14 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
     source = _core(estimator, read)
     if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "classes_"):
         return source
+    if not len(estimator.classes_):  # as with CatBoost's custom losses
+        return source
     classes = tuple(np.array(np.asarray(estimator.classes_).tolist()).tolist())
+    scored = list(range(len(classes)))
+    if len(source.classes) < len(classes) and set(source.classes) <= set(classes):
+        # CatBoost also lists the classes that were declared and that training lacked.
+        scored = [classes.index(label) for label in source.classes]
+        classes = source.classes
     positions = {str(label): at for at, label in enumerate(classes)}
 
     def run(X: Any) -> Said:
@@ -48,7 +57,7 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
             labels = np.ravel(estimator.predict(X)).tolist()
             has_chances = source.link.kind and hasattr(estimator, "predict_proba")
             found = np.array([classes.index(one) if one in classes else positions[str(one)] for one in labels])
-            return Said(found, estimator.predict_proba(X) if has_chances else None)
+            return Said(found, np.asarray(estimator.predict_proba(X))[:, scored] if has_chances else None)
 
     return replace(source, classes=classes, run=run, runs_on_inputs=False)
 
@@ -109,6 +118,39 @@ def _tree(tree: Any, values: Array, owner: int | None) -> SourceTree:
     return SourceTree(tests, tree.children_left.tolist(), tree.children_right.tolist(), values, owner)
 
 
+def _with_categories(tree: SourceTree, fitted: Any, counts: Array) -> SourceTree:
+    """Return the tree on its preprocessor's outputs, where the categories are codes and come first.
+
+    `counts` has each column's number of categories, or -1 for a column of numbers.
+    """
+    places = np.argsort(np.argsort(counts < 0, kind="stable"))
+    nodes = fitted.__getstate__()["nodes"]
+    tests = {}
+    for at, test in tree.tests.items():
+        tests[at] = test._replace(input=int(places[test.input]))
+        if nodes["split_kind"][at] != _NUMERIC_SPLIT:
+            codes = _left_codes(nodes["split_kind"][at], nodes["left_cat_bitset"][at], counts[test.input])
+            tests[at] = tests[at]._replace(threshold=0, codes=codes)
+    return tree._replace(tests=tests)
+
+
+def _left_codes(kind: int, words: Array, count: int) -> frozenset[int]:
+    if kind == _BITSET_SPLIT:
+        return _bitset(words)
+    if kind != _HASH_SPLIT:
+        raise refusal("the tree", f"its categorical_features have a kind of split that is not known; {OR_DISTIL}")
+    # A random split hashes each code with a seed, by the mixer "lowbias32", and takes the lowest bit.
+    hashes = np.arange(count, dtype=np.uint32) ^ words[0]
+    hashes = (hashes ^ (hashes >> 16)) * np.uint32(0x7FEB352D)
+    hashes = (hashes ^ (hashes >> 15)) * np.uint32(0x846CA68B)
+    return frozenset(np.flatnonzero((hashes ^ (hashes >> 16)) & 1).tolist())
+
+
+def _bitset(words: Array) -> frozenset[int]:
+    bits = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(bits).tolist())
+
+
 def _averaged(classifier: Any) -> tuple[Any, Link]:
     """A forest averages its leaves' probabilities. Of two classes, their difference will do."""
     members, trees = getattr(classifier, "estimators_", [classifier]), []
@@ -116,6 +158,10 @@ def _averaged(classifier: Any) -> tuple[Any, Link]:
         shares = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True)
         trees.append(_tree(tree, shares[:, 1] - shares[:, 0], 1) if shares.shape[1] == 2 else _tree(tree, shares, None))
     head = Ensemble(trees, np.zeros(len(classifier.classes_)), np.float32, is_count=True)
+    if getattr(classifier, "is_categorical_", None) is not None:
+        counts = classifier._categorical_counts
+        trees = [_with_categories(tree, member.tree_, counts) for tree, member in zip(trees, members, strict=True)]
+        head = replace(head, trees=trees, front=classifier._preprocessor)
     if len(classifier.classes_) > 2:
         return head, Link("shares", 1 / len(trees))
     return head, Link("curve", curve=lambda leads: np.clip(0.5 + leads / (2 * len(trees)), 0, 1))
@@ -143,9 +189,8 @@ def _histogram_boosted(classifier: Any) -> Ensemble:
             node = nodes[at]
             tests[at] = Test(int(node["feature_idx"]), float(node["num_threshold"]), bool(node["missing_go_to_left"]))
             if node["is_categorical"]:
-                words = predictor.raw_left_cat_bitsets[node["bitset_idx"]].astype("<u4")
-                codes = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
-                tests[at] = tests[at]._replace(threshold=0, codes=frozenset(codes.tolist()))
+                codes = _bitset(predictor.raw_left_cat_bitsets[node["bitset_idx"]])
+                tests[at] = tests[at]._replace(threshold=0, codes=codes)
         return SourceTree(tests, nodes["left"].tolist(), nodes["right"].tolist(), nodes["value"], owner)
 
     starts = np.ravel(classifier._baseline_prediction)

@@ -1,0 +1,77 @@
+"""Text that passes through a step of the user's own, which an import can follow only by listing spellings."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pwl_export.importing.source import FLOOR, refusal
+from pwl_export.model import Frame, Model
+from pwl_export.model.cells import as_text, folded
+from pwl_export.model.labels import spare_label
+from pwl_export.model.limits import Array
+
+_MOST_LEARNED = 64  # more than this are names or codes, of which new rows bring new ones
+_DATE = re.compile(r"\d{4}-\d\d|\d{1,4}[/.-]\w{1,3}[/.-]\d{2,4}|\d:\d\d:\d\d")
+
+
+class Spellings(NamedTuple):
+    """The spellings that the source itself holds, and those that only the user's rows supplied."""
+
+    known: set[str]
+    learned: set[str]
+
+
+def suggested_spellings(given: Iterable[Any], vocabularies: Iterable[list[Any]]) -> list[str]:
+    """Return the levels of the source that belong with these spellings, each in the usual cases.
+
+    A step that only changes a column's type, or its case, is then followed for the spellings that the rows lack too.
+    """
+    seen = {folded(word) for word in given if isinstance(word, str)}
+    suggested = []
+    for vocabulary in vocabularies:
+        words = [str(word) for word in vocabulary if isinstance(word, str) and word]
+        if seen.intersection(map(folded, words)):
+            suggested += [way(word) for way in (str, str.lower, str.upper, str.title, str.capitalize) for word in words]
+    return list(dict.fromkeys(suggested))
+
+
+def check_closed(source: str, column: str, values: Array, needed: Collection[str]) -> None:
+    """Refuse a column in which new rows will bring new spellings. `needed` are the learned ones that matter.
+
+    Each row is held out in turn: without it, a spelling that no other row has would not be known.
+    """
+    counts = Counter(as_text(values).tolist())
+    unknown = sum(counts[word] == 1 for word in needed) / len(values)
+    if unknown > 1 - FLOOR:
+        evidence = f"{unknown:.1%} of the rows have one that no other row has"
+    elif len(needed) > _MOST_LEARNED or any(_DATE.search(word) for word in needed):
+        evidence = "new rows will bring other names, codes or dates"
+    else:
+        return
+    raise refusal(
+        source,
+        f"a step of your own works on the text of {column!r}, so a model could only memorise the spellings in these "
+        f"rows, and {evidence}; apply that step to the rows yourself and import the rest of the pipeline, or give "
+        "more rows if the column has only a few spellings",
+    )
+
+
+def respelt_columns(model: Model, spellings: Mapping[int, Spellings]) -> list[str]:
+    """Return the columns in which the model lists spellings that a step turns into something else."""
+    columns = {at: model.encoding.columns[at] for at in sorted(spellings.keys() & model.used_columns)}
+    return [column.name for at, column in columns.items() if not spellings[at].known.issuperset(column.levels)]
+
+
+def held_out(model: Model, rows: Frame, spellings: Mapping[int, Spellings]) -> Frame:
+    """Return the rows with an unseen spelling in place of each that the model learned from that row alone."""
+    columns = {name: rows[name] for name in rows.columns}
+    for at in spellings.keys() & model.used_columns:
+        column = model.encoding.columns[at]
+        words = as_text(rows[column.name])
+        counts = Counter(words.tolist())
+        is_new = np.array([counts[word] == 1 and word in spellings[at].learned for word in words])
+        columns[column.name] = np.where(is_new, np.array(spare_label(column.levels), dtype=object), words)
+    return Frame(columns)
