@@ -103,7 +103,7 @@ def _value(column: Column, text: str | None, number: float | None, stored: Any) 
 
 def _unreadable(model: Model, values: dict[str, Array]) -> tuple[Array, str]:
     """Which rows hold a value that Python refuses, and what it says of one."""
-    causes = []
+    causes: list[str] = []
     masks = []
     for at in model.used_columns:
         column = model.encoding.columns[at]
