@@ -60,10 +60,10 @@ def test_a_damaged_file_is_named(name, tmp_path):
 
 
 def test_sheets(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", old=[["x", "y"], [1, "a"], [2, "b"]], new=[["x", "y"], [1, "007"], [2, "NA"]])
+    path = workbook(tmp_path / "a.xlsx", old=[["x", "y"], [1, "a"], [2, "b"]], new=[["x", "y"], [1, "007"], [2, "7"]])
     with pytest.warns(Notice, match="read the sheet 'old'.*--sheet"):
         assert read(path, "y").labels.tolist() == ["a", "b"]
-    assert read(path, "y", sheet="New").labels.tolist() == ["007", "NA"]
+    assert read(path, "y", sheet="New").labels.tolist() == ["007", "7"]
     with pytest.raises(InputError, match="no sheet 'other'"):
         read(path, "y", sheet="other")
 
@@ -75,8 +75,8 @@ def test_a_workbook_keeps_its_numbers_and_shows_its_errors(tmp_path):
         ["x", "day", "y"],
         *([at + 0.125, datetime.date(2024, 1, at), at % 2] for at in range(1, 9)),
     ]
-    with pytest.warns(Notice, match="'day' .it holds dates"):
-        assert read(workbook(tmp_path / "a.xlsx", a=rows), "y", decimal=",").features["x"][0] == 1.125
+    features = read(workbook(tmp_path / "a.xlsx", a=rows), "y", decimal=",").features
+    assert (features["x"][0], str(features["day"][0])) == (1.125, "2024-01-01")
     with pytest.raises(InputError, match="row 12 has '#DIV/0!' in the numeric column 'x'"):
         read(workbook(tmp_path / "a.xlsx", a=[*rows, ["#DIV/0!", None, 1]]), "y")
 
@@ -92,9 +92,10 @@ def test_parquet_types(tmp_path):
         "y": [3, 5],
     }
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
-    with pytest.warns(Notice, match="'when'.*'tags'.*'blob'.*'nothing'"):
+    with pytest.warns(Notice, match="'tags'.*'blob'.*'nothing'"):
         table = read(tmp_path / "a.parquet", "y")
-    assert contents(table) == ({"price": "[0.1, 7.25]", "flag": "[1.0, 0.0]"}, [3, 5])
+    when = "[datetime.date(2024, 1, 1), None]"
+    assert contents(table) == ({"price": "[0.1, 7.25]", "flag": "[1.0, 0.0]", "when": when}, [3, 5])
     with pytest.raises(InputError, match="'tags' holds list"):
         read(tmp_path / "a.parquet", "tags")
 

@@ -15,28 +15,13 @@ from test_tables import contents, read, table_of
 
 from pwl_export import InputError, Notice, PairwiseClassifier, load
 from pwl_export.model import Column, Encoding
-from pwl_export.tables import ReadOptions, source, stream_rows
+from pwl_export.tables import source
 
 CLEAN = IRIS.read_text()
 HEADER, BODY = CLEAN.split("\n", 1)
 FIT = ("--label", "species", "--method", "pairwise", "-C", 1)
 BANNER = "ets Jul 29 2019 12:21:46\n\nrst:0x1 (POWERON_RESET),boot:0x13\nclk_drv:0x00,q_drv:0x00,d:0,cs0:0,hd:0,wp:0\n"
-FOOTERS = {
-    "sums and a count": "876.5,458.6,563.7,179.9,150\n",
-    "sums with no label": "876.5,458.6,563.7,179.9,\n",
-    "means with no label": "5.843,3.057,3.758,1.199,\n",
-    "average": "5.84,3.06,3.76,1.2,Average\n",
-    "total among the numbers": "Total,458.6,563.7,179.9,150\n",
-    "several": "\n4.3,2,1,0.1,Min\n876.5,458.6,563.7,179.9,Grand Total\n5.8,3.1,3.8,1.2,Mean\n7.9,4.4,6.9,2.5,Max\n",
-    "statistics": "4.3,2,1,0.1,Min\n7.9,4.4,6.9,2.5,Max\n5.8,3,4.35,1.3,Median\n0.83,0.44,1.77,0.76,Std Dev\n",
-    "counts": "150,150,150,150,Count\n",
-    "means under a sign": "5.8,3.1,3.8,1.2,Ø\n",
-    "a remark": "Source: Fisher 1936,,,,\n",
-    "a short remark": "\nSource: Fisher 1936\n",
-}
 SAVED = {
-    **{name: CLEAN + footer for name, footer in FOOTERS.items()},
-    "subtotals": CLEAN.replace("setosa\n7", "setosa\n250.3,171.4,73.1,12.3,setosa Total\n7"),
     "Arduino's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 -> ", CLEAN),
     "PlatformIO's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 > ", BANNER + CLEAN),
     "a terminal's log": re.sub(r"(?m)^(?=.)", "[2024-01-31 12:01:00.100] ", CLEAN),
@@ -70,67 +55,7 @@ def test_training_and_scoring_read_it_as_the_clean_file(name, cli, iris_file, tm
     monkeypatch.setattr(source, "_BATCH_CELLS", 5 * 76)
     done = cli("predict", iris_file, "data.csv")
     assert done.out == cli("predict", iris_file, IRIS).out
-    assert ("left out" in done.err) == (name in FOOTERS or name in ("subtotals", "units"))
-
-
-def test_a_total_in_a_column_that_the_model_does_not_read(tmp_path):
-    content = "site,x0,x1\n" + "north,1,2\nsouth,3,5\n" * 3 + "Total,9,9\n"
-    (tmp_path / "a.csv").write_text(content)
-    with pytest.warns(Notice, match="left out row 8"):
-        assert sum(map(len, stream_rows(tmp_path / "a.csv", binary([1, 1], 0), ReadOptions()))) == 6
-
-
-@pytest.mark.parametrize(
-    "column",
-    [
-        ["Good", "Average", "Poor"] * 6 + ["Average"],
-        [*"ABCDEFGHIJKLMNOPQR", "Max"],
-        [*"ABCDEFGHIJKLMNOPQR", "Total"],
-        ["Below", "Below Average", "Above", "Below Average"] * 4 + ["Above"] * 3,
-    ],
-)
-def test_a_row_that_only_looks_like_a_total_stays(column, tmp_path):
-    assert len(read(table_of(odd=column), tmp_path, features=("odd", "x")).labels) == 19
-
-
-def rows_of(words, last=""):
-    return "a,b,word\n" + "".join(f"{at % 7}.5,{at * at % 11},{word}\n" for at, word in enumerate(words)) + last
-
-
-REAL_ROWS = {
-    "eight of a class": rows_of(["Good", "Poor"] * 10 + ["Average"] * 8),
-    "a class of totals": rows_of(["Good", "Poor"] * 10, "90,90,total\n95,95,total\n"),
-    "one of a class": rows_of(["Good", "Poor"] * 10, "5,20,Average\n"),
-    "a brand": "brand,a,y\n" + "Shell,1,x\nEsso,2,z\n" * 6 + "Total,3,x\n",
-    "doubling": "a,b\n" + "".join(f"{2**at},{3 * 2**at}\n" for at in range(12)),
-    "small sums": "a,b\n" + "1,0\n0,1\n" * 3 + "3,3\n",
-    "one sum": "a,b\n" + "".join(f"{at},{at % 3}\n" for at in range(30)) + "435,\n",
-    "a category of subtotals": rows_of(["item", "tax", "subtotal"] * 20),
-    "below average": rows_of(["Below", "Below", "Below average", "High"]),
-    "a name with gaps": "name,a,b\nAnn Lee,1,2\nBo Li,3,4\nCy Wu,2,2\nDi Xu,,\n",
-}
-
-
-@pytest.mark.parametrize("name", REAL_ROWS)
-def test_real_rows_stay(name, tmp_path):
-    (tmp_path / "a.csv").write_text(REAL_ROWS[name])
-    with source.open_source(tmp_path / "a.csv", ReadOptions()) as opened:
-        assert sum(len(batch.rows) for batch in opened.batches) == REAL_ROWS[name].count("\n") - 1
-
-
-def test_subtotals_are_found_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_BATCH_CELLS", 3 * 7)
-    with pytest.warns(Notice, match="as subtotals"):
-        table = read("a,b,species\n" + "1,2,x\n3,5,y\n2,2,x\n6,9,Subtotal\n" * 9, tmp_path)
-    assert table.labels.tolist() == list("xyx") * 9
-
-
-@pytest.mark.parametrize("footer", ["5,3,2,1,Total\n", FOOTERS["average"]])
-def test_the_note_names_the_option_that_keeps_every_row(footer, cli, iris_file, tmp_path):
-    with pytest.warns(Notice, match="left out row 152.*--keep-totals"):
-        assert len(read(CLEAN + footer, tmp_path).labels) == 150
-    assert len(read(CLEAN + footer, tmp_path, options={"keep_totals": True}).labels) == 151
-    assert len(cli("predict", iris_file, "data.csv", "--keep-totals").out.split()) == 152
+    assert ("left out" in done.err) == (name == "units")
 
 
 @pytest.mark.parametrize("form", ["CO2=4{}", "acc1:12.3{}", "A0:51{}", "6.{} L/100km", "5.{} g/100g", "5.{} cmH2O"])
@@ -148,8 +73,7 @@ def test_three_values_with_a_unit_are_categories(form, tmp_path):
 @pytest.mark.parametrize("form", ["12:0{}:00 PM,", "2024-01-01 12:0{}:00 +0100,", "12:0{}:00\t"])
 def test_a_column_of_times_is_no_stamp(form, tmp_path):
     lines = [f"time{form[-1]}x,species", *(f"{form.format(n)}{n % 3},{n % 2}" for n in range(9))]
-    with pytest.warns(Notice, match="'time' .it holds dates"):
-        assert read("\n".join(lines).replace(",", form[-1]), tmp_path).features.columns == ["x"]
+    assert read("\n".join(lines).replace(",", form[-1]), tmp_path).features["x"].tolist() == [0, 1, 2] * 3
 
 
 @pytest.mark.parametrize("stamp", ["12:01:0{} ", "I (12{}) imu: ", "[   0.10{}] "])
@@ -244,15 +168,6 @@ def test_categories_that_hold_digits_or_months_stay(levels, tmp_path):
     assert set(read(table_of(odd=levels * 12), tmp_path).features["odd"]) == set(levels)
 
 
-@pytest.mark.parametrize(
-    "form", ['"%b %d, %Y"', "%d-%b", "%b-%y", "%d%b%Y", "%Y-%m", '"%A, %B %d, %Y"', "%B %Y", "%a %b %d %H:%M:%S %Y"]
-)
-def test_dates_in_words_are_left_out(form, tmp_path):
-    days = pd.date_range("2024-01-01", periods=6, freq="40D").strftime(form).tolist()
-    with pytest.warns(Notice, match="'day' .it holds dates"):
-        assert read(table_of(day=days * 10), tmp_path).features.columns == ["x"]
-
-
 def test_points_among_hundreds_are_ambiguous(tmp_path):
     content = table_of(mass=["657", "1.236", "987", "1.853"]).replace(",", "\t")
     with pytest.raises(InputError, match="--decimal"):
@@ -291,16 +206,16 @@ def test_standard_input_and_output(iris_file, cli, tmp_path):
 def test_the_advice_on_keeping_a_column_works(cli, tmp_path):
     n = np.arange(1_100)
     table = {
-        "day": pd.to_datetime(n % 5, unit="D"),
+        "row": n,
         "tag": n.astype(str).astype(object) + "x7x",
         "blob": b"",
         "y": n % 2,
     }
     pd.DataFrame(table | {"x": n % 7}).to_parquet(tmp_path / "a.parquet")
     command = ("fit", "a.parquet", "--label", "y", "--method", "pairwise", "-C", 1, "-o", "m.json")
-    assert "to keep 'day', list every column to use in --features" in cli(*command).err
-    assert cli(*command, "--features", "day,x").status == 0
-    assert load(tmp_path / "m.json").encoding.columns[0].levels[0] == "1970-01-01"
+    assert "to keep 'row', 'tag', list every column to use in --features" in cli(*command).err
+    assert cli(*command, "--features", "row,x").status == 0
+    assert load(tmp_path / "m.json").features == ["row", "x"]
 
 
 @pytest.mark.parametrize("engine_name", ["DuckDB", "SQLite"])

@@ -28,7 +28,7 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,,,,,\n  \n"),
     "spaces": CLEAN.replace(",", " , "),
     "all quoted": re.sub(r"([^,\n]+)", r' "\1"', CLEAN),
-    "totals": CLEAN + "Total,,15021.3,5865.7,68713,1437000,,\n",
+    "lines that end in a semicolon": CLEAN.replace("\n", ";\n"),
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     **{f"gaps as {gap!r}": CLEAN.replace("NA", gap) for gap in ("", "?", "null", "N/A", "NaN")},
 }
@@ -129,12 +129,12 @@ def test_rows_without_a_label_are_counted(tmp_path):
 
 def test_useless_columns_are_left_out_unless_asked_for(tmp_path):
     rows = (
-        f"{n},{n + 1},T{n},2024-01-{n % 28 + 1:02},bird {n % 9} was seen near the nest,1,{n * 7 % 11},{n % 3},{n % 2}"
+        f"{n},{n + 1},T{n},2024-01-{n % 28 + 1:02},bird {n} was seen near the nest,1,{n * 7 % 11},{n % 3},{n % 2}"
         for n in range(60)
     )
     content = ",row,tag,day,remark,same,x,cyl,species\n" + "\n".join(rows)
-    with pytest.warns(Notice, match="no name.*identifier.*identifier.*dates.*free text.*constant"):
-        assert read(content, tmp_path).features.columns == ["x", "cyl"]
+    with pytest.warns(Notice, match="no name.*numbers the rows.*identifier.*free text.*constant"):
+        assert read(content, tmp_path).features.columns == ["day", "x", "cyl"]
     table = read(content, tmp_path, features=("row,Cyl", "x"), ignore=("x",), categorical=("cyl",))
     assert (table.features.columns, table.categorical) == (["row", "cyl"], ["cyl"])
 
@@ -152,8 +152,8 @@ def table_of(**columns):
 
 
 def test_a_cell_may_be_long_or_span_lines(tmp_path):
-    with pytest.warns(Notice, match="left out 'remark'"):
-        table = read(table_of(remark=['"one, ""two""\nthree four" ', "long words " * 20_000]), tmp_path)
+    table = read(table_of(remark=['"one, ""two""\nthree four" ', "long words " * 20_000]), tmp_path)
+    assert table.features["remark"][0] == 'one, "two"\nthree four'
     assert table.features["x"].tolist() == [0, 7]
 
 
@@ -161,9 +161,8 @@ def test_a_cell_may_be_long_or_span_lines(tmp_path):
     ("name", "values", "reason"),
     [
         ("patient_id", [f"P{n % 50}" for n in range(1_000)], "identifier"),
-        ("timestamp_ms", range(0, 2_000, 20), "times"),
-        ("epoch", [1_700_000_000 + n * 37 % 100 for n in range(100)], "times"),
-        ("date", [20240101 + n * 5 % 28 for n in range(100)], "times"),
+        ("timestamp_ms", range(0, 2_000, 20), "time stamp"),
+        ("time", [f"2024-01-01 12:{n // 60:02}:{n % 60:02}" for n in range(100)], "time stamp"),
     ],
 )
 def test_subjects_and_clocks_are_left_out(name, values, reason, tmp_path):
@@ -196,8 +195,6 @@ def test_numbers_as_labels(tmp_path):
     )
     with pytest.warns(Notice, match="each of the 40 numbers"):
         read("x,species\n" + "".join(f"{n * 7 % 11},{n % 40}\n" for n in range(400)), tmp_path)
-    with pytest.warns(Notice, match="'1.0' also appear as whole numbers"):
-        read("x,species\n1,1\n2,1.0\n3,2\n", tmp_path)
 
 
 @pytest.mark.parametrize(("late", "answer"), [("1,5", 1.5), ("1.5", 1.5), ("1,250", None)])

@@ -26,7 +26,7 @@ def full_rows(head: list[Record]) -> list[int]:
 
 
 def first_data_row(head: list[Record]) -> int:
-    """For a file with no header, return the first line that could be a row, as a banner or a line of names could not."""
+    """For a file with no header, return the first line that is neither a banner nor a line of names."""
     width = Counter(len(record) for record in head if extent(record)).most_common(1)[0][0]
     even = [at for at, record in enumerate(head) if extent(record) and len(record) == width]
     return next((at for at in even if not is_heading(head[at], head[at + 1 :])), even[0])

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pwl_export.errors import notify, require
+from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells as cell_reader
 from pwl_export.tables.kinds import look_alikes, without_gap_words
@@ -42,6 +43,8 @@ def typed_labels(words: Array, name: str) -> Array:
     )
     if alike := look_alikes(distinct):
         notify(f"the labels {alike}, count as different classes")
+    if (counts == 1).any() and counts.max() >= 10:
+        notify(f"only one row has the label {listing(spellings[counts == 1].tolist(), 4)}; delete it if it is no class")
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in distinct):
         return np.asarray(np.array([int(word) for word in distinct])[at])
     if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})\.0", word) for word in distinct):

@@ -6,6 +6,7 @@ from pwl_export.tables import cells
 from pwl_export.tables.batch import Batch
 
 _TOTAL = r"^(grand )?(totals?|sum|summe|gesamt)\W*$"
+_ENOUGH_TO_ADD = 5  # among fewer rows, one is the sum of the others by chance
 
 
 def ends_in_totals(batch: Batch, label: int, decimal: str) -> bool:
@@ -16,6 +17,8 @@ def ends_in_totals(batch: Batch, label: int, decimal: str) -> bool:
     columns = [column for column in batch.columns if cells.is_text(column) or cells.is_number(column)]
     if any(cells.matches(column[-1:], _TOTAL)[0] for column in columns if cells.is_text(column)):
         return True
+    if len(labels) < _ENOUGH_TO_ADD:
+        return False
     numbers = np.array([cells.parse_numbers(column, decimal)[0] for column in columns])
     numbers = numbers[np.isfinite(numbers[:, -1])]
     is_sum = np.isclose(numbers[:, -1], np.nansum(numbers[:, :-1], axis=1), rtol=1e-3) & (numbers[:, -1] != 0)

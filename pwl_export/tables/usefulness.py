@@ -37,7 +37,7 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
     if not distinct:
         return EMPTY
     if distinct == 1 and is_known.all():  # beside gaps, even one value tells rows apart
-        return CONSTANT
+        return CONSTANT if words is None else "its time stamps lie within one day"
     if values.dtype == object:
         return _reason_for_text(name, known, distinct)
     if words is not None:

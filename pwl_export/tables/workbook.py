@@ -40,7 +40,7 @@ def _sheets(stream: BinaryIO, formulas: bool) -> dict[str, Any]:
 
 
 def _filled_rows(sheet: Any, decimal: str) -> tuple[dict[int, Record], set[tuple[int, int]]]:
-    """Return the rows that show anything, by their numbers, and the places of the cells that are stored with no value."""
+    """Return the rows that show anything, by their numbers, and the places of cells stored with no value."""
     from openpyxl.cell.read_only import EMPTY_CELL
 
     rows, blanks = {}, set[tuple[int, int]]()

@@ -164,7 +164,8 @@ def _effects(data: Dataset, blocks: list[sparse.csr_array], doubtful: list[int])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # rough effects are enough to group by
             if is_logistic:
-                fit = LogisticRegression(C=_COST, tol=1e-6).fit(design, data.y, data.weights)
+                # The weights carry the cost, since the name of that parameter differs between versions.
+                fit = LogisticRegression(tol=1e-6).fit(design, data.y, _COST * data.weights)
             else:
                 fit = Ridge(1 / _COST).fit(design, targets, data.weights)
         found = evidence(fit.predict_proba(design) if is_logistic else fit.predict(design))
