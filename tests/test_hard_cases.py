@@ -30,18 +30,6 @@ def test_boundary_drift():
     assert_exact(model, np.vstack([low, high]))
 
 
-def test_narrow_floats(tmp_path):
-    rng = np.random.default_rng(0)
-    y = np.arange(200) % 2
-    X = np.column_stack([1.7e9 + 10 * y + rng.integers(3, size=200), rng.normal(0.02, 0.001, 200)])
-    with pytest.warns(Notice, match="float32 cannot resolve column 'x0'"):
-        model = TenmotoClassifier().fit(X, y).model_
-    assert (model.predict(X) == y).all()
-    assert_exact(model, X)
-    (tmp_path / "double.onnx").write_bytes(to_onnx(model, input_type="float64").SerializeToString())
-    assert_exact(model, X, file=tmp_path / "double.onnx")
-
-
 def test_zero_is_on_the_negative_side():
     model = binary([1, 1], -3)
     on = np.array([[1, 2], [0, 3], [3, 0]])

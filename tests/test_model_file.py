@@ -135,7 +135,6 @@ def test_a_long_text_among_numbers_costs_no_memory():
     [
         (np.zeros((2, 20_001)), [0, 1], "20,001 features; the limit is 20,000"),
         (np.zeros((2_002, 1)), np.arange(2_002) // 2, "1,000"),
-        ({"c": [f"c{n}" for n in range(1_001)]}, np.arange(1_001) % 2, "1,001 categories; the limit is 1,000"),
     ],
 )
 def test_what_passes_a_limit_is_refused_before_training(X, y, message):

@@ -37,8 +37,9 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
         yield chunk
     usual_gaps = model.profile.gaps[used] * rows if model.profile else 0
     many = max(_MANY * rows, _FEWEST - 0.5)
-    _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(strange >= many)])
-    few = [(at, n) for at, n in zip(texts, near_misses.tolist(), strict=True) if n and strange[used.index(at)] < many]
+    is_odd = strange - _pooled_shares(model) * rows >= many
+    _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(is_odd)])
+    few = [(at, n) for at, n in zip(texts, near_misses.tolist(), strict=True) if n and not is_odd[used.index(at)]]
     _warn([_near_misses(model, at, count) for at, count in few])
     if not model.window:
         _warn([_gaps(model, used[at], gaps[at] / rows) for at in np.flatnonzero(gaps - usual_gaps >= many)])
@@ -51,6 +52,13 @@ def warn_of_row(model: "Model", row: Array) -> None:
     used = model.used_columns
     if names := [model.encoding.names[used[at]] for at in np.flatnonzero(_is_strange(model, row[:, used]))]:
         notify(f"this row is unlike the training rows in {listing(names)}; check units, spelling and case")
+
+
+def _pooled_shares(model: "Model") -> Array:
+    """Return, for each column that is read, the share of the training rows whose category was too rare to keep."""
+    if not (model.profile and model.profile.pooled):
+        return np.zeros(len(model.used_columns))
+    return np.array(model.profile.pooled)[model.used_columns]
 
 
 def _is_strange(model: "Model", values: Array) -> Array:

@@ -22,21 +22,24 @@ def pruned(model: Model, numbers: Array) -> Model:
     It gives the same answers to raw rows. `numbers` are the training rows as the given model's C would take them.
     """
     is_used = np.isin(np.arange(len(model.encoding.features)), model.used_features)
+    used_columns = set(model.used_columns)
     kept_features = np.ones(len(is_used), dtype=bool)
     columns = list(model.encoding.columns)
+    pooled_shares = np.zeros(len(columns))
     for position, column in enumerate(columns):
         if not column.levels:
             continue
         features = model.encoding.sources == position
-        if position in model.used_columns:
+        if position in used_columns:
             kept = _levels_to_keep(column, is_used[features], numbers[:, position])
             columns[position] = _with_levels(column, kept)
+            pooled_shares[position] = _share_outside(np.array(list(column.codes.values()))[kept], numbers[:, position])
         else:
             kept = np.arange(len(column.levels)) == 0
             columns[position] = _blank(column)
         if isinstance(column.map, Indicators):
             kept_features[features] = kept
-    return _without_unread_ranges(_on_columns(model, tuple(columns), kept_features))
+    return _with_pruned_profile(_on_columns(model, tuple(columns), kept_features), pooled_shares)
 
 
 def _levels_to_keep(column: Column, is_used: Array, values: Array) -> Array:
@@ -50,7 +53,11 @@ def _levels_to_keep(column: Column, is_used: Array, values: Array) -> Array:
     if column.is_text:  # without its level, NA would be a gap and 007 would match 7
         others = Levels(tuple(level for level, is_kept in zip(column.levels, kept, strict=True) if is_kept))
         kept |= [not others.code(level) < 0 for level in column.levels]
-    return kept
+    return np.asarray(kept)
+
+
+def _share_outside(codes: Array, values: Array) -> float:
+    return round(float(np.mean(~np.isin(values, codes) & ~np.isnan(values))), 3)
 
 
 def _with_levels(column: Column, kept: Array) -> Column:
@@ -87,10 +94,12 @@ def _on_columns(model: Model, columns: tuple[Column, ...], kept_features: Array)
     return replace(model, encoding=encoding, rule=rule, layers=layers, construction=construction)
 
 
-def _without_unread_ranges(model: Model) -> Model:
-    """The ends of a column's usual range are the values of two rows."""
+def _with_pruned_profile(model: Model, pooled_shares: Array) -> Model:
+    """Keep a column's usual range only where it is read as a number, since its ends are the values of two rows."""
     if not model.profile:
         return model
-    is_read = np.isin(np.arange(len(model.encoding.columns)), model.used_columns)
-    low, high = np.where(is_read, [model.profile.low, model.profile.high], 0)
-    return replace(model, profile=replace(model.profile, low=low, high=high))
+    has_range = np.zeros(len(model.encoding.columns), dtype=bool)
+    has_range[model.used_columns] = [not model.encoding.columns[at].levels for at in model.used_columns]
+    low, high = np.where(has_range, [model.profile.low, model.profile.high], 0)
+    pooled = tuple(pooled_shares.tolist()) if pooled_shares.any() else ()
+    return replace(model, profile=replace(model.profile, low=low, high=high, pooled=pooled))

@@ -25,17 +25,21 @@ _HUGE = 1e300
 class Profile:
     """For each column: the values between which nearly all the training rows lay, and their share of gaps.
 
-    `flags` is 1 for a column that held only 0 and 1, which a database may store as booleans.
+    `flags` is 1 for a column that held only 0 and 1, which a database may store as booleans. `pooled` is each
+    column's share of rows whose category was too rare to keep, or is empty if there were none.
     """
 
     low: Array
     high: Array
     gaps: Array
     flags: Array
+    pooled: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         for name, limit in (("low", _HUGE), ("high", _HUGE), ("gaps", 1), ("flags", 1)):
             object.__setattr__(self, name, real_array(getattr(self, name), f"the profile's {name}", 1, limit))
+        for share in self.pooled:
+            check_real(share, "a share of pooled categories", 0, 1)
 
     @staticmethod
     def of(numbers: Array) -> "Profile":
@@ -51,6 +55,7 @@ class Profile:
     def check(self, encoding: Encoding) -> None:
         sizes = {len(values) for values in (self.low, self.high, self.gaps, self.flags, encoding.columns)}
         require(len(sizes) == 1 and (self.low <= self.high).all(), "the profile needs a range for each column")
+        require(len(self.pooled) in (0, *sizes), "the profile needs a share of pooled categories for each column")
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,7 @@ def facts(model: Model) -> dict[str, Any]:
         "exponents": window and {one.name: one.exponent for one in window.channels},
         "rejects_unfamiliar": bool(model.familiar) or None,
         "optimize": model.optimize if model.optimize != "size" else None,
+        "input_type": model.input_type if model.input_type != "float32" else None,
         "positive": model.positive,
         "offsets": list(model.offsets) or None,
         "agreement": model.agreement,
@@ -71,6 +72,8 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
         lines["Window"] = window_line(model)
     elif len(model.used_inputs) < len(model.features):
         lines["Reads"] = listing([model.features[at] for at in model.used_inputs])
+    if model.input_type == "float64":
+        lines["Inputs"] = "doubles, since float32 cannot tell the values apart; in C, call _predict_f64 or _predict_int"
     if model.origin or model.agreement is not None:
         lines["Source"] = source_line(model)
     if reached := getattr(estimator, "reached_", None):

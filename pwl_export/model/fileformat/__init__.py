@@ -13,7 +13,12 @@ from pwl_export.model.fileformat.parts import as_json, from_json
 from pwl_export.model.limits import check_integer
 
 FORMAT = "pwl-export"
-VERSION = 2
+VERSION = 3
+_SINCE_VERSION_2 = {
+    "window": ("marks", "clocks"),
+    "profile": ("pooled",),
+    "origin": ("unanswered", "is_distilled", "untested", "unknown_fields", "guessed_categories"),
+}
 
 Model = TypeVar("Model")
 
@@ -21,7 +26,13 @@ Model = TypeVar("Model")
 def dumps(model: object) -> str:
     document = as_json(model)
     older = version1.downgrade(document)
-    return _layout({"format": FORMAT, "version": 1 if older else VERSION} | (older or document), "") + "\n"
+    version = 1 if older else 2 if _fits_version_2(document) else VERSION
+    return _layout({"format": FORMAT, "version": version} | (older or document), "") + "\n"
+
+
+def _fits_version_2(document: dict[str, Any]) -> bool:
+    newer = [key for part, keys in _SINCE_VERSION_2.items() for key in keys if key in document.get(part, {})]
+    return not newer and "input_type" not in document
 
 
 def parse(content: bytes, model_type: type[Model]) -> Model:
