@@ -68,7 +68,7 @@ def test_it_is_refused_too_where_all_the_rows_have_one_title():
 def test_a_step_that_reads_dates_from_text_is_refused():
     days = pd.date_range("2024-01-01", periods=20).repeat(10)
     X = pd.DataFrame({"text": days.strftime("%Y-%m-%d"), "x": np.arange(200) % 3})
-    source = behind(lambda X: pd.to_datetime(X["text"]).dt.weekday.to_frame()).fit(X, days.weekday > 4)
+    source = behind(lambda X: pd.to_datetime(X["text"]).dt.day_of_week.to_frame()).fit(X, days.day_of_week > 4)
     with pytest.raises(InputError, match="could only memorise"):
         import_model(source, X)
 

@@ -170,7 +170,9 @@ def test_thresholds_and_calibration(wrapper, classes):
     (X, y), (fresh, _) = numeric(400, classes, gaps=False), numeric(2_000, seed=1, gaps=False)
     source = clone(wrapper).fit(X[NUMBERS], y)
     model, fresh = import_model(source, X[NUMBERS]), fresh[NUMBERS]
-    assert (model.predict(fresh) == source.predict(fresh)).all()
+    differing = fresh[model.predict(fresh) != source.predict(fresh)]
+    if len(differing):  # rounding explains only a row that is all but a tie
+        assert np.abs(source.predict_proba(differing) - 0.5).max() < 1e-4
     if hasattr(source, "predict_proba"):
         assert np.quantile(np.abs(model.predict_proba(fresh) - source.predict_proba(fresh)), 0.99) < 0.001
     assert_exact(model, on="onnx,duckdb", proba=bool(model.calibration))

@@ -28,7 +28,7 @@ class Box:
         for group in self._indicators:  # a row has only one level of a category
             is_best = np.arange(len(group)) == directions[:, group].argmax(axis=1)[:, None]
             corners[:, group] *= is_best
-        return corners
+        return np.asarray(corners)
 
 
 def peaks(layers: list[tuple[Array, Array]], box: Box) -> list[Array]:
