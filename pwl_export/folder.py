@@ -12,6 +12,7 @@ from pwl_export.ownership import Kind, check_replaceable, kind_of, model_of_repo
 
 # No one text suits both SQL engines, so each target is checked on a file of its own.
 EXPORTS = {"c": ".h", "onnx": ".onnx", **{name: f".{name}.sql" for name in DIALECTS}, "sqlite": ".sql"}
+_OTHER_SUFFIXES = (".report.html", ".sqlite.sql", ".zip")  # which an earlier build or `export` may have left
 
 
 def write_exports(folder: Path, files: Mapping[str, bytes], force: bool, outdated: Iterable[str] = ()) -> None:
@@ -56,7 +57,8 @@ class Folder:
         self.check()
         moved = self._earlier_report()
         files = {self.paths[key]: content for key, content in contents.items()}
-        _replace(moved | files, [*self._exports.values(), self._path / f"{self.name}.report.html"])
+        others = [self._path / (self.name + suffix) for suffix in _OTHER_SUFFIXES]
+        _replace(moved | files, [*self._exports.values(), *others])
         for path in moved:
             notify(f"the report of the earlier model is now {path}")
 

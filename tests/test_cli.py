@@ -88,7 +88,8 @@ def test_bad_input_gets_one_line_and_harms_nothing(content, command, cause, cli,
     before = {"a.csv": content, "kept": "precious"}
     for name, text in before.items():
         (tmp_path / name).write_text(text)
-    done = cli(*(penguin_file if word == "MODEL" else word for word in command.split()))
+    words = command.replace("-o kept", "-o kept --force").split()
+    done = cli(*(penguin_file if word == "MODEL" else word for word in words))
     assert (done.status, done.out, len(done.err.splitlines())) == (2, "", 1)
     assert cause in done.err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before

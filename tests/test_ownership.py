@@ -7,9 +7,11 @@ import time
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from conftest import PENGUINS, need
-from models import binary, random_forest, random_model, window_model
+from conftest import IRIS, LOANS, PENGUINS, ROOT, need
+from matplotlib.figure import Figure
+from models import binary, random_forest, random_model, window_model, with_probabilities
 
 from pwl_export.export.c.library import library_files, zipped
 from pwl_export.ownership import Kind, kind_of
@@ -71,17 +73,48 @@ def test_a_zip_that_the_user_added_to_is_kept(cli, penguin_file):
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_a_picture(suffix, cli, penguin_file, tmp_path):
     command = ("plot", penguin_file, PENGUINS, "--no-steps", "-o", f"photo.{suffix}")
-    starts = {"png": b"\x89PNG\r\n\x1a\n", "svg": b'<?xml version="1.0"?><svg/>', "pdf": b"%PDF-1.4\n"}
-    (tmp_path / f"photo.{suffix}").write_bytes(starts[suffix])
+    Figure().savefig(tmp_path / f"photo.{suffix}")
     assert_refused(cli(*command), "photo")
     assert cli(*command, "--force").status == 0
     assert kind_of(tmp_path / f"photo.{suffix}") is Kind.PICTURE
 
 
-def test_predictions_are_told_from_data(cli, penguin_file, tmp_path):
-    assert cli("predict", penguin_file, PENGUINS, "--proba", "-o", "scored.csv").status == 0
-    assert kind_of(tmp_path / "scored.csv") is Kind.PREDICTIONS
-    assert kind_of(PENGUINS) is None
+@pytest.mark.parametrize(
+    "mine", ["x0\n1\n", "id,prediction\n7,yes\n", "prediction,proba_no,proba_yes,checked\nyes,0,1,by me\n"]
+)
+def test_predictions_replace_no_data(mine, cli, tmp_path):
+    with_probabilities(binary([1], 0, ('no, "never"', "yes"))).save(tmp_path / "model.json")
+    (tmp_path / "new.csv").write_text("x0\n5\n")
+    (tmp_path / "scored.csv").write_text(mine)
+    command = ("predict", "model.json", "new.csv", "-o", "scored.csv")
+    assert_refused(cli(*command), "scored.csv")
+    assert (tmp_path / "scored.csv").read_text() == mine
+    for options in (["--force"], ["--proba", "--reasons", 1], []):
+        assert cli(*command, *options).status == 0
+
+
+def test_the_predictions_for_windows_are_replaced(cli, tmp_path):
+    model = window_model(3, 64)
+    model.save(tmp_path / "model.json")
+    pd.DataFrame(1, range(64), [*model.features, "lap, in full"]).to_csv(tmp_path / "new.csv", index=False)
+    for options in ([], ["--recording", "lap, in full"], []):
+        assert cli("predict", "model.json", "new.csv", *options, "-o", "scored.csv").status == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("fit", IRIS, "--label", "species", "--method", "pairwise", "-C", 1),
+        ("import", ROOT / "examples/booster.txt", LOANS),
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_model_replaces_only_a_model(command, cli, tmp_path):
+    (tmp_path / "model.json").write_text('{"learner": {}}')
+    assert_refused(cli(*command, "-o", "model.json"), "model.json")
+    assert (tmp_path / "model.json").read_text() == '{"learner": {}}'
+    assert cli(*command, "-o", "model.json", "--force").status == 0
+    assert cli(*command, "-o", "model.json").status == 0
 
 
 @pytest.mark.parametrize("to", ["arduino", "dbt"])

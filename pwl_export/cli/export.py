@@ -36,7 +36,7 @@ _OPTIONS = {
     type=shared.PATH,
     help="The file to write. For arduino it is a .zip or a folder, and for dbt the project's folder.",
 )
-@click.option("--force", is_flag=True, help="Replace files there that are not earlier exports.")
+@shared.force
 @shared.name
 @under(
     "C and ONNX",

@@ -21,18 +21,20 @@ _OF_WINDOWS = ("window", "hop", "recording", "smooth")
 
 @click.command(cls=Command)
 @click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
+@shared.force
 @shared.selecting
 @training
 @shared.reading
-def fit(data: "Origin", output: Path, **options: Any) -> None:
+def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
     """Train on all of DATA and save the model."""
-    from pwl_export.files import STANDARD_STREAM, check_writable
+    from pwl_export.files import STANDARD_STREAM
+    from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import for_terminal
     from pwl_export.report.summary import training_lines
     from pwl_export.train.neighbours import warn_of_neighbours
 
     shared.refuse_overwriting([data], [output])
-    check_writable(output)
+    check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
     rows: Any
     groups: Any

@@ -32,6 +32,7 @@ missing_value = click.option(
 @click.argument("source", type=shared.PATH)
 @click.argument("data", type=shared.PATH)
 @click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
+@shared.force
 @shared.classes
 @missing_value
 @click.option("--budget", metavar="BYTES", help="The most flash to take. A source that is larger is distilled.")
@@ -40,18 +41,18 @@ missing_value = click.option(
     "--ignore", multiple=True, metavar="COLS", help="Columns that are no inputs, for a source that has no names."
 )
 @shared.reading
-def import_(source: Path, data: "Origin", output: Path, **options: Any) -> None:
+def import_(source: Path, data: "Origin", output: Path, force: bool, **options: Any) -> None:
     """Convert SOURCE, a saved LightGBM, XGBoost, CatBoost or ONNX model.
 
     DATA holds rows like those that it was trained on, and gives the columns' names, categories and ranges.
     """
-    from pwl_export.files import check_writable
+    from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines
     from pwl_export.train.assess import assess_imported
 
     shared.refuse_overwriting([source, data], [output])
-    check_writable(output)
+    check_replaceable(output, Kind.MODEL, force)
     model, rows, labels = imported(source, data, options)
     lines = training_lines(model, rows)
     if labels is not None:

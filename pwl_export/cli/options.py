@@ -138,6 +138,7 @@ balanced = click.option(
 )
 seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="[default: 0]")
 
+force = click.option("--force", is_flag=True, help="Replace a file that is not an earlier output of this kind.")
 recording = click.option("--recording", metavar="COL", help="The column that tells recordings apart.")
 
 name = click.option("--name", default="model", show_default=True, help="The prefix of generated names.")

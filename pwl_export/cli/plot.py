@@ -14,7 +14,7 @@ from pwl_export.errors import require
 @shared.model_argument
 @click.argument("data", type=shared.PATH, required=False)
 @click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="A .png, .svg or .pdf file.")
-@click.option("--force", is_flag=True, help="Replace a file there that is not an earlier plot.")
+@shared.force
 @click.option("--label", metavar="COL", help="The true classes, to colour the rows by.  [default: the predictions]")
 @click.option("--features", metavar="X,Y", callback=shared.comma_list, help="The two columns to draw on.")
 @click.option("--projection", is_flag=True, help="Draw on the two mixtures of columns that best part the classes.")

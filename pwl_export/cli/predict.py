@@ -14,6 +14,7 @@ from pwl_export.errors import require
 @shared.model_argument
 @click.argument("data", type=shared.PATH)
 @click.option("-o", "--out", "--output", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
+@shared.force
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @shared.reasons
 @shared.recording
@@ -22,6 +23,7 @@ def predict(
     model_file: Path,
     data: Path,
     output: Path | None,
+    force: bool,
     proba: bool,
     reasons: int | None,
     recording: str | None,
@@ -31,6 +33,7 @@ def predict(
     from pwl_export.files import STANDARD_STREAM, replacing
     from pwl_export.model import load
     from pwl_export.model.drift import watched
+    from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.tables import ReadOptions, stream_rows, write_predictions
     from pwl_export.tables.predictions import write_window_predictions
     from pwl_export.tables.recordings import read_recordings
@@ -40,6 +43,7 @@ def predict(
         not output or output.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".json"),
         f"predict writes plain CSV, which the name {output} would hide; end it in .csv",
     )
+    check_replaceable(output or STANDARD_STREAM, Kind.PREDICTIONS, force)
     model = load(model_file)
     reading = shared.take(ReadOptions, options)
     if window := model.window:

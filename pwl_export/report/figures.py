@@ -12,6 +12,12 @@ from pwl_export.errors import notify
 from pwl_export.report.canvas import GREY
 
 FORMATS = ("png", "svg", "pdf")
+# By this mark, `plot` tells its own pictures from the user's.
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": "pwl-export"},
+    "svg": {"Creator": "pwl-export", "Date": None},
+    "pdf": {"Creator": "pwl-export"},
+}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a user's label is not mathematics
     "svg.fonttype": "none",  # a browser has more alphabets than matplotlib's font
@@ -27,7 +33,7 @@ def drawn(draw: Callable[[], Figure], kind: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         stream = io.BytesIO()
-        draw().savefig(stream, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+        draw().savefig(stream, format=kind, dpi=130, metadata=_METADATA[kind])
     if kind != "svg" and any("Glyph" in str(warning.message) for warning in caught):
         notify("the font lacks some letters of the names; an .svg file shows them")
     return stream.getvalue()
