@@ -15,7 +15,7 @@ from test_tables import contents, read, table_of
 
 from pwl_export import InputError, Notice, PairwiseClassifier, ScorecardClassifier, load
 from pwl_export.model import Column, Encoding, Frame
-from pwl_export.tables import source, workbook
+from pwl_export.tables import ReadOptions, read_labelled, source, workbook
 from pwl_export.tables.frames import typed_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
@@ -224,13 +224,24 @@ def test_a_word_for_a_gap_is_a_missing_label(gap, tmp_path):
     ("spelt", "labels"),
     [
         ("1 1.0 0 0.00", [1, 1, 0, 0]),
+        ("yes yes Yes no NO no", ["yes"] * 3 + ["no"] * 3),
+        (">50K >50K. <=50K", [">50K", ">50K", "<=50K"]),
+        ("a A b", ["a", "A", "b"]),
+        ("AABB aabb AaBb", ["AABB", "aabb", "AaBb"]),
         ("+1 1 -1 -1.0", [1, 1, -1, -1]),
         ("TRUE true False false", [True, True, False, False]),
     ],
 )
-def test_spellings_of_one_value_are_one_class(spelt, labels, tmp_path):
+def test_spellings_are_one_class_only_if_they_mean_the_same(spelt, labels, tmp_path):
     content = "x,species\n" + "".join(f"{x},{word}\n" for x, word in enumerate(spelt.split()))
     assert repr(read(content, tmp_path).labels.tolist()) == repr(labels)
+
+
+def test_test_rows_may_spell_the_labels_otherwise(tmp_path):
+    (tmp_path / "a.csv").write_text("x0,y\n1,>50K.\n2,<=50k\n3,unknown\n")
+    with pytest.warns(Notice, match="the labels 'unknown', which are not"):
+        _, labels = read_labelled(tmp_path / "a.csv", binary([1], 0, ["<=50K", ">50K"]), "y", ReadOptions())
+    assert labels.tolist() == [">50K", "<=50K", "unknown"]
 
 
 def test_lines_that_end_in_a_semicolon(tmp_path):

@@ -182,10 +182,10 @@ def test_every_nan_is_a_gap(word, tmp_path):
 
 
 @pytest.mark.parametrize("twins", [("Iris setosa", "Iris  setosa"), ("a b", "a\xa0b"), ("Café", "Cafe\u0301")])
-def test_labels_and_levels_that_look_alike_are_pointed_out(twins, tmp_path):
-    content = "odd,species\n" + "".join(f"{word},{word}\n" for word in twins * 3)
+def test_labels_that_look_alike_are_one_class_and_such_levels_are_pointed_out(twins, tmp_path):
+    content = "odd,species\n" + "".join(f"{word},{word}\n" for word in (*twins, "other") * 3)
     with pytest.warns(Notice, match="differ only in spaces, case") as caught:
-        read(content, tmp_path)
+        assert len(set(read(content, tmp_path).labels)) == 2
     assert len(caught) == 2
 
 

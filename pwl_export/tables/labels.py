@@ -1,12 +1,14 @@
 """Telling what a label column holds."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
 
 from pwl_export.errors import notify, require
+from pwl_export.model.cells import folded
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells as cell_reader
@@ -23,7 +25,7 @@ def label_words(words: Array, classes: Collection[str] = ()) -> Array:
 
 def typed_labels(words: Array, name: str) -> Array:
     """Return the labels as numbers or booleans where that keeps every spelling, and as text otherwise."""
-    words = _in_one_spelling(words)
+    words = _without_look_alikes(_in_one_spelling(words))
     spellings, at, counts = np.unique(words.astype(str), return_inverse=True, return_counts=True)
     distinct: list[str] = spellings.tolist()
     values, is_stray = cell_reader.parse_numbers(pa.array([word.replace(",", ".") for word in distinct]), ".")
@@ -65,3 +67,26 @@ def _in_one_spelling(words: Array) -> Array:
     if len(set(values.values())) == len(values):
         return words
     return np.array([values[word] for word in words.tolist()], dtype=object)
+
+
+def _without_look_alikes(words: Array) -> Array:
+    """Give labels that a reader takes for one, such as Yes and yes, their commonest spelling."""
+    counts = Counter(words.tolist())
+    by_look = defaultdict(list)
+    for word in sorted(counts, key=lambda word: (-counts[word], word)):
+        by_look[folded(word) or word].append(word)
+    groups = [group for group in by_look.values() if len(group) > 1]
+    if not groups or any(map(_differ_on_purpose, groups)):
+        return words
+    notify(f"the labels {look_alikes([word for group in groups for word in group])}, were given one spelling")
+    usual = {word: group[0] for group in groups for word in group}
+    return np.array([usual.get(word, word) for word in words.tolist()], dtype=object)
+
+
+def _differ_on_purpose(spellings: list[str]) -> bool:
+    """Return whether case tells these apart, as it does the letters a and A, or the genotypes AaBb and AABB."""
+    if len({tuple(letter.isupper() for letter in word if letter.isalpha()) for word in spellings}) == 1:
+        return False
+    is_word = sum(map(str.isalpha, spellings[0])) > 2 or folded(spellings[0]) in ("no", "ok")
+    is_plain = all(word in (word.lower(), word.upper(), word.capitalize(), word.title()) for word in spellings)
+    return not (is_word and is_plain)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Column, Frame, Levels, Model
+from pwl_export.model.cells import folded
 from pwl_export.model.frame import listing, match_columns
 from pwl_export.model.limits import Array
 from pwl_export.tables import cells
@@ -120,9 +121,15 @@ def read_labelled(
 def as_classes(words: Array, model: Model, path: Origin) -> Array:
     """Return the labels as the model spells them, since another program may write 1 as 1.0, or True as TRUE."""
     names = list(map(str, model.classes))
+    by_look = {folded(label_value(name.strip())): name for name in names}
+    if len(by_look) < len(names) or min(map(len, by_look)) < 2:  # case may tell these classes apart
+        by_look = {}
     known = {label_value(name.strip()): name for name in names} | {name: name for name in names}
-    spelt = {word: known.get(word) or known.get(label_value(word), word) for word in set(words)}
-    if strangers := sorted(set(spelt.values()) - set(known.values())):
+    spelt = {}
+    for word in set(words):
+        value = label_value(word)
+        spelt[word] = known.get(word) or known.get(value) or by_look.get(folded(value), word)
+    if strangers := sorted(set(spelt.values()) - set(names)):
         notify(f"{path} has the labels {listing(strangers)}, which are not among the model's classes")
     return np.array([spelt[word] for word in words], dtype=object)
 
