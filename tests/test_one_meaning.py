@@ -247,7 +247,14 @@ def test_levels_that_start_with_a_space(cli, tmp_path):
         assert cli("predict", "m.json", name).out.split()[1:] == y
 
 
-@pytest.mark.parametrize("word", ["Cafe\u0301", "café", "Café "])
+@pytest.mark.parametrize("word", ["Café.", "café", "Ca fé"])
 def test_one_near_miss_of_a_level_is_pointed_out(word):
     with pytest.warns(Notice, match="in 1 of the rows, 'x' differs from a category only in"):
         assert namer(("Café", "Tea")).predict({"x": ["Tea"] * 50 + [word]})[-1] == "unseen"
+
+
+@pytest.mark.parametrize("level", ["Café", "Cafe\u0301"])
+def test_an_accent_matches_in_either_of_its_forms(level):
+    model, rows = namer((level, "Tea")), {"x": ["Café", "Cafe\u0301", "Tea"]}
+    assert model.predict(rows).tolist() == [level, level, "Tea"]
+    assert_exact(model, rows)

@@ -1,5 +1,6 @@
 """Categories."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,11 +62,13 @@ class Levels(Reader):
 
     @cached_property
     def by_word(self) -> dict[str, str]:
-        """Each text level under its own spelling and, unless that is another level, under its trimmed one."""
+        """Each text level under its own spelling, and under those of the same text that are no other level."""
         levels = {level: level for level in self.levels if isinstance(level, str)}
         for level in list(levels):
             if level.strip():
                 levels.setdefault(level.strip(), level)
+                for form in ("NFC", "NFD"):  # an accent is part of its letter or, as macOS may write it, follows it
+                    levels.setdefault(unicodedata.normalize(form, level.strip()), level)
         return levels
 
     @cached_property
