@@ -112,7 +112,8 @@ def _reads_zero_as_gap(tests: list[Test]) -> bool:
     ways = [test.goes_right(np.array([0, 1, np.nan])) for test in tests]
     parts_gaps = any(zero == one != gap for zero, one, gap in ways)
     is_cut_above = any(test.threshold >= 1 for test in tests)
-    met_zero = any(zero != one == gap for zero, one, gap in ways)
+    is_cut_halfway = any(0 < test.threshold <= 0.5 for test in tests)
+    met_zero = is_cut_halfway or any(zero != one == gap for zero, one, gap in ways)
     return (parts_gaps or is_cut_above) and not met_zero
 
 
