@@ -122,6 +122,9 @@ def test_far_beyond_the_rows_the_class_is_the_sources_or_none(last, labels):
     assert 50 < is_answered.sum() < 250
     assert (model.predict(far) == source.predict(far))[is_answered].all()
     assert (model.predict(far)[~is_answered] == model.reject_label).all()
+    probabilities = model.predict_proba(far)
+    assert np.isnan(probabilities[~is_answered]).all()
+    assert np.abs(probabilities - source.predict_proba(far))[is_answered].max() < 0.02
     assert_exact(model, far, proba=True)
 
 

@@ -114,6 +114,11 @@ class Model:
         return self.min_margin > 0 or self.encoding.missing == "reject" or bool(self.familiar)
 
     @property
+    def withholds_probabilities(self) -> bool:
+        """Whether an unfamiliar row gets no probabilities either, since an import's would not be its source's."""
+        return bool(self.familiar and self.origin)
+
+    @property
     def has_scores(self) -> bool:
         return self.rule.has_scores
 
@@ -193,7 +198,10 @@ class Model:
         return np.concatenate([self.decide(chunk).winner for chunk in self.chunks(X)])
 
     def predict_proba(self, X: Any) -> Array:
-        """Each class's probability, shape (rows, classes). A row that is rejected for a gap gets NaN."""
+        """Each class's probability, shape (rows, classes).
+
+        A row gets NaN if it is rejected for a gap, or lies beyond the ranges of an imported model.
+        """
         return np.concatenate([self.probabilities(chunk) for chunk in watched(self, self.chunks(X))])
 
     def scores(self, X: Any) -> Array:
@@ -256,6 +264,8 @@ class Model:
         probabilities = self.calibrated().probabilities(self.answer(numbers)).T
         if self.encoding.missing == "reject":
             probabilities[self.has_gaps(numbers)] = np.nan
+        if self.withholds_probabilities:
+            probabilities[self.is_unfamiliar(numbers).any(axis=0)] = np.nan
         return probabilities
 
     def calibrated(self) -> Calibration:

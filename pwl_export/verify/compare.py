@@ -23,6 +23,7 @@ def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
     scored = model.encoding.missing == "fill" or ~np.concatenate(list(map(model.has_gaps, chunks)))
     for mine, theirs in zip(own.answers[1:], run.answers[1:], strict=True):
         is_close = np.abs(mine - theirs) <= run.tolerance
+        is_close |= np.isnan(mine) & (np.nan_to_num(theirs) == 0)  # a target gives NaN or 0 for no probability
         differs |= ~is_close.reshape(len(mine), -1).all(axis=1) & scored
     first = np.r_[np.flatnonzero(run.classes != own.classes), np.flatnonzero(differs)][:1]
     return differs, [

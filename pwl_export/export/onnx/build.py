@@ -55,7 +55,8 @@ def _graph(model: Model, inputs: list[str], input_type: str, proba: bool) -> Gra
     found = RULES.of(model.rule)(
         graph, model.rule, q, model.min_margin > 0 or (proba and not model.calibrated().is_plain)
     )
-    scores, shares = found.scores, probabilities(graph, model, found, has_gap) if proba else ""
+    withheld = list(filter(None, (has_gap, is_unfamiliar if model.withholds_probabilities else None)))
+    scores, shares = found.scores, probabilities(graph, model, found, withheld) if proba else ""
     if model.offsets:
         moved = graph.op("Add", "moved_scores", scores, graph.constant("offsets", model.offsets, np.int32))
         found = by_scores(graph, moved, np.int32)

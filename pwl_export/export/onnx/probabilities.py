@@ -10,16 +10,16 @@ from pwl_export.model import Calibration, Model
 from pwl_export.model.calibration import LEAST_SHARE, LOWEST_LOGIT
 
 
-def probabilities(graph: Graph, model: Model, found: Found, has_gap: str | None) -> str:
-    """float32, shape (rows, classes)."""
+def probabilities(graph: Graph, model: Model, found: Found, withheld: list[str]) -> str:
+    """float32, shape (rows, classes). The rows that any of `withheld` marks get NaN."""
     link = model.calibrated()
     parts = _odds(graph, model, found) if link.link in ("calibrated", "softmax") else _parts(graph, link, found.scores)
     if link.link not in ("sigmoids", "curve"):
         parts = graph.op("Div", "shares", parts, graph.op("ReduceSum", "total", parts, graph.constant("axis", [1])))
     shares = graph.cast(parts, np.float32)
-    if has_gap:
+    for rows in withheld:
         unknown = graph.constant("unknown", np.nan, np.float32)
-        return graph.op("Where", "known_shares", graph.column(has_gap), unknown, shares)
+        shares = graph.op("Where", "known_shares", graph.column(rows), unknown, shares)
     return shares
 
 

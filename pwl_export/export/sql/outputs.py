@@ -31,9 +31,13 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
     }
     if_unscored = [(f"{doubt} = 1", "NULL") for doubt in doubts.unscored]
     if_unsure = [(f"{found.margin} < {model.min_margin}", "NULL")] if model.min_margin and found.margin else []
-    if_unsure += [(f"{doubt} = 1", "NULL") for doubt in doubts.unfamiliar]
+    if_unfamiliar = [(f"{doubt} = 1", "NULL") for doubt in doubts.unfamiliar]
+    if_unsure += if_unfamiliar
     results = [Value("prediction", case(if_unscored + if_unsure, found.label))]
-    results += [Value(name, case(if_unscored, sql)) for extra in extras for name, sql in added[extra]]
+    for extra in extras:
+        is_withheld = extra == "proba" and model.withholds_probabilities
+        if_null = if_unscored + if_unfamiliar if is_withheld else if_unscored
+        results += [Value(name, case(if_null, sql)) for name, sql in added[extra]]
     because, more = strongest(model, found, reasons, scope) if reasons else ([], [])
     if_no_reason = if_unscored + if_unsure if model.focus is None else if_unscored
     results += [Value(f"reason_{at}", case(if_no_reason, sql)) for at, sql in enumerate(because, 1)]

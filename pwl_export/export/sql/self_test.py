@@ -84,7 +84,8 @@ def _answers(model: Model, rows: Frame, dialect: Dialect, form: Form) -> list[tu
 
     def spelt(values: Any, is_real: bool = False) -> tuple[list[str], bool]:
         cells = (f"{one:.9e}" if is_real else str(int(one)) for one in np.nan_to_num(values).tolist())
-        return ["NULL" if refused else cell for cell, refused in zip(cells, is_refused, strict=True)], is_real
+        are_null = is_refused | np.isnan(values)
+        return ["NULL" if is_null else cell for cell, is_null in zip(cells, are_null, strict=True)], is_real
 
     columns = [named(found.winner, model.classes, -1)]
     columns += [spelt(own) for own in found.scores] if form.scores and found.scores is not None else []
