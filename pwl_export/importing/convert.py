@@ -137,7 +137,7 @@ def _converted(source: Source, X: Any) -> tuple[Model, FittedPipeline]:
     if isinstance(head := pipeline.head, Ensemble) and (head.unnamed or head.is_missing_assumed):
         numbers = pipeline.numbers(pipeline.rows)
         names = [f"input {at + 1}" for at in range(numbers.shape[1])] if pipeline.steps else pipeline.rows.columns
-        check_guesses(source.name, head, numbers, names)
+        check_guesses(source.name, head, numbers, names, pipeline.declared_inputs)
         guessed = tuple(names[at] for at in head.unnamed if at in head.levels and at in head.tests)
     model = most_faithful(pipeline)
     assert model.origin

@@ -49,6 +49,20 @@ class SourceTree(NamedTuple):
             depth += 1
         return depth
 
+    def leaves(self, values: Array) -> Array:
+        """Return the node at which each row ends. `values` are the inputs as the tests see them."""
+        reached = np.zeros(len(values), dtype=np.int64)
+        waiting = [(0, np.arange(len(values)))]
+        while waiting:
+            node, rows = waiting.pop()
+            if node not in self.tests:
+                reached[rows] = node
+            elif len(rows):
+                test = self.tests[node]
+                is_right = test.goes_right(values[rows, test.input])
+                waiting += [(self.left[node], rows[~is_right]), (self.right[node], rows[is_right])]
+        return reached
+
 
 class Known(NamedTuple):
     """What the user's rows show of one input: its distinct values, in a frame's own order if it declares one."""
@@ -77,6 +91,7 @@ class Ensemble:
     is_missing_assumed: bool = False  # the source does not say which value that is
     unnamed: Sequence[int] = ()  # the inputs that are categories whose names the source does not hold
     rounds_integers: bool = False  # the library reads an array of integers as float32
+    leaf_shares: Sequence[Array] = ()  # for the first trees, the share of the training rows that ended at each node
 
     @cached_property
     def tests(self) -> dict[int, list[Test]]:
@@ -93,15 +108,7 @@ class Ensemble:
         scores = np.tile(self.starts, (len(values), 1))
         for tree in self.trees:
             served = slice(None) if tree.owner is None else tree.owner
-            waiting = [(0, np.arange(len(values)))]
-            while waiting:
-                node, rows = waiting.pop()
-                if node not in tree.tests:
-                    scores[rows, served] += tree.values[node]
-                elif len(rows):
-                    test = tree.tests[node]
-                    is_right = test.goes_right(values[rows, test.input])
-                    waiting += [(tree.left[node], rows[~is_right]), (tree.right[node], rows[is_right])]
+            scores[:, served] += tree.values[tree.leaves(values)]
         return scores
 
     def check(self, width: int) -> None:

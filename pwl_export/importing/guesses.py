@@ -1,24 +1,32 @@
 """Checking what a source does not say against its trees: which value is missing, and the names of its categories."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 
 from pwl_export.errors import InputError
 from pwl_export.importing.ensemble import Ensemble, SourceTree, Test
+from pwl_export.importing.occupancy import is_contradicted, sampled
 from pwl_export.importing.source import refusal
 from pwl_export.model.limits import FLOAT32_EXACT, Array
 
 _USUAL_STAND_INS = (-999.0, -9999.0)
 _COMMON, _FEWEST = 0.02, 5  # the share of the rows, and their number, that make a value a likely stand-in
 _ENOUGH_CUTS = 3
+_MOST_PERMUTED, _MOST_SHIFTED = 5, 100  # categories
 
 
-def check_guesses(source: str, head: Ensemble, numbers: Array, names: Sequence[str]) -> None:
-    """Refuse where the trees contradict what was assumed. `numbers` are the trees' inputs, and `names` name them."""
+def check_guesses(source: str, head: Ensemble, numbers: Array, names: Sequence[str], declared: Collection[int]) -> None:
+    """Refuse where the trees contradict what was assumed.
+
+    `numbers` are the trees' inputs, and `names` name them. The user gave the order of the categories of those that are
+    `declared`, so only proof counts against it.
+    """
     for at in head.unnamed:
         if at in head.tests:
             _check_categories(source, head, at, numbers[:, at], names[at])
+    _check_occupancy(source, head, sampled(numbers), names, declared)
     if head.is_missing_assumed:
         _check_missing(source, head, numbers, names)
 
@@ -41,18 +49,16 @@ def categories_refusal(source: str, column: str, evidence: str) -> InputError:
 
 
 def likely_stand_ins(head: Ensemble, numbers: Array) -> list[float]:
-    """Return the values that may stand for missing ones: a common 0, or a common value at an end of a column."""
+    """Return the values that may stand for missing ones: a common 0 or -1, or a common end of a column."""
     columns = [numbers[:, at] for at in _of_numbers(head)]
-    if any(np.isnan(values).any() for values in columns):
-        return []
     enough = max(_FEWEST, _COMMON * len(numbers))
     common = {
         float(value)
         for values in columns
-        for value in (0, values.min(), values.max())
+        for value in (0, -1, np.fmin.reduce(values), np.fmax.reduce(values))
         if (values == value).sum() >= enough and _is_stand_in(value)
     }
-    return sorted(value for value in common if not _was_a_number(head, numbers, value))
+    return sorted(common)
 
 
 def was_trained_in_float32(head: Ensemble) -> bool:
@@ -88,6 +94,32 @@ def _was_a_number(head: Ensemble, numbers: Array, value: float) -> bool:
     return False
 
 
+def _check_occupancy(
+    source: str, head: Ensemble, numbers: Array, names: Sequence[str], declared: Collection[int]
+) -> None:
+    evidence = "these rows fill its leaves as its training rows did only"
+    for value in likely_stand_ins(head, numbers) if head.is_missing_assumed else ():
+        if is_contradicted(head, numbers, [np.where(numbers == value, np.nan, numbers)]):
+            raise missing_value_refusal(source, value, f"{evidence} if {value:.10g} is missing")
+    for at in head.unnamed:
+        is_guessed = at in head.levels and at in head.tests and at not in declared
+        if is_guessed and is_contradicted(head, numbers, _recoded(numbers, at, len(head.levels[at]))):
+            raise categories_refusal(source, names[at], f"{evidence} with other codes for them")
+
+
+def _recoded(numbers: Array, at: int, count: int) -> Iterator[Array]:
+    """Yield the rows with other codes in one column: those of training with one more category, or in another order."""
+    codes = np.arange(count)
+    tried = [codes + (codes >= lacking) for lacking in range(min(count, _MOST_SHIFTED))]
+    if count <= _MOST_PERMUTED:
+        tried += map(np.array, permutations(codes))
+    is_known = ~np.isnan(numbers[:, at])
+    for other in tried:
+        recoded = numbers.copy()
+        recoded[is_known, at] = other[numbers[is_known, at].astype(np.int64)]
+        yield recoded
+
+
 def _check_missing(source: str, head: Ensemble, numbers: Array, names: Sequence[str]) -> None:
     for at in sorted(head.tests):
         for value in _USUAL_STAND_INS:
@@ -100,8 +132,11 @@ def _check_missing(source: str, head: Ensemble, numbers: Array, names: Sequence[
             raise missing_value_refusal(source, 0, f"its trees cut the 0/1 column {names[at]!r} outside 0 to 1")
     # Where training has no gaps, every test of a column sends them the same way.
     had_gaps = [at for at in _of_numbers(head) if len({test.gap_goes_left for test in head.tests[at]}) > 1]
-    for value in likely_stand_ins(head, numbers) if had_gaps else ():
-        if np.mean([(numbers[:, at] == value).any() for at in had_gaps]) > 0.5:
+    if not had_gaps or np.isnan(numbers[:, _of_numbers(head)]).any():
+        return
+    for value in likely_stand_ins(head, numbers):
+        is_in_most = np.mean([(numbers[:, at] == value).any() for at in had_gaps]) > 0.5
+        if is_in_most and not _was_a_number(head, numbers, value):
             name = next(names[at] for at in had_gaps if (numbers[:, at] == value).any())
             evidence = f"its trees met missing values in {name!r}, where these rows have none but hold {value:.10g}"
             raise missing_value_refusal(source, value, evidence)

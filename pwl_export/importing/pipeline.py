@@ -30,6 +30,7 @@ class FittedPipeline:
     """`levels` has the values of each column of categories, and `base` is a typical row.
 
     `spellings` tells, for each column of text that no encoder takes as it is, where its levels came from.
+    `declared_inputs` are the trees' inputs whose categories, and their order, a frame's own type gave.
     """
 
     def __init__(self, source: Source, X: Any) -> None:
@@ -57,9 +58,12 @@ class FittedPipeline:
         self._is_rounded = has_trees and self.head.rounds_integers and self._gives_integers()
         if self._is_rounded:
             self.head = replace(self.head, dtype=np.float32)
+        self.declared_inputs: set[int] = set()
         if has_trees and self.head.find_levels:
             inputs = self.apply(lambda inputs: inputs, self.rows) if self.steps or self._is_frame else self.rows
-            self.head = replace(self.head, levels=self.head.find_levels(_known(inputs)))
+            known = _known(inputs)
+            self.head = replace(self.head, levels=self.head.find_levels(known))
+            self.declared_inputs = {at for at, one in enumerate(known) if one.is_declared}
             encoded |= {} if self.steps else self.head.levels
         declared = {
             at for at, name in enumerate(self.rows.columns) if has_trees and self.steps and self._declared.get(name)

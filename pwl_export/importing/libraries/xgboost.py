@@ -32,6 +32,7 @@ _IF_CUSTOM = (
     "; XGBoost also saves a custom loss under that name, and such a model can be imported if it is trained with "
     "objective set to binary:logistic or multi:softprob beside the loss"
 )
+_MOST_COMPARED = 5  # of the first round's trees
 _COUNTS_BYTES = (3, 3)  # from this version, the offsets of categories' names count bytes
 _UNSIGNED_BITS = {10: 8, 12: 16, 14: 32, 16: 64}  # by the number that XGBoost gives the type
 _FIELDS = {
@@ -124,7 +125,12 @@ def _read(document: dict[str, Any], stops_at_best: bool) -> tuple[Source, int]:
     encodings = model.get("cats", {}).get("enc", [])
     saved = {at: _saved_levels(encodings[at], _version(document)) for at in declared if encodings}
     unnamed = [at for at in declared if at not in saved or not saved[at][0]]
-    head = replace(head, find_levels=partial(_levels, declared, saved), unnamed=unnamed)
+    head = replace(
+        head,
+        find_levels=partial(_levels, declared, saved),
+        unnamed=unnamed,
+        leaf_shares=_leaf_shares(model["trees"][: min(ends[1], _MOST_COMPARED)], trees),
+    )
     names = list(map(str, learner.get("feature_names", ())))
     require(len(names) in (0, width) and max(declared, default=0) < width, "its columns do not fit their names")
     source = Source(
@@ -163,6 +169,20 @@ def _tree(tree: dict[str, Any], owner: int, weight: float) -> SourceTree:
     else:
         values = np.reshape(tree["base_weights"], (-1, width))
     return SourceTree(tests, left, right, values.astype(np.float64) * weight, None)
+
+
+def _leaf_shares(saved: list[dict[str, Any]], trees: list[SourceTree]) -> list[Array]:
+    """In the first round every row has the same Hessian, so a leaf's sum of them counts its rows."""
+    shares = []
+    for fields, tree in zip(saved, trees, strict=False):
+        leaves = [to for at in tree.tests for to in (tree.left[at], tree.right[at]) if to not in tree.tests] or [0]
+        sums = np.array(fields.get("sum_hessian", ()), dtype=np.float64)
+        if sums.shape != (len(tree.values),) or not ((sums[leaves] > 0) & (sums[leaves] < 1e30)).all():
+            return []
+        own = np.zeros(len(sums))
+        own[leaves] = sums[leaves] / sums[leaves].sum()
+        shares.append(own)
+    return shares
 
 
 def _prepared(coded: list[int], values: Array) -> Array:
