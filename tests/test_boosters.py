@@ -444,9 +444,50 @@ def test_labels_show_a_missing_value_that_the_trees_do_not(tmp_path, no_library)
     rng = np.random.default_rng(0)
     X = np.where(rng.random((600, 1)) < 0.3, 0, rng.uniform(1, 2, (600, 1)))
     y = ((X[:, 0] == 0) | (X[:, 0] > 1.5)) * 1
-    xgb(max_depth=1).fit(sparse.csr_matrix(X), y).save_model(tmp_path / "model.json")
+
+    def without_counts(document):
+        for tree in trees_of(document)["trees"]:
+            del tree["sum_hessian"]
+
+    saved_as(xgb(max_depth=1).fit(sparse.csr_matrix(X), y), tmp_path / "model.json", without_counts)
     with pytest.raises(InputError, match="the labels fit far better if 0 is missing"):
         build(X, y, tmp_path / "out", source=tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("value", [0, -1])
+def test_the_leaves_show_a_missing_value_in_rows_that_have_other_gaps_too(value, tmp_path, no_library):
+    X, y = with_stand_ins(value, flags=False)
+    X[::20] = np.nan
+    xgb(missing=value).fit(X, y).save_model(tmp_path / "model.json")
+    with pytest.raises(InputError, match=f"fill its leaves .* --missing-value {value} "):
+        import_model(tmp_path / "model.json", X)
+    for weight in (1, 20):  # neither is refused where the value was a number
+        (source := xgb(scale_pos_weight=weight).fit(X, y)).save_model(tmp_path / "model.json")
+        assert (import_model(tmp_path / "model.json", X).predict(X) == source.predict(X)).all()
+
+
+def test_a_count_is_not_taken_for_a_sparse_flag_in_a_few_rows(tmp_path, no_library):
+    X = np.random.default_rng(0).poisson(0.7, (400, 1))
+    (source := xgb(tree_method="exact", enable_categorical=False).fit(X, X[:, 0] % 2)).save_model(tmp_path / "m.json")
+    assert (import_model(tmp_path / "m.json", [[0], [1], [0]]).predict(X) == source.predict(X)).all()
+
+
+def test_the_leaves_show_unnamed_categories_in_another_order_without_labels(tmp_path, no_library):
+    rng = np.random.default_rng(0)
+    codes = rng.choice(3, 900, p=[0.6, 0.3, 0.1])
+    X = pd.DataFrame({"risk": pd.Categorical.from_codes(codes, ["low", "medium", "high"])})
+    path = saved_as(xgb().fit(X, rng.random(900) < (codes + 0.5) / 3), tmp_path / "model.json", without_names)
+    with pytest.raises(InputError, match="categories of 'risk', and these rows fill its leaves"):
+        import_model(path, X.astype(object))
+    assert import_model(path, X).predict(pd.DataFrame({"risk": ["low", "high"]})).tolist() == [0, 1]
+
+
+def test_lightgbm_on_times_takes_doubles_however_few_the_rows_and_xgboost_does_not():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"time": 1_700_000_000 + rng.integers(10**6, size=3_000)})
+    y = X["time"] // 100_000 % 2
+    assert import_model(lgbm().fit(X, y), X[:5]).input_type == "float64"
+    assert import_model(xgb().fit(X, y), X).input_type == "float32"  # it rounds its rows itself
 
 
 def test_the_weights_of_dropout_are_read_in_either_place_and_an_older_library_is_no_witness(tmp_path):

@@ -1,6 +1,7 @@
 """An import answers as its source does, gives no class, or is refused."""
 
 import io
+import re
 import warnings
 
 import numpy as np
@@ -20,11 +21,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sources import TEXT, assert_follows, numeric, table
 from test_importing import FOREST, dense_graph
 
-from pwl_export import AutoClassifier, InputError, Notice, build, distil, import_model, load
+from pwl_export import AutoClassifier, InputError, Notice, build, distil, import_model, load, to_onnx
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory
 from pwl_export.report.summary import source_line
 
@@ -299,3 +301,76 @@ def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monk
     assert len(unseen) == 80
     assert model.agreement == np.mean(model.predict(unseen) == teacher.predict(unseen))
     assert "of 80 rows that it did not learn from" in source_line(model)
+
+
+def customers(rows=300):
+    """Only `plan` and `price` bear on the class. The other columns name people."""
+    X, y = table(rows, gaps=False)
+    X = X[["plan", "price"]].assign(email=[f"person{at}@example.org" for at in range(rows)])
+    return X.assign(phone=77_123_000 + np.arange(rows)), y
+
+
+def assert_names_nobody(folder):
+    files = list(folder.iterdir())
+    assert files
+    for path in files:
+        assert b"example.org" not in path.read_bytes(), path.name
+        assert not re.search(rb"7\.?7,?123,?\d\d\d\b", path.read_bytes()), path.name
+
+
+@pytest.mark.parametrize(
+    ("encoded", "last"),
+    [
+        (["plan"], LogisticRegression()),
+        (["plan"], FOREST),
+        (["plan", "email"], DecisionTreeClassifier(min_samples_leaf=20)),
+        (["plan", "email"], LinearSVC(penalty="l1", C=0.05)),
+    ],
+    ids=["dropped before planes", "dropped before trees", "never tested", "weighed at 0"],
+)
+def test_no_file_of_an_import_holds_a_column_that_is_not_read(encoded, last, tmp_path):
+    X, y = customers()
+    steps = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), encoded), ("passthrough", ["price"]))
+    source = make_pipeline(steps, clone(last)).fit(X, y)
+    built = build(X, y, tmp_path, source=source)
+    assert built.passed
+    assert (built.model.predict(X) == source.predict(X)).all()
+    assert_names_nobody(tmp_path)
+
+
+def test_an_import_drops_the_rare_categories_that_its_source_does_not_tell_apart(tmp_path):
+    X, y = customers()
+    X.loc[y == 1, "email"] = "the shop"
+    steps = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["email"]))
+    source = make_pipeline(steps, DecisionTreeClassifier()).fit(X, y)
+    assert (build(X, y, tmp_path, source=source).model.predict(X) == y).all()
+    assert_names_nobody(tmp_path)
+
+
+@pytest.mark.parametrize("encoded", [["plan"], ["plan", "email"]], ids=["unread", "memorised"])
+def test_a_distilled_model_names_nobody(encoded, tmp_path, monkeypatch, brief_training):
+    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_500)
+    X, y = customers(100)
+    X = X.drop(columns="phone")
+    steps = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), encoded), ("passthrough", ["price"]))
+    distil(make_pipeline(steps, LinearSVC()).fit(X, y), X).save(tmp_path / "model.json")
+    assert_names_nobody(tmp_path)
+
+
+@pytest.mark.parametrize("route", ["planes", "trees", "distilled"])
+def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route, monkeypatch, brief_training):
+    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_000)
+    X = 1.7e9 + np.random.default_rng(0).integers(600, size=(400, 1))
+    y = (X[:, 0] > 1.7e9 + 290) * 1
+    source = make_pipeline(StandardScaler(), clone(FOREST) if route == "trees" else LogisticRegression()).fit(X, y)
+    model = distil(source, X, budget=600) if route == "distilled" else import_model(source, X)
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    labels = session.run(["label"], {session.get_inputs()[0].name: X})[0]
+    assert (labels == model.predict(X)).all()
+    assert np.mean(labels == source.predict(X)) >= (0.98 if route == "distilled" else 1)
+
+
+def test_an_ordinary_import_still_takes_floats():
+    X, y = numeric(300, gaps=False)
+    for source in (FOREST, LogisticRegression()):
+        assert import_model(clone(source).fit(X[["price", "calls"]], y), X).input_type == "float32"

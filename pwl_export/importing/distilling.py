@@ -1,6 +1,7 @@
 """Teaching one of this package's own models to imitate any classifier."""
 
 import warnings
+from collections import Counter
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -11,9 +12,12 @@ from sklearn.neighbors import NearestNeighbors
 
 from pwl_export.errors import require
 from pwl_export.model import Frame, Model, Origin, Profile
-from pwl_export.model.cells import as_text
+from pwl_export.model.cells import as_text, is_missing
 from pwl_export.model.frame import Names, as_array, column_keys
+from pwl_export.model.labels import spare_label
 from pwl_export.model.limits import MAX_LEVELS, Array
+from pwl_export.model.precision import with_input_type
+from pwl_export.model.pruning import pruned
 from pwl_export.train.auto import AutoClassifier
 
 _ROWS, _MOST_COPIES, _MOST_VALUES = 50_000, 30, 4_000_000
@@ -46,9 +50,12 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
     is_taught = (chances > 0) & (chances >= np.minimum(_LEAST_CHANCE, chances.max(axis=1, keepdims=True)))
     row, label = np.nonzero(is_taught)
     require(len(set(label)) > 1, "the teacher gives every row the same class, so there is nothing to learn")
-    made = Frame({name: rows[name][own[row]] for name, own in zip(rows.columns, picks.T, strict=True)})
+    made = {name: rows[name][own[row]] for name, own in zip(rows.columns, picks.T, strict=True)}
+    for name in rows.columns:
+        if name in student.categorical or rows[name].dtype == object:
+            made[name] = _without_lone_levels(made[name], rows[name][learned])
     with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
-        model = student.fit(made, classes[label], chances[row, label], groups=parents[row]).model_
+        model = student.fit(Frame(made), classes[label], chances[row, label], groups=parents[row]).model_
     given = np.array(model.classes)[model.predict_index(rows.take(held))]
     is_same = (given == classes[held_chances.argmax(axis=1)]) & held_chances.any(axis=1)
     origin = Origin(len(held), differing=int((~is_same).sum()), is_distilled=True)
@@ -59,8 +66,26 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
             unknown_fields=teacher.origin.unknown_fields,
             guessed_categories=teacher.origin.guessed_categories,
         )
-    profile = Profile.of(model.encoding.numbers(rows))
-    return replace(model, agreement=float(is_same.mean()), origin=origin, profile=profile)
+    numbers = model.encoding.numbers(rows)
+    model = replace(model, agreement=float(is_same.mean()), origin=origin, profile=Profile.of(numbers))
+    return pruned(with_input_type(model, numbers), numbers)
+
+
+def _without_lone_levels(made: Array, real: Array) -> Array:
+    """Return the made-up column with a new level in each cell whose level only one real row has.
+
+    Training pools a level that one row has, since it may name a person, and the made-up rows would hide that.
+    """
+    counts = Counter(real.tolist())
+    lone = np.flatnonzero([counts[level] == 1 and not is_missing(level) for level in made.tolist()])
+    levels = made.copy()
+    if made.dtype == object:
+        spare = spare_label([level for level in counts if isinstance(level, str)])
+        levels[lone] = [f"{spare} {at}" for at in lone]
+    elif len(lone):
+        levels = levels.astype(np.float64)
+        levels[lone] = np.nanmax(real) + 1 + np.arange(len(lone))
+    return levels
 
 
 def _typed(student: AutoClassifier, teacher: Any, X: Any) -> tuple[Frame, list[str]]:

@@ -18,8 +18,10 @@ from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.ranges import grid_ranges, within
 from pwl_export.importing.source import Source
 from pwl_export.importing.steps import Projected
-from pwl_export.model import Frame, Model, Origin, Profile, Votes
-from pwl_export.model.limits import MAX_DEPTH, MAX_SUM
+from pwl_export.model import Cuts, Frame, Model, Origin, Profile, Votes
+from pwl_export.model.limits import FLOAT32_EXACT, MAX_DEPTH, MAX_SUM, Array
+from pwl_export.model.precision import with_input_type
+from pwl_export.model.pruning import pruned
 from pwl_export.train.freeze import round_draft
 
 _SAMPLE = 5_000
@@ -85,13 +87,35 @@ def _network(source: FittedPipeline, effects: Effects, rows: Frame) -> tuple[Mod
 
 
 def _linked(source: FittedPipeline, model: Model, unit: float, sure_margin: int | None) -> Model:
-    """Return the model with the source's name, probabilities and threshold."""
+    """Return the finished model, with the source's name, probabilities and threshold."""
+    numbers = model.encoding.numbers(source.readable(model.encoding.columns))
     reach = min(2 * model.bound, MAX_SUM - model.bound - 2)
-    return replace(
+    model = replace(
         model,
         method=source.name,
-        profile=Profile.of(model.encoding.numbers(source.readable(model.encoding.columns))),
+        profile=Profile.of(numbers),
         origin=Origin(sure_margin=sure_margin),
         calibration=source.link.frozen(unit, 2 * model.bound),
         offsets=source.link.offsets(unit, reach),
     )
+    model = with_input_type(model, np.vstack([numbers, _beside_cuts(model, numbers)]))
+    return pruned(model, numbers)
+
+
+def _beside_cuts(model: Model, numbers: Array) -> Array:
+    """Return rows with the whole numbers on either side of each cut, in the columns that hold long ones such as times.
+
+    The user's rows may be too few to come as close to a cut as the source's training rows did.
+    """
+    beside = {}
+    for at in model.used_columns:
+        reader = model.encoding.columns[at].reader
+        values = numbers[np.isfinite(numbers[:, at]), at]
+        is_long_integer = (np.abs(values) > FLOAT32_EXACT) & (values % 1 == 0)
+        if isinstance(reader, Cuts) and 2 * is_long_integer.sum() > len(values):
+            below = np.floor(reader.doubles)
+            beside[at] = np.r_[below, below + 1]
+    rows = np.full((max(map(len, beside.values()), default=0), numbers.shape[1]), np.nan)
+    for at, values in beside.items():
+        rows[: len(values), at] = values
+    return rows

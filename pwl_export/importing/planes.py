@@ -71,9 +71,12 @@ def _balanced(effects: Effects, limit: int) -> Encoding:
         if isinstance(effect, CategoryEffect):
             columns.append(effect.column.with_map(height=height(effect.shifts)))
             continue
-        wanted = math.ceil(math.log2(2 * np.abs(effect.slopes).max() / max(per_cell))) if effect.slopes.any() else 0
-        is_whole = (effect.values == np.floor(effect.values)).all() and effect.fill == round(effect.fill)
-        column = spanning(effect, *ranges[effect.name], limit, max(0, wanted) if is_whole else wanted + 1)
+        if effect.slopes.any():
+            wanted = math.ceil(math.log2(2 * np.abs(effect.slopes).max() / max(per_cell)))
+            is_whole = (effect.values == np.floor(effect.values)).all() and effect.fill == round(effect.fill)
+            column = spanning(effect, *ranges[effect.name], limit, max(0, wanted) if is_whole else wanted + 1)
+        else:  # a grid that nothing reads would only give away the column's median
+            column = Column.number(effect.name)
         columns.append(replace(column, more=tuple(taller(*jump) for jump in effect.jumps)))
     return Encoding(tuple(columns), limit)
 
