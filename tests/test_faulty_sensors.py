@@ -51,7 +51,8 @@ def test_a_flat_or_railed_window_gets_no_class_by_default(unit):
     flicker = np.random.default_rng(0).integers(2, size=(32, 2))
     faults = np.concatenate([flat([0, 50, -700, *RAILS]), [flicker, 32_767 - flicker]]) * unit
     assert model.predict_index(faults).tolist() == [-1] * 7
-    assert (model.predict_index(shaking(seed=1)[0] * unit / 4) >= 0).all()
+    for gain in (1 / 4, 4):
+        assert (model.predict_index(shaking(seed=1)[0] * unit * gain) >= 0).all()
     assert_exact(model, faults, proba=True)
 
 
@@ -67,6 +68,25 @@ def test_one_dead_channel_is_caught_whatever_the_features(family, frames, fit):
             faulty = real.copy()
             faulty[..., channel] = level
             assert (model.predict_index(faulty) == -1).all()
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.kind)
+def test_a_signal_that_swings_between_its_rails_gets_no_class(family, fit):
+    model = fit(*shaking(), [family])
+    X, y = shaking(seed=1)
+    overdriven = np.where(X[y != "idle"] > 0, *RAILS)  # the idle wave flips too seldom to show in its differences
+    assert (model.predict_index(overdriven) == -1).all()
+    assert_exact(model, overdriven[:9], on="c,onnx")
+
+
+@pytest.mark.parametrize(("rest", "rails"), [(512, [0, 1_023]), (0, [-512, 511]), (-400, [0, -1_024])])
+def test_a_sensor_of_few_bits_that_rests_is_kept_off_its_rails(rest, rails, fit):
+    X, y = shaking()
+    X = (X * 300 / np.abs(X).max()).round() + rest
+    X[y == "idle"] = rest
+    model = fit(X, y, FAMILIES[:1])
+    assert model.predict_index(flat(rails)).tolist() == [-1, -1]
+    assert (model.predict_index(np.concatenate([X - 100, X + 100])) >= 0).all()
 
 
 def test_a_channel_that_is_not_read_may_be_dead(fit):
@@ -102,6 +122,7 @@ def test_a_slow_channel_may_be_flat_and_drift_while_the_other_must_move(fit):
     model = fit(X, y, FAMILIES[:1])
     assert (model.predict_index(X + np.array([0, 15])) >= 0).all()
     assert (model.predict_index(X * [0, 1]) == -1).all()
+    assert (model.predict_index(X * [1, 0]) == -1).all()
     assert (model.predict_index(X + np.array([0, 40_000])) == -1).all()
 
 

@@ -12,6 +12,9 @@ from pwl_export.model.window.families import LOG_STEPS
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, Part
 
 _FAINTER = 5 * LOG_STEPS  # a signal 32 times fainter than any in training is flat, though its last bits may flicker
+_LOUDER = 3 * LOG_STEPS  # and one 8 times louder than any is taken to swing between its rails
+_RAILS = np.array([0, *(-(2**bits) for bits in range(9, 15)), *(2**bits - 1 for bits in range(9, 15))])
+_CLEAR = 0.1  # of a channel's span, by which its samples must stay off one of those for it to count as a rail
 
 
 class Guard(NamedTuple):
@@ -24,7 +27,8 @@ class Guard(NamedTuple):
 def fault_guards(window: Window, rows: Array) -> dict[int, Guard]:
     """Return the guards on offer, by column. Every training row lies inside all of them.
 
-    A channel that always moved in training must keep moving. One that was sometimes flat must stay off its rails.
+    A channel that always moved in training must keep moving, though not wildly more. One that was sometimes flat must
+    stay off its rails.
     """
     guards = {}
     resting = _resting_channels(window, rows)
@@ -32,7 +36,7 @@ def fault_guards(window: Window, rows: Array) -> dict[int, Guard]:
         if part.channel not in resting:
             column, faintest = _surest_strength(window, part, rows)
             if faintest > 0:
-                guards[column] = Guard(max(0.0, faintest - _FAINTER), float(HIGHEST_COUNT))
+                guards[column] = Guard(max(0.0, faintest - _FAINTER), float(rows[:, column].max() + _LOUDER))
         elif isinstance(part.family, Level):
             guard = _between_rails(rows[:, _columns(window, part)])
             if guard.low >= LOWEST_COUNT or guard.high < HIGHEST_COUNT:
@@ -76,11 +80,16 @@ def _between_rails(levels: Array) -> Guard:
     """Return a range for the first frame's mean. `levels` has shape (windows, frames, features)."""
     means, lows, highs = levels[:, 0, 0], levels[..., 1], levels[..., 2]
     low, high = LOWEST_COUNT, HIGHEST_COUNT - 1
-    span = highs.max() - lows.min()
+    lowest, highest = lows.min(), highs.max()
+    span = highest - lowest
     # A sensor of fewer bits has nearer rails. A channel that only drifts, as a temperature does, may drift further.
     if 2 * (highs - lows).max() > span:
-        low = max(low, lows.min() - span - 1)
-        high = min(high, highs.max() + span)
+        low = max(low, lowest - span - 1, *_RAILS[lowest - _CLEAR * span > _RAILS])
+        high = min(high, highest + span, *_RAILS[highest + _CLEAR * span < _RAILS] - 1)
+    elif lowest > span:  # it is far from 0, which a dead sensor gives
+        low = 0
+    elif highest < -span:
+        high = -1
     return Guard(float(min(low, means.min() - 1)), float(max(high, means.max())))
 
 
