@@ -51,6 +51,7 @@ _SIGNATURES = {
 # A sketch invites changes, so it counts as ours only while its `_outline` is one that a release wrote.
 _SKETCH_OUTLINES = {
     "743662a6e3f6c7c6",  # Classify.ino
+    "9720681d9bb1dbfe",  # Classify.ino, on doubles
     "e71451fbb8a91578",  # Stream.ino, on counts
     "b26a3bb0405506b8",  # Stream.ino, on floats
     "196e5aa1fa1b84f0",  # Stream.ino with its state on the stack, on counts

@@ -18,6 +18,7 @@ from pwl_export.verify.runs import narrowed
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
 LINKING = ["-Os", "-ffunction-sections", "-fdata-sections", "-nostartfiles", "-Wl,--gc-sections", "-Wl,-e,entry"]
 ENTRY = "int entry(const float *x) { return model_predict(x); }\n"
+DOUBLE_ENTRY = "int entry(const double *x) { return model_predict_f64(x); }\n"
 INT_ENTRY = "int entry(const int32_t *x) { return model_predict_int(x); }\n"
 STREAM_ENTRY = "int entry(model_state *s, const int16_t *x) { return x ? model_push(s, x) : (model_reset(s), 0); }\n"
 

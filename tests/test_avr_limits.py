@@ -118,6 +118,14 @@ def test_a_state_that_does_not_fit_stops_the_build(firmware):
     assert "model is too large for this AVR's RAM" in firmware("atmega328p", header, "0")
 
 
+def test_an_arduino_keeps_room_for_its_serial_port(firmware):
+    streams = (window_model(seed, 256) for seed in range(99))
+    model = next(model for model in streams if 1_792 < Layout(model).avr_ram.least_bytes <= 2_048)
+    code = to_c(model) + "static model_state state;\n"
+    assert firmware("atmega328p", code, "model_self_test_in(&state)") == 0
+    assert "too large for this AVR's RAM" in firmware("atmega328p", code, "0", ("-Os", "-DARDUINO"))
+
+
 def test_a_row_that_fits_only_as_16_bit_values(firmware):
     header = to_c(with_probabilities(planes(8, columns=400, count=3)))
     assert firmware("atmega328p", header, "model_self_test_i16()") == 0

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -92,11 +93,20 @@ def test_a_missing_toolchain_is_named(penguin_model, monkeypatch):
     assert all(f"apt install gcc-{name}" in report for name in ("arm-none-eabi", "riscv64-unknown-elf", "avr"))
 
 
-@pytest.mark.parametrize(("sketch", "optimize"), [("Classify", "size"), ("Classify", "speed"), ("Stream", "size")])
-def test_the_arduino_library_builds_for_the_uno(sketch, optimize, cli, penguin_model, tmp_path):
+def build_for_the_uno(library, sketch, build):
     need("arduino-builder")
     if not ARDUINO.is_dir():
         lacking("Debian's Arduino core is not installed")
+    build.mkdir(exist_ok=True)
+    command = ["arduino-builder", "-hardware", ARDUINO, "-hardware", "/usr/share/arduino-builder", "-tools", "/usr/bin"]
+    command += ["-libraries", library.parent, "-fqbn", "arduino:avr:uno", "-build-path", build]
+    # Debian's core uses DECIMAL_DIG, which its own compiler does not define for C++.
+    command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9", library / f"examples/{sketch}/{sketch}.ino"]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(("sketch", "optimize"), [("Classify", "size"), ("Classify", "speed"), ("Stream", "size")])
+def test_the_arduino_library_builds_for_the_uno(sketch, optimize, cli, penguin_model, tmp_path):
     (window_model(3, length=64) if sketch == "Stream" else penguin_model).save(tmp_path / "model.json")
     for output in ("birds.zip", "folder"):
         options = ["--name", "birds", "--optimize", optimize, "-o", output]
@@ -105,14 +115,24 @@ def test_the_arduino_library_builds_for_the_uno(sketch, optimize, cli, penguin_m
     library = tmp_path / "libraries" / "birds"
     assert (library / "src/birds.h").read_bytes() == (tmp_path / "folder/src/birds.h").read_bytes()
     assert "\nurl=https://" in (library / "library.properties").read_text()
-    (tmp_path / "build").mkdir()
-    command = ["arduino-builder", "-hardware", ARDUINO, "-hardware", "/usr/share/arduino-builder", "-tools", "/usr/bin"]
-    command += ["-libraries", library.parent, "-fqbn", "arduino:avr:uno", "-build-path", tmp_path / "build"]
-    # Debian's core uses DECIMAL_DIG, which its own compiler does not define for C++.
-    command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9", library / f"examples/{sketch}/{sketch}.ino"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = build_for_the_uno(library, sketch, tmp_path / "build")
     assert done.returncode == 0, done.stdout + done.stderr
     assert (tmp_path / f"build/{sketch}.ino.hex").stat().st_size > 0
+
+
+def test_a_sketch_for_doubles_stops_on_the_uno_and_its_advice_works(cli, penguin_model, tmp_path):
+    replace(penguin_model, input_type="float64").save(tmp_path / "model.json")
+    assert cli("export", "model.json", "--to", "arduino", "-o", "libraries/model").status == 0
+    library = tmp_path / "libraries/model"
+    done = build_for_the_uno(library, "Classify", tmp_path / "build")
+    assert done.returncode != 0
+    assert "make x int32_t, change _f64 to _int, and delete this line" in done.stdout + done.stderr
+    sketch = library / "examples/Classify/Classify.ino"
+    sketch.write_text(
+        re.sub("#error.*", "", sketch.read_text()).replace("double x", "int32_t x").replace("_f64", "_int")
+    )
+    done = build_for_the_uno(library, "Classify", tmp_path / "build")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

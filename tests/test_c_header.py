@@ -141,7 +141,8 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
 def test_flash_bytes_is_a_close_upper_bound(make, count, loose):
     """A compiler finds shortcuts in a few random models, and in small ones with several columns far from zero."""
     need("arm-none-eabi-gcc")
-    for model in map(make, range(count)):
+    for seed in range(count):
+        model = replace(make(seed), input_type="float32")  # the bound for doubles is wider, and has its own test
         linked = linked_bytes(to_c(model) + ENTRY)
         assert linked <= flash_bytes(model)
         if flash_bytes(model) > linked + max(60, linked / 10) and not is_degenerate(model):

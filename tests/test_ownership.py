@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -153,7 +154,8 @@ def test_a_library_loses_the_earlier_models_sketch(cli, penguin_file, tmp_path):
 def test_the_library_of_any_model_is_recognised(seed, tmp_path):
     """A change to a sketch's template needs its new outline in ownership.py."""
     name = ("model", "x", "int16", "my_state")[seed % 4]
-    for model in (random_model("argmax", seed), random_forest(seed), window_model(seed, 64)):
+    for_doubles = replace(random_model("tree", seed), input_type="float64")
+    for model in (random_model("argmax", seed), random_forest(seed), window_model(seed, 64), for_doubles):
         (tmp_path / "library.zip").write_bytes(zipped(library_files(model, name), name))
         assert kind_of(tmp_path / "library.zip") is Kind.EXPORT
 

@@ -10,9 +10,9 @@ from pwl_export.model import Model
 
 # What the templates use of C and its headers. Any other name in them is their own.
 _STANDARD = re.compile(
-    r"_\w+|u?int(\d+|ptr)_t|size_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ESP8266|ESP_PLATFORM|defined"
-    r"|break|case|char|const|continue|default|do|double|else|enum|float|for|if|inline|int|long|return|short|signed"
-    r"|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
+    r"_\w+|u?int(\d+|ptr)_t|size_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ARDUINO|ESP8266|ESP_PLATFORM"
+    r"|defined|break|case|char|const|continue|default|do|double|else|enum|float|for|if|inline|int|long|return|short"
+    r"|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
 )
 # Comments, strings and directives are matched first, so that no name is found inside them.
 _TOKEN = re.compile(r'/\*(?s:.*?)\*/|"(?:\\.|[^"\\])*"|#(?:include|pragma).*|#\w+|\b(?P<name>[A-Za-z_]\w*)')

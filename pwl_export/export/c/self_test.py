@@ -12,11 +12,13 @@ from pwl_export.model.window import Window
 
 _SEEDS, _ROWS = 64, 8
 _MOST_START = 2**15 - 8  # so that every value is a float
+_MOST_FINE_START = 2**43  # likewise, for a double
 
 
 class SelfTest(Piece):
     """A column's value is `(256 * start + 10 random bits) * 2^power`.
 
+    For a model that takes doubles, `start` is wide enough to tell apart the values that a float cannot.
     A window model's features are tested on a window of noise, and its classifier on such rows of features.
     """
 
@@ -30,9 +32,13 @@ class SelfTest(Piece):
         floats[0, model.used_columns[0]] = np.nan
         rows_of = {"f32": floats, "int": counts} if not model.window else {}
         rows_of["i16"] = counts.clip(-(2**15), 2**15 - 1)
+        if model.input_type == "float64" and not model.window:
+            rows_of = {"f64": self._doubles()} | rows_of  # the first decide which seeds reach every class
         firsts = np.unique(model.decide(next(iter(rows_of.values()))).winner, return_index=True)[1].tolist()
         seeds = list(dict.fromkeys([0, *firsts, *range(_SEEDS)]))[:_ROWS]
         self.count = len(seeds)
+        if "f64" in rows_of:  # only now, or the gap's class would pass for one that the values reach
+            rows_of["f64"][0, model.used_columns[0]] = np.nan
         self._add("starts", starts, "Where each column's values start.")
         self._add("powers", powers, "The power of two that they are multiplied by.")
         self._add("seeds", seeds, "Each row's seed.")
@@ -40,15 +46,29 @@ class SelfTest(Piece):
             self._add("units", [-one.exponent for one in model.window.channels], "A count is 2 to this power.")
         for tag, rows in rows_of.items():
             self._add(tag, self._checksums(rows[seeds]), "A checksum of each row's class and any scores.")
+        if "f64" in rows_of:
+            self.tables["f64"].entry = "f64"
+
+    def _doubles(self) -> Array:
+        """Return a row of doubles for each seed, and add the tables that the header makes them from."""
+        model = self._model
+        ranges = [_range(low, high, bool(model.familiar), _MOST_FINE_START) for low, high in _usual(model).T]
+        starts, powers = np.array(ranges).T
+        rows = np.ldexp(256 * starts + (_random(np.arange(_SEEDS), len(starts)) >> 22), powers)
+        high, low = np.divmod(starts, 2**24)
+        self._add("high", high, "For doubles, the high bits of where each column's values start.", "f64")
+        self._add("low", low, "The low 24 bits.", "f64")
+        self._add("fine_powers", powers, "The power of two that they are multiplied by.", "f64")
+        return np.asarray(rows)
 
     def _checksums(self, rows: Array) -> Array:
         found = self._model.decide(rows)
         scores = np.empty((0, len(rows))) if found.scores is None else found.scores * (found.winner >= 0)
         return checksum(np.vstack([found.winner + 1, scores]).T)
 
-    def _add(self, name: str, values: Array | list[int], remark: str) -> None:
+    def _add(self, name: str, values: Array | list[int], remark: str, entry: str = "test") -> None:
         self.tables[name] = Table(f"test_{name}", values, remark)
-        self.tables[name].entry = "test"
+        self.tables[name].entry = entry
 
 
 def checksum(rows: Array) -> Array:
@@ -81,9 +101,9 @@ def _usual(model: Model) -> Array:
     return ranges
 
 
-def _range(low: float, high: float, stays_inside: bool) -> tuple[int, int]:
+def _range(low: float, high: float, stays_inside: bool, most_start: int = _MOST_START) -> tuple[int, int]:
     """An unfamiliar row would test none of the weights."""
-    step = max((high - low) / (2048 if stays_inside else 1024), abs(low) / (128 * _MOST_START), 2.0**-100)
+    step = max((high - low) / (2048 if stays_inside else 1024), abs(low) / (128 * most_start), 2.0**-100)
     power = round(math.log2(step))
     return round(math.ldexp((low + high) / 2, -power - 8)) - 2, power
 

@@ -10,31 +10,42 @@ from pathlib import Path
 
 from pwl_export.export.c.layout import Layout
 from pwl_export.export.c.piece import Piece
-from pwl_export.export.c.tables import FOR_INTEGERS, Table
+from pwl_export.export.c.tables import FOR_DOUBLES, FOR_INTEGERS, Table
 from pwl_export.model import Model, as_model
 
 CORTEX_M4F = ("-mthumb", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
 LINKING = ("-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 ENTRY = "int entry(const float *x) { return model_predict(x); }\n"
+DOUBLE_ENTRY = "int entry(const double *x) { return model_predict_f64(x); }\n"
 INT_ENTRY = "int entry(const int32_t *x) { return model_predict_int(x); }\n"
 STREAM_ENTRY = "int entry(model_state *s, const int16_t *x) { return x ? model_push(s, x) : (model_reset(s), 0); }\n"
 _SPARE = 4  # for a shape that is a little larger than any that was measured
 _SPARE_SHARE, _SPARE_INSTRUCTIONS = 1.04, 16  # likewise, and for the call itself
 _SPEED_SPARE, _STREAM_SPARE = 16, 64  # what a compiler inlines varies more in such headers
+_DOUBLES_SPARE, _DOUBLES_LOOP = 64, 88  # the further code that takes 64-bit values apart
 _FRAME_BYTES, _STREAM_FRAME_BYTES = 112, 96  # saved registers and spilt variables
 
 
 def flash_bytes(model: Model) -> int:
     """An upper bound on text + data of a Cortex-M4F image, at -Os, in which only `NAME_predict` is reachable.
 
-    For a window model that is `NAME_reset` and `NAME_push`. For one that was trained to a number of instructions, it is
-    about the header for speed, and holds for `NAME_predict_int` too.
+    For a window model that is `NAME_reset` and `NAME_push`, and for one that takes doubles it holds for
+    `NAME_predict_f64`. For one that was trained to a number of instructions, it is about the header for speed, and
+    holds for `NAME_predict_int` too.
     """
     model = as_model(model)
     layout = Layout(model, model.optimize == "speed")
     more = sum(_price(piece.more_bytes, parts) for piece, parts in additions(layout))
     spare = _STREAM_SPARE if layout.stream else _SPEED_SPARE * layout.speed
+    if model.input_type == "float64":
+        spare += _bytes_for_doubles(layout)
     return plain_bytes(layout) + math.ceil(more * _SPARE_SHARE) + spare
+
+
+def _bytes_for_doubles(layout: Layout) -> int:
+    """Return how much more flash `NAME_predict_f64` may take than `NAME_predict`."""
+    wider_tables = table_bytes(layout.tables(FOR_DOUBLES)) - table_bytes(layout.linked_tables)
+    return max(0, wider_tables) + _DOUBLES_SPARE + _DOUBLES_LOOP * len(layout.all_loops)
 
 
 def plain_bytes(layout: Layout) -> int:
@@ -95,7 +106,8 @@ def link(source: str, folder: Path) -> Path | None:
 def linked_bytes(model: Model, header: str, speed: bool) -> int:
     """What `flash_bytes` is about, for the model's header with the name "model". It is 0 without a compiler."""
     sizes = [0]
-    for entry in [STREAM_ENTRY] if model.window else [ENTRY, INT_ENTRY][: 1 + speed]:
+    usual = DOUBLE_ENTRY if model.input_type == "float64" else ENTRY
+    for entry in [STREAM_ENTRY] if model.window else [usual, INT_ENTRY][: 1 + speed]:
         with tempfile.TemporaryDirectory() as folder:
             if image := link(header + entry, Path(folder)):
                 text, data = subprocess.check_output(["arm-none-eabi-size", image]).splitlines()[1].split()[:2]

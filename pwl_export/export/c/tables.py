@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 _TYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64")
-FOR_FLOATS, FOR_INTEGERS = ("", "f32"), ("", "int")  # the values of `entry` that each type of input links
+# The values of `entry` that each type of input links.
+FOR_FLOATS, FOR_DOUBLES, FOR_INTEGERS = ("", "f32"), ("", "f64"), ("", "int")
 _LINE, _MOST_LABELS = 96, 64
 
 

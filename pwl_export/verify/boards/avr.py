@@ -36,7 +36,8 @@ def run(model: Model, header: bytes, rows: Rows) -> Outcome:
     # An AVR's double is a float, and the probabilities of a very large tree are left out there.
     has_proba = b"#ifndef __AVR__" not in header
     entries = for_boards(entries_of(model, header))
-    entries = [one for one in entries if one.c_type != "double" and (has_proba or "proba" not in one.kind)]
+    absent = {"double", "float"} if model.input_type == "float64" else {"double"}  # the header refuses coarse inputs
+    entries = [one for one in entries if one.c_type not in absent and (has_proba or "proba" not in one.kind)]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)

@@ -47,16 +47,19 @@ def run(board: Board, model: Model, header: bytes, rows: Rows) -> Outcome:
     if not find_spec("unicorn"):
         raise Unavailable("the emulator is not installed; pip install unicorn")
     entries, runs = for_boards(entries_of(model, header)), []
+    usual = entries[0]
+    if model.input_type == "float64":
+        usual = next(entry for entry in entries if entry.c_type == "double")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "exported.h").write_bytes(header)
-        costs = board.toolchain.footprint(folder, model, entries[0])
+        costs = board.toolchain.footprint(folder, model, usual)
         for entry in entries:
             machine, inputs = Machine(board, bare_image(board, folder, model, entry)), entry.inputs(model, rows)
             batches = np.split(inputs, range(_ROWS_A_CALL, len(inputs), _ROWS_A_CALL))
             runs.append(entry.read(model, rows, b"".join(machine.call(some, entry.width) for some in batches)))
             is_promised = entry.name.endswith("_predict_int") and b"* Speed:" in header
-            if not model.window and (entry is entries[0] or is_promised):
+            if not model.window and (entry is usual or is_promised):
                 sample = np.random.default_rng(0).permutation(len(rows))[:_COUNTED_ROWS]
                 counts = machine.count(inputs[np.r_[_most_work(model, runs[-1].rows), sample], None])
                 unit = "instructions" + "_from_integers" * is_promised
