@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from models import assert_exact
 from onnx import helper, numpy_helper
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -31,6 +31,7 @@ from pwl_export.importing.convert import import_with_labels, labelled_in_memory
 from pwl_export.report.summary import source_line
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::pwl_export.Notice")
+ONE_HOT = OneHotEncoder(handle_unknown="ignore")
 NETWORK = MLPClassifier((16, 8, 8), max_iter=60, learning_rate_init=0.01, random_state=0)
 
 
@@ -79,6 +80,64 @@ def test_a_step_on_a_few_common_spellings_is_followed():
     X = pd.DataFrame({"text": ["A1", "A2", "B1", "B2", "C1"] * 20, "x": 0})
     source = behind(lambda X: X["text"].str[:1].to_frame()).fit(X, X["text"] > "B")
     assert (import_model(source, X).predict(X) == source.predict(X)).all()
+
+
+SIZES = {"small": 0, "large": 1, "huge": 2}
+
+
+class Sizer(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.sizes_ = dict(SIZES)
+        return self
+
+    def transform(self, X):
+        return X["text"].apply(self.sizes_.__getitem__).to_frame()
+
+
+@pytest.mark.parametrize(
+    ("values", "step"),
+    [
+        (list(SIZES), FunctionTransformer(lambda X: X["text"].map(SIZES).to_frame())),
+        (list(SIZES), FunctionTransformer(lambda X: (X == "huge") * 1)),
+        (list(SIZES), Sizer()),
+        ([10, 30, 21], FunctionTransformer(lambda X: X.isin([21, 25]) * 1)),
+        ([10, 30, 21], make_pipeline(FunctionTransformer(lambda X: X.astype("category")), ONE_HOT)),
+    ],
+    ids=["mapped", "compared", "a class", "numbers", "numbers as categories"],
+)
+def test_a_value_that_a_step_looks_for_is_followed_though_the_rows_lack_it(values, step):
+    X, y = pd.DataFrame({"text": values * 30}), np.array([0, 0, 1] * 30)
+    source = make_pipeline(clone(step), clone(FOREST)).fit(X, y)
+    assert (import_model(source, X[y == 0]).predict(X) == y).all()
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda X: X["text"].str.split("@").str[1].to_frame(), "could only memorise"),
+        (lambda X: X["text"].str[-5:].duplicated(keep=False).to_frame(), "mixes the rows"),
+    ],
+    ids=["domain", "other rows"],
+)
+def test_other_steps_on_text_that_cannot_be_followed_are_refused(step, message):
+    X = pd.DataFrame({"text": [f"user{at}@{'ab'[at % 2]}.org" for at in range(60)], "x": 0})
+    with pytest.raises(InputError, match=message):
+        import_model(behind(step).fit(X, np.arange(60) % 2), X)
+
+
+def test_a_step_whose_effect_the_rows_do_not_show_is_refused():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    both = FunctionTransformer(lambda X: (X > 0.8).all(axis=1, keepdims=True))
+    source = make_pipeline(both, clone(FOREST)).fit(X, (X > 0.8).all(axis=1))
+    with pytest.raises(InputError, match=r"no single column of these rows changes.* apply that step"):
+        import_model(source, X[(X < 0.8).all(axis=1)])
+
+
+def test_a_step_that_fails_between_its_own_numbers_is_refused():
+    X, codes = pd.DataFrame({"code": [3, 7] * 20}), {3: 0, 7: 1}
+    step = FunctionTransformer(lambda X: X.map(codes.__getitem__))
+    with pytest.raises(InputError, match=r"a step fails on a value .*KeyError.* apply that step"):
+        import_model(make_pipeline(step, clone(FOREST)).fit(X, [0, 1] * 20), X)
 
 
 def test_a_step_that_only_changes_a_type_gets_no_warning():

@@ -148,9 +148,12 @@ def _compared(model: Model, rows: Frame, said: Said) -> Outcome:
 
 
 def _probes(model: Model, source: FittedPipeline) -> list[Frame]:
-    if model.rule.reads_codes:
-        return _at_thresholds(model, source)
-    return [_mixed(source.rows)]
+    if not model.rule.reads_codes:
+        return [_mixed(source.rows)]
+    probes = _at_thresholds(model, source)
+    if source.own_steps:  # one may mix columns in a way that no typical row shows
+        probes.append(_mixed(source.rows))
+    return probes
 
 
 def _mixed(rows: Frame) -> Frame:

@@ -15,13 +15,13 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.pipeline import FittedPipeline
-from pwl_export.importing.source import NO_ANSWER, OR_DISTIL
+from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, OR_DISTIL, refusal
 from pwl_export.importing.spellings import check_closed
 from pwl_export.model import GAP, AsIs, Column, Cuts, Frame, Levels, Lookup
 from pwl_export.model.limits import MAX_CUT, MAX_FEATURE, MAX_LEVELS, Array
 
 _FAR = 10.0 ** np.array([-30, -9, -3, 0, 1, 2, 3, 6, 9, 15, 30])
-_MOST_SEEN = 300
+_MOST_SEEN, _ROWS_ALONE = 300, 3
 
 
 class Reading(NamedTuple):
@@ -63,6 +63,8 @@ class Columns:
     def __init__(self, source: FittedPipeline) -> None:
         self._source, self._head = source, source.head
         self.base, self._names = self._inputs(source.base)[0], source.rows.columns
+        if source.own_steps:
+            self._check_rows_apart()
         self._ways = Ways(source.head, range(len(self.base) * source.trace.has_hidden_bins))
         self._tried = {at: self._try(at) for at in range(len(self._names))}
         self._owned = {at: self._owns(at, values) for at, (_, values) in self._tried.items()}
@@ -79,6 +81,8 @@ class Columns:
                 grid = np.union1d(self._tried[at][0], np.r_[cuts[at], np.nextafter(cuts[at], np.inf)])
                 self._tried[at] = grid, self._at(at, grid)
                 self._owned[at] = self._owns(at, self._tried[at][1])
+        if self._source.own_steps:
+            self._check_all_moved()
         return [
             self._category(at) if at in self._source.levels else self._number(at, cuts.get(at, np.empty(0)))
             for at in self._tried
@@ -149,6 +153,26 @@ class Columns:
                 values = np.vstack([values, self._at(at, [value])])
         varies = ~((values == self.base) | (np.isnan(values) & np.isnan(self.base))).all(axis=0)
         return [one for one in np.flatnonzero(varies).tolist() if one in self._ways.thresholds]
+
+    def _check_rows_apart(self) -> None:
+        rows = self._source.rows.take(slice(_MOST_SEEN))
+        together = self._inputs(rows)
+        for row in range(min(len(rows), _ROWS_ALONE)):
+            alone = self._inputs(rows.take(slice(row, row + 1)))[0]
+            if alone.shape != together[row].shape or not np.allclose(alone, together[row], equal_nan=True):
+                cause = "a step of your own mixes the rows, so a row's answer depends on those that come with it"
+                raise refusal(self._source.name, f"{cause}; have the step learn what it needs in fit")
+
+    def _check_all_moved(self) -> None:
+        """An input that the trees test varied in training, so some value that was not tried must move it."""
+        moved = {one for inputs in self._owned.values() for one in inputs}
+        if not moved.issuperset(self._head.tests):
+            raise refusal(
+                self._source.name,
+                "its trees test an input that no single column of these rows changes, as when a step of your own "
+                "mixes columns, reads a date, makes text of a number or looks for a value that the rows lack; give "
+                f"more rows, or {APPLY_IT_YOURSELF}",
+            )
 
     def _check_apart(self) -> None:
         owners: dict[int, int] = {}

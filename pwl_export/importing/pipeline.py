@@ -4,24 +4,26 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from numbers import Number
+from functools import cached_property, partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
-from pwl_export.errors import InputError, require
-from pwl_export.importing.ensemble import Ensemble, Known, columns_of
+from pwl_export.errors import require
+from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.guesses import was_trained_in_float32
 from pwl_export.importing.heads import dense
-from pwl_export.importing.source import NO_ANSWER, Said, Source
-from pwl_export.importing.spellings import Spellings, suggested_spellings
+from pwl_export.importing.own_steps import is_own, named_values, single_steps
+from pwl_export.importing.rows import declared_levels, is_numeric, known_values, named_rows, spells_numbers
+from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, Said, Source, refusal
+from pwl_export.importing.spellings import Spellings, looked_up_words, suggested_spellings
 from pwl_export.importing.steps import Trace, encoded_levels
 from pwl_export.model import Column, Frame
 from pwl_export.model.cells import as_numbers, as_text, is_missing
-from pwl_export.model.frame import Names, as_array, column_keys, listing
+from pwl_export.model.frame import column_keys
 from pwl_export.model.labels import spare_label
 from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 
@@ -43,16 +45,18 @@ class FittedPipeline:
         )
         has_trees, self.runs_on_inputs = isinstance(self.head, Ensemble), source.runs_on_inputs
         self.steps = [*source.steps, *([self.head.front] if has_trees and self.head.front is not None else [])]
-        self.rows, self._given = _named_rows(X, source.names, source.width), X
+        self.own_steps = list(filter(is_own, single_steps(source.steps)))
+        self._named = named_values(self.own_steps)
+        self.rows, self._given = named_rows(X, source.names, source.width), X
         self._is_frame = bool(source.names) and hasattr(X, "columns") and not isinstance(X, Frame)
         self._keys = column_keys(X) or dict(zip(self.rows.columns, getattr(X, "columns", ()), strict=False))
         self._is_sparse = has_trees and hasattr(X, "tocoo")  # XGBoost takes what is left out for a gap
         needs_names = any(type(step) is ColumnTransformer for step in source.steps) and source.names
         require(self._is_frame or not needs_names, "the pipeline was fitted on a data frame, so X must be one too")
         self._declared = (
-            {name: _declared_levels(X[self._keys[name]]) for name in self.rows.columns} if self._is_frame else {}
+            {name: declared_levels(X[self._keys[name]]) for name in self.rows.columns} if self._is_frame else {}
         )
-        texts = {at for at, name in enumerate(self.rows.columns) if not _is_numeric(self.rows[name])}
+        texts = {at for at, name in enumerate(self.rows.columns) if not is_numeric(self.rows[name])}
         self.trace = Trace(self.steps, self.rows.columns, texts, has_trees)
         encoded = {at: own for at, own in self.trace.levels.items() if at not in self.trace.amounts or at in texts}
         self._is_rounded = has_trees and self.head.rounds_integers and self._gives_integers()
@@ -61,14 +65,14 @@ class FittedPipeline:
         self.declared_inputs: set[int] = set()
         if has_trees and self.head.find_levels:
             inputs = self.apply(lambda inputs: inputs, self.rows) if self.steps or self._is_frame else self.rows
-            known = _known(inputs)
+            known = known_values(inputs)
             self.head = replace(self.head, levels=self.head.find_levels(known))
             self.declared_inputs = {at for at, one in enumerate(known) if one.is_declared}
             encoded |= {} if self.steps else self.head.levels
         declared = {
             at for at, name in enumerate(self.rows.columns) if has_trees and self.steps and self._declared.get(name)
         }
-        texts -= {at for at in texts if has_trees and not self.steps and _spells_numbers(self._column(at))}
+        texts -= {at for at in texts if has_trees and not self.steps and spells_numbers(self._column(at))}
         self.spellings: dict[int, Spellings] = {}
         self.levels = {at: self._levels(at, encoded.get(at)) for at in sorted(texts | declared | encoded.keys())}
         self._gaps = {at: [level for level in own if is_missing(level)] for at, own in encoded.items()}
@@ -77,7 +81,7 @@ class FittedPipeline:
     def base(self) -> Frame:
         def typical(at: int) -> Array:
             if at in self.levels:
-                is_number = isinstance(self.levels[at][0], int | float | np.number) and _is_numeric(self._column(at))
+                is_number = isinstance(self.levels[at][0], int | float | np.number) and is_numeric(self._column(at))
                 return np.array(
                     self.levels[at][:1],
                     dtype=np.float64 if is_number and not isinstance(self.levels[at][0], bool) else object,
@@ -93,10 +97,15 @@ class FittedPipeline:
 
     def landmarks(self, at: int) -> list[Any]:
         """Values of a column of numbers that a step treats apart from their neighbours."""
-        return [
-            *self.trace.edges.get(at, ()),
-            *(level for level in self.trace.levels.get(at, ()) if isinstance(level, Number)),
-        ]
+        values = list(self.trace.levels.get(at, ()))
+        if self.own_steps:  # behind one of those, it is not known which column a level stems from
+            values += [*self._named, *(level for levels in self._vocabularies for level in levels)]
+        return [*self.trace.edges.get(at, ()), *(value for value in values if isinstance(value, Real))]
+
+    @cached_property
+    def _vocabularies(self) -> list[list[Any]]:
+        """The levels of every column that a step or the trees' library encodes."""
+        return [*encoded_levels(self.steps), *self.head.levels.values()]
 
     def gap(self, at: int) -> Any:
         """As the user's rows or the source spell it."""
@@ -150,8 +159,15 @@ class FittedPipeline:
         """`function` of the head's inputs, for raw rows."""
         X = self._native(rows)
         with warnings.catch_warnings(action="ignore"):  # about the odd values that are tried on purpose
-            for step in self.steps:
-                X = step.transform(X)
+            try:
+                for step in self.steps:
+                    X = step.transform(X)
+            except NO_ANSWER as error:
+                if not self.own_steps:
+                    raise
+                failure = " ".join(f"{type(error).__name__}: {error}".split())
+                cause = f"a step fails on a value that must be tried to follow it ({failure:.100})"
+                raise refusal(self.name, f"{cause}; {APPLY_IT_YOURSELF}") from error
             return function(X)
 
     def numbers(self, rows: Frame) -> Array:
@@ -214,8 +230,10 @@ class FittedPipeline:
         is_plain = listed is not None and not (self.steps and at in self.trace.amounts)
         own = [] if is_plain else [value for value in self._column(at).tolist() if isinstance(value, Hashable)]
         given = (self._declared.get(name) or list(dict.fromkeys(own)))[: 2 * MAX_LEVELS * (not is_plain)]
-        if isinstance(self.head, Ensemble) and not is_plain and not _is_numeric(self._column(at)):
+        if isinstance(self.head, Ensemble) and not is_plain and not is_numeric(self._column(at)):
             given = self._with_spellings(at, given, listed or [])
+            if listed and self._inputs_for(at, listed[:1]) is None:  # they are what a step makes of the raw text
+                listed = []
         levels = [level for level in dict.fromkeys([*(listed or ()), *given]) if not is_missing(level)]
         is_lost = [one for one in levels if isinstance(one, int | np.integer) and abs(int(one)) > 2**53]
         require(
@@ -227,19 +245,25 @@ class FittedPipeline:
 
     def _with_spellings(self, at: int, given: list[Any], listed: list[Any]) -> list[Any]:
         """Return the rows' spellings, and those that the source's own levels suggest and that its steps can take."""
-        vocabularies = [levels for step in self.steps for levels in encoded_levels(step)]
-        vocabularies += self.head.levels.values()
-        suggested = suggested_spellings(given, vocabularies)
-        known = {word for levels in (listed, *vocabularies) for word in levels if isinstance(word, str)}
+        vocabularies = self._vocabularies
+        named = self._named if at in self.trace.amounts else []
+        looked_up = looked_up_words(named, partial(self._inputs_for, at))
+        suggested = suggested_spellings(given, [*vocabularies, looked_up])
+        known = {word for levels in (listed, looked_up, *vocabularies) for word in levels if isinstance(word, str)}
         learned = set(as_text(np.array(given, dtype=object)).tolist()) - {None, *suggested, *known}
         self.spellings[at] = Spellings(known, learned)
-        first = self.rows.take(np.zeros(len(suggested), dtype=np.int64))
+        if self._inputs_for(at, suggested) is None:
+            suggested = []
+        return [*given, *looked_up, *suggested]
+
+    def _inputs_for(self, at: int, words: list[str]) -> Array | None:
+        """Return the head's inputs for the first row with each of the words in one column, or None if a step fails."""
+        first = self.rows.take(np.zeros(len(words), dtype=np.int64))
         tried = {name: first[name] for name in first.columns}
-        tried[self.rows.columns[at]] = np.array(suggested, dtype=object)
+        tried[self.rows.columns[at]] = np.array(words, dtype=object)
         with suppress(*NO_ANSWER):
-            self.numbers(Frame(tried))
-            return [*given, *suggested]
-        return given
+            return self.numbers(Frame(tried))
+        return None
 
     def _native(self, rows: Frame) -> Any:
         """As the source takes them."""
@@ -282,54 +306,3 @@ def _as_float32(values: Array) -> Array:
         return values
     with np.errstate(over="ignore", under="ignore"):
         return values.astype(np.float32).astype(np.float64)
-
-
-def _spells_numbers(values: Array) -> bool:
-    with suppress(InputError):
-        return bool(len(as_numbers(values, "")))
-    return False
-
-
-def _is_numeric(values: Array) -> bool:
-    return values.dtype.kind in "biufmM" or all(
-        isinstance(v, Number | np.bool_) or (isinstance(v, Hashable) and is_missing(v)) for v in values
-    )
-
-
-def _declared_levels(column: Any) -> list[Any]:
-    return (
-        list(column.dtype.categories.tolist()) if hasattr(getattr(column.dtype, "categories", None), "tolist") else []
-    )
-
-
-def _known(inputs: Any) -> list[Known]:
-    if hasattr(inputs, "tocoo"):
-        return [Known([], False, False)] * inputs.shape[1]
-    found = []
-    for at, values in enumerate(columns_of(inputs)):
-        declared = _declared_levels(inputs[inputs.columns[at]]) if hasattr(inputs, "columns") else []
-        is_text = not _is_numeric(values)
-        distinct = {value for value in set(values[: None if is_text else 2_000].tolist()) if not is_missing(value)}
-        found.append(Known(declared or sorted(distinct, key=str if is_text else None), is_text, bool(declared)))
-    return found
-
-
-def spelt_as(fitted: Sequence[str], names: Sequence[str]) -> list[str | None]:
-    """How `names` spells each of a source's columns. LightGBM puts underscores for spaces."""
-    exact, loose = Names(names), {name.replace(" ", "_"): name for name in names}
-    return [name if name in names else loose.get(name) or exact.find(name) for name in fitted]
-
-
-def _named_rows(X: Any, fitted: Sequence[str], width: int) -> Frame:
-    if keys := column_keys(X):
-        spelt = spelt_as(fitted, list(keys))
-        if absent := [name for name, found in zip(fitted, spelt, strict=True) if found is None]:
-            raise InputError(f"X has no column {listing(absent)}, which the source was fitted on")
-        rows = Frame({str(name): X[keys[str(name)]] for name in spelt or keys})
-    else:
-        matrix = as_array(X.toarray() if hasattr(X, "toarray") else X)
-        require(matrix.ndim == 2 and matrix.shape[1] == width, f"X has shape {matrix.shape}, not (rows, {width})")
-        rows = Frame(dict(zip(fitted or [f"x{at}" for at in range(width)], matrix.T, strict=True)))
-    require(len(rows.columns) == width, f"X has {len(rows.columns)} columns, and the source takes {width}")
-    require(len(rows), "X has no rows")
-    return rows

@@ -56,3 +56,4 @@ FLOOR = 0.995  # the least share of the rows on which any import must answer as 
 # What a source raises for a value that it cannot take. A step of the user's own may fail in any of these ways.
 NO_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
 OR_DISTIL = "pwl_export.distil can train a model to imitate it"
+APPLY_IT_YOURSELF = "apply that step to the rows yourself and import the rest of the pipeline"

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.importing.source import FLOOR, refusal
+from pwl_export.importing.source import APPLY_IT_YOURSELF, FLOOR, refusal
 from pwl_export.model import Frame, Model
 from pwl_export.model.cells import as_text, folded
 from pwl_export.model.labels import spare_label
@@ -38,6 +38,23 @@ def suggested_spellings(given: Iterable[Any], vocabularies: Iterable[list[Any]])
     return list(dict.fromkeys(suggested))
 
 
+def looked_up_words(named: Iterable[Any], inputs_for: Callable[[list[str]], Array | None]) -> list[str]:
+    """Return those of the named words that the steps look for in a column, just as they are spelt.
+
+    `inputs_for` gives what the steps make of each word in that column, or None if they fail on any.
+    """
+    words = [word for word in named if isinstance(word, str) and word and word.isprintable()]
+    if not words:
+        return []
+    tried = [*words, *(f"{word}~" for word in words), "~"]
+    inputs: Any = inputs_for(tried)
+    if inputs is None:
+        inputs = [inputs_for([word]) for word in tried]
+    *results, unseen = (None if one is None else one.tobytes() for one in inputs)
+    triples = zip(words, results[: len(words)], results[len(words) :], strict=True)
+    return [word for word, exact, misspelt in triples if exact not in (None, unseen) and misspelt == unseen]
+
+
 def check_closed(source: str, column: str, values: Array, needed: Collection[str]) -> None:
     """Refuse a column in which new rows will bring new spellings. `needed` are the learned ones that matter.
 
@@ -54,8 +71,7 @@ def check_closed(source: str, column: str, values: Array, needed: Collection[str
     raise refusal(
         source,
         f"a step of your own works on the text of {column!r}, so a model could only memorise the spellings in these "
-        f"rows, and {evidence}; apply that step to the rows yourself and import the rest of the pipeline, or give "
-        "more rows if the column has only a few spellings",
+        f"rows, and {evidence}; {APPLY_IT_YOURSELF}, or give more rows if the column has only a few spellings",
     )
 
 

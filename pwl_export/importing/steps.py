@@ -12,6 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pwl_export.errors import InputError
+from pwl_export.importing.own_steps import single_steps
 from pwl_export.importing.source import OR_DISTIL, refusal
 from pwl_export.model.cells import is_missing
 
@@ -117,17 +118,10 @@ class Trace:
         return [_STEPWISE] * len(step.get_feature_names_out())
 
 
-def encoded_levels(step: Any) -> list[list[Any]]:
-    """Return the levels of each column of every encoder within the step, whichever raw column they stem from."""
-    if isinstance(step, Pipeline):
-        parts = [part for _, part in step.steps]
-    elif isinstance(step, FeatureUnion):
-        parts = [part for _, part in step.transformer_list]
-    elif isinstance(step, ColumnTransformer):
-        parts = [part for _, part, _ in step.transformers_]
-    else:
-        return [list(levels) for levels in getattr(step, "categories_", ())] if isinstance(step, _ENCODERS) else []
-    return [levels for part in parts for levels in encoded_levels(part)]
+def encoded_levels(steps: Sequence[Any]) -> list[list[Any]]:
+    """Return the levels of each column of every encoder within the steps, whichever raw column they stem from."""
+    encoders = [step for step in single_steps(steps) if isinstance(step, _ENCODERS)]
+    return [list(levels) for encoder in encoders for levels in getattr(encoder, "categories_", ())]
 
 
 def _positions(step: Any, chosen: Any) -> list[int]:
