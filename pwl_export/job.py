@@ -151,13 +151,11 @@ class Job:
         if self._serving.proba:
             model.calibrated()
         self._tell(for_terminal(training_lines(model, rows)))
-        held_out = None
-        if labels is not None and test:
-            held_out = _tested(model, rows, labels, test)
-            self._tell(for_terminal(accuracy_lines(held_out)))
-        elif labels is not None:
-            self._tell(for_terminal(accuracy_lines(assess_imported(model, rows, labels, self._title))))
-        return self._export(model, rows, picture(model, rows, labels, "svg"), held_out)
+        found = None
+        if labels is not None:
+            found = _tested(model, rows, labels, test) if test else assess_imported(model, rows, labels, self._title)
+            self._tell(for_terminal(accuracy_lines(found)))
+        return self._export(model, rows, picture(model, rows, labels, "svg"), found)
 
     def _export(
         self, model: Model, rows: Any, svg: bytes, found: Assessment | None, decision: str | None = None

@@ -168,6 +168,15 @@ def test_every_kind_of_source_has_the_same_floor(source):
         import_model(source, X)
 
 
+def test_probabilities_that_are_not_the_sources_are_refused_though_every_class_is():
+    X, y = numeric(400)
+    source = clone(FOREST).fit(X, y)
+    probabilities = source.predict_proba
+    source.predict_proba = lambda X: probabilities(X) / 2 + 0.25
+    with pytest.raises(InputError, match="otherwise than its trees"):
+        import_model(source, X)
+
+
 @pytest.mark.parametrize("labels", [("good", "bad"), (-1, 1), (False, True)], ids=str)
 @pytest.mark.parametrize("last", [LogisticRegression(), NETWORK], ids=["planes", "network"])
 def test_far_beyond_the_rows_the_class_is_the_sources_or_none(last, labels):
@@ -246,6 +255,9 @@ def test_build_leaves_out_rows_with_no_label_and_calibrates_on_the_rest(tmp_path
     built = build(X, labels, tmp_path, source=RidgeClassifier().fit(X, y))
     assert (built.model.classes, built.model.calibration.link, built.passed) == (("yes", "no"), "calibrated", True)
     assert "on the 290 labelled rows" in built.summary
+    report = (tmp_path / "report.html").read_text()
+    assert "on the 290 labelled rows" in report
+    assert "held-out" not in report
 
 
 def test_labelled_rows_may_come_from_standard_input(cli, tmp_path, monkeypatch):

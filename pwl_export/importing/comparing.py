@@ -16,6 +16,7 @@ from pwl_export.model.limits import Array
 
 _LEAST_ANSWERED = 0.95
 _TREES_GAP, _PLANES_GAP = 0.01, 0.05  # between probabilities; rounding does not explain more
+_MOST_ON_STEPS = 0.05  # the share of the rows that may lie so near a curve's steep steps that rounding moves them
 _MOST_CUTS, _ROWS_A_CUT, _ROWS_A_GAP, _MIXED_ROWS = 1_500, 2, 10, 1_000
 _LARGEST = 1e30  # beyond this, most libraries refuse a value
 
@@ -70,8 +71,10 @@ class Witness:
     def _failure(self, model: Model, outcome: Outcome) -> str | None:
         """Return why the model does not follow its source, or None if it does."""
         assert model.origin
-        is_steep = bool(model.calibration and model.calibration.link == "curve")
-        gaps = np.zeros_like(outcome.gaps) if is_steep else outcome.gaps
+        gaps = outcome.gaps
+        is_curve = model.calibration and model.calibration.link == "curve"
+        if is_curve and np.mean(gaps >= _TREES_GAP) <= _MOST_ON_STEPS:
+            gaps = np.zeros_like(gaps)
         sure_margin = model.origin.sure_margin
         # Trees are followed exactly, so a single row that rounding cannot explain shows that something was misread.
         if sure_margin is not None:

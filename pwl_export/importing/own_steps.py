@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from numbers import Real
 from types import CodeType, FunctionType
 from typing import Any
 
+import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -51,8 +51,8 @@ def named_values(steps: Iterable[Any]) -> list[str | float]:
 def _values_in(holder: Any, depth: int) -> Iterator[str | float]:
     if isinstance(holder, str):
         yield str(holder)
-    elif isinstance(holder, Real):
-        if abs(holder) < 2**53:
+    elif isinstance(holder, int | float | np.integer | np.floating):
+        if -(2**53) < holder < 2**53:
             yield float(holder)
     elif depth:
         for part in islice(_parts(holder), MAX_LEVELS):
