@@ -27,7 +27,7 @@ from pwl_export.serving import Serving
 from pwl_export.train.assess import Assessment, assess, assess_imported, fold_models, repeated_rows
 from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.neighbours import warn_of_neighbours
+from pwl_export.train.neighbours import groups_for_splits
 from pwl_export.train.windows import WindowClassifier
 from pwl_export.train.windows.examples import Examples
 from pwl_export.verify import Report
@@ -116,7 +116,7 @@ class Job:
     def train(
         self, estimator: PlaneClassifier, rows: Frame, labels: Array, groups: Array | None, test: TestRows | None = None
     ) -> Built:
-        warn_of_neighbours(rows, labels, groups)
+        groups = groups_for_splits(rows, labels, groups)
         model = estimator.fit(rows, labels, groups=groups).model_
         self._tell(for_terminal(lines := training_lines(estimator, rows)))
         found = (

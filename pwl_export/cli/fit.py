@@ -31,7 +31,7 @@ def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import for_terminal
     from pwl_export.report.summary import training_lines
-    from pwl_export.train.neighbours import warn_of_neighbours
+    from pwl_export.train.neighbours import groups_for_splits
 
     shared.refuse_overwriting([data], [output])
     check_replaceable(output, Kind.MODEL, force)
@@ -44,8 +44,8 @@ def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
     else:
         table = read_table(data, options)
         estimator = make_estimator(table.labels, table.categorical, **options)
-        rows, labels, groups = table.features, table.labels, table.groups
-        warn_of_neighbours(rows, labels, groups)
+        rows, labels = table.features, table.labels
+        groups = groups_for_splits(rows, labels, table.groups)
     estimator.fit(rows, labels, groups=groups)
     click.echo(for_terminal(training_lines(estimator, rows)), err=output is STANDARD_STREAM)
     estimator.model_.save(output)
