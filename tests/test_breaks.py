@@ -23,6 +23,10 @@ def stamps(pause, first="2024-03-01 23:59:59"):
     return pd.Timestamp(first) + pd.to_timedelta(ROW * 20, "ms") + pd.Timedelta(pause) * pd.Index(PART)
 
 
+def slow_stamps(unit, first):
+    return pd.Timestamp(first) + pd.to_timedelta(ROW + 60 * PART, unit)
+
+
 CLOCKS = {
     "seconds": ("t", ROW * 0.02 + 3_600 * PART),
     "from zero again": ("time_ms", SINCE * 20),
@@ -31,6 +35,12 @@ CLOCKS = {
     "with gaps": ("t", np.where(ROW % 16 // 4 == 1, np.nan, ROW + 500.0 * PART)),
     "an hour": ("when", stamps("1h")),
     "a whole day": ("when", stamps("1D").strftime("%d/%m/%Y %H:%M:%S.%f")),
+    "days": ("day", (pd.Timestamp("2024-01-01") + pd.to_timedelta(ROW + 30 * PART, "D")).strftime("%d/%m/%Y")),
+    "minutes past midnight": ("when", slow_stamps("min", "2024-03-01 23:40").strftime("%Y-%m-%d %H:%M")),
+    "a doubtful date": ("when", slow_stamps("min", "2024-03-01 23:40").strftime("%m/%d/%Y %H:%M")),
+    "midnight with no date": ("when", slow_stamps("s", "2024-03-01 23:59:40").strftime("%H:%M:%S")),
+    "twelve hours": ("when", slow_stamps("s", "2024-03-01 12:59:40").strftime("%m/%d/%Y %I:%M:%S %p")),
+    "a log's own date": ("when", slow_stamps("s", "2024-03-01 23:59:40").strftime("%a %b %d %H:%M:%S")),
     "rows": ("sample", SINCE),
     "a counter that wraps": ("seq", (ROW + 5 * PART) % 16),
 }
@@ -81,6 +91,16 @@ def test_a_model_remembers_the_column_that_it_broke_on(name, options, cli, predi
     answers = predict(steady_parts(**{name: PART + 7}))
     assert answers.to_dict("list") == {name: [7, 8, 8, 9], "start": [0, 0, 32, 0], "prediction": ["ok"] * 4}
     assert answers.equals(predict(steady_parts(**{name: PART + 7}), "--recording", name))
+
+
+def test_text_that_names_each_run_breaks_under_any_name(cli, predict, tmp_path):
+    samples = history().assign(
+        clip=lambda own: "c" + own.pop("take").astype(str), valve=["on", "on", "off", "on"] * 640
+    )
+    samples.to_csv(tmp_path / "history.csv", index=False)
+    assert cli("fit", "history.csv", *FIT, "-o", "model.json").status == 0
+    answers = predict(steady_parts(clip=np.array(["a", "b", "c"])[PART], valve=ROW // 50))
+    assert answers.to_dict("list") == {"clip": [*"abbc"], "start": [0, 0, 32, 0], "prediction": ["ok"] * 4}
 
 
 def test_a_model_remembers_its_group_and_its_clock_too(cli, predict, tmp_path):

@@ -110,6 +110,10 @@ SLOW = np.arange(6_000)
         {"step_counter": SLOW // 30},
         {"uv_index": SLOW // 1_000},
         {"cycle_time": 50 + SLOW // 2_000},
+        {"counter": SLOW // 30 % 10},
+        {"index": SLOW // 1_000},
+        {"frame": SLOW // 2_000},
+        {"dwell_time": SLOW // 10 % 12},
         {"switch": SLOW // 150 % 2},
         {"door": SLOW > 3_100},
         {"motor_run": SLOW // 700 % 2},
@@ -196,7 +200,24 @@ def test_options_for_windows_need_a_window(cli, tmp_path):
         linear().fit(motor(1)[CHANNELS], motor(1)["state"])
 
 
-def test_a_table_of_overlapping_windows_gets_a_warning(cli, tmp_path):
+def test_a_table_of_overlapping_windows_is_not_judged_on_their_neighbours(cli, tmp_path):
+    """The labels mean nothing, so only a model that has seen a row's neighbours can beat a guess."""
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(660, 30))).add_prefix("x")
+    table = noise.rolling(60).mean()[60:].assign(state=np.arange(600) // 20 % 2)
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    table.sample(frac=1, random_state=0).to_csv(tmp_path / "shuffled.csv", index=False)
+
+    def compared(file):
+        done = cli("compare", file, "--label", "state", "--method", "all-at-once", "--json")
+        return json.loads(done.out)[0]["accuracy"]
+
+    assert compared("shuffled.csv") > 0.7
+    assert compared("rows.csv") < 0.6
+    built = cli("build", "rows.csv", "--label", "state", *QUICK, "--out", "out")
+    assert float(re.search(r"Accuracy +([\d.]+)% on 600", built.out)[1]) < 60
+
+
+def test_only_a_table_in_time_order_is_split_by_stretches(cli, tmp_path):
     X, y = cut(motor(2), hop=4)
     table = pd.DataFrame(np.hstack([X.std(axis=1), X.max(axis=1)]), columns=[*"abcd"]).assign(state=y)
     for rows, is_warned in ((table, True), (table.sample(frac=1, random_state=0).sort_values("state"), False)):

@@ -162,6 +162,7 @@ def test_a_cell_may_be_long_or_span_lines(tmp_path):
     [
         ("patient_id", [f"P{n % 50}" for n in range(1_000)], "identifier"),
         ("timestamp_ms", range(0, 2_000, 20), "time stamp"),
+        ("Elapsed time (s)", range(0, 2_000, 20), "time stamp"),
         ("time", [f"2024-01-01 12:{n // 60:02}:{n % 60:02}" for n in range(100)], "time stamp"),
     ],
 )
@@ -183,6 +184,12 @@ def test_a_doubtful_column_stays_with_a_note(values, note, tmp_path):
     with pytest.warns(Notice, match=note):
         table = read(table_of(odd=values), tmp_path)
     assert None not in table.features["odd"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore::pwl_export.Notice")
+@pytest.mark.parametrize("name", ["stamp_duty", "microscope_zoom", "lap_time", "elapsed_days", "T"])
+def test_a_table_may_be_sorted_by_a_column_that_only_sounds_like_a_time_stamp(name, tmp_path):
+    assert name in read(table_of(**{name: range(0, 300, 3)}), tmp_path).features.columns
 
 
 def test_a_duration_is_no_clock(tmp_path):

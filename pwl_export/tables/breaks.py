@@ -9,7 +9,7 @@ from pwl_export.model import Frame
 from pwl_export.model.cells import as_text
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Breaks
-from pwl_export.tables.clocks import as_times, is_clock, is_named_as_clock, jumps, words_of
+from pwl_export.tables.clocks import as_times, holds_numbers, is_clock, is_named_as_clock, jumps, words_of
 
 _MARK_NAME = re.compile(
     r"((.* )?(record(ing)?|take|subject|person|participant|patient|session|trial|device|file|experiment)"
@@ -75,12 +75,23 @@ def edges_of(codes: Array) -> Array:
 
 
 def _is_mark(name: str, values: Array, length: int) -> bool:
-    """Whether the column is named as a recording or a subject, and holds names that stay put or that take turns."""
+    """Whether the column is named as a recording or a subject, and holds names that stay put or that take turns.
+
+    Under any other name, it must hold text that gives each long run of samples a name of its own.
+    """
     is_named = _MARK_NAME.fullmatch(words_of(name))
-    if not (is_named or is_named_as_id(name)) or (values.dtype.kind == "f" and (np.modf(values)[0] > 0).any()):
+    if not (is_named or is_named_as_id(name)):
+        return not holds_numbers(values) and _names_each_run(values, length) and not as_times(name, values).any()
+    if values.dtype.kind == "f" and (np.modf(values)[0] > 0).any():
         return False
     codes = codes_of(values)
     usual_run = np.median(np.diff(edges_of(codes)))
     if is_named:
         return bool(usual_run >= 2 or (codes.max() + 1) * length <= len(codes))
     return bool(usual_run >= length)  # a packet's identifier changes sooner
+
+
+def _names_each_run(values: Array, length: int) -> bool:
+    codes = codes_of(values)
+    runs = np.diff(edges_of(codes))
+    return bool(1 < len(runs) == codes.max() + 1 and np.median(runs) >= length)

@@ -1,22 +1,31 @@
 """Telling a recording's time stamps and row numbers from its channels, and finding where they jump."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
+from pwl_export.errors import InputError
 from pwl_export.model.cells import as_numbers, as_text
 from pwl_export.model.limits import Array
 from pwl_export.tables import kinds
+from pwl_export.tables.dates import DateReader, are_dates
 
 _TIME = "t|ts|time|date|clock|ticks?"
 _UNIT = "in|of day|fine|unix|utc|s|secs?|(milli|micro|nano)?seconds?|[muµn]s(ec)?|nanos"
-_CLOCK_NAME = re.compile(
-    rf".*\b((time)?stamps?|datetime|epoch|uptime|elapsed|millis|micros)\b.*|(unix ?)?({_TIME})( ({_TIME}|{_UNIT}))*"
-    r"|(seq|sequence|packet|frame|sample|index|idx|row|counter)( ?(id|no|nr|num|number|index))?|unnamed \d+"
+_STAMP_NAME = re.compile(
+    r".*(time ?stamp|date ?time|\b(millis|micros)\b).*"
+    rf"|((.* )?(stamps?|epoch|uptime|elapsed)|(unix ?)?({_TIME}))( ({_TIME}|{_UNIT}))*"
 )
-_DOUBTFUL_NAME = re.compile(rf"(.* ({_TIME})|{_UNIT})( ({_UNIT}))*")  # such as host_time, but also cycle_time
-_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?")
+_COUNTER_NAME = re.compile(
+    r"(seq|sequence|packet|frame|sample|index|idx|row|counter)( ?(id|no|nr|num|number|index))?|unnamed \d+"
+)
+# Such as host_time, but also cycle_time.
+_DOUBTFUL_NAME = re.compile(rf"(.* ({_TIME})|{_UNIT})( ({_UNIT}))*|.*\b(stamps?|epoch|uptime|elapsed)\b.*")
+_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\b)?")
+_DAY = 86_400
 _JUMP = 3  # times the longest of the usual steps
+FEW_VALUES = 20  # a column that has no more is kept, unless it is constant or has one for nearly every row
 
 
 def words_of(name: str) -> str:
@@ -24,9 +33,14 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
+def is_named_as_stamp(name: str) -> bool:
+    """Whether the name is surely that of a time stamp, in any table. A capital T is a temperature."""
+    return name != "T" and bool(_STAMP_NAME.fullmatch(words_of(name)))
+
+
 def is_named_as_clock(name: str) -> bool:
-    is_temperature = name == "T"
-    return not is_temperature and any(pattern.fullmatch(words_of(name)) for pattern in (_CLOCK_NAME, _DOUBTFUL_NAME))
+    """Whether the name may be that of a recording's time stamp or counter."""
+    return is_named_as_stamp(name) or any(other.fullmatch(words_of(name)) for other in (_COUNTER_NAME, _DOUBTFUL_NAME))
 
 
 def holds_numbers(values: Array) -> bool:
@@ -38,7 +52,7 @@ def as_times(name: str, values: Array) -> Array:
     if holds_numbers(values):
         times = as_numbers(values, name)
     elif values.dtype == object:
-        times = _seconds(as_text(values).tolist())
+        times = _seconds(name, as_text(values))
     else:
         times = np.where(np.isnat(values), np.nan, values.astype(np.int64))
     known = np.flatnonzero(np.isfinite(times))
@@ -49,11 +63,13 @@ def is_clock(name: str, values: Array, times: Array, edges: Array) -> bool:
     """Whether the column counts the rows, or is named or written as a time and runs one way."""
     steps = np.delete(np.diff(times), edges[1:-1] - 1)
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
-    if holds_numbers(values) and not is_named_as_clock(name):
-        return bool(np.sum(steps == 1) > 0.9 * len(steps))
     often = 0.01 * len(steps)
-    if holds_numbers(values) and not _CLOCK_NAME.fullmatch(words_of(name)):
-        return bool(rises > 5 * falls + often)
+    if holds_numbers(values) and not is_named_as_stamp(name):
+        may_be_few = words_of(name).startswith(("seq", "packet"))  # these wrap round, and no sensor is called so
+        if not is_named_as_clock(name) or (len(np.unique(times)) <= FEW_VALUES and not may_be_few):
+            return bool(np.sum(steps == 1) > 0.9 * len(steps))
+        if not _COUNTER_NAME.fullmatch(words_of(name)):
+            return bool(rises > 5 * falls + often)
     return bool(times.any() and (rises >= 5 * falls or falls > 5 * rises + often))
 
 
@@ -71,14 +87,29 @@ def jumps(name: str, times: Array, edges: Array, length: int) -> Array:
     return np.flatnonzero(np.abs(steps) > _JUMP * max(burst, tick))
 
 
-def _seconds(words: list[str | None]) -> Array:
-    """Return the times of day in seconds. Where the text around them changes, a day is taken to have passed."""
-    seconds, days, date = np.full(len(words), np.nan), 0, None
-    for row, word in enumerate(words):
-        if word and (time := _TIME_OF_DAY.search(word)):
-            if (around := word[: time.start()] + word[time.end() :]) != date:
-                days, date = days + 1, around
-            whole = int(time[1]) * 60 + int(time[2])
-            whole = whole * 60 + int(time[3]) if time[3] else whole
-            seconds[row] = 86_400 * days + whole + float(f"0.{time[4] or 0}")
-    return seconds if np.isnan(seconds).mean() < 0.1 else np.zeros(len(words))
+def _seconds(name: str, words: Array) -> Array:
+    """Return dates, times of day, or both, in seconds. Other text gives zeros."""
+    times = [_TIME_OF_DAY.search(word or "") for word in words.tolist()]
+    seconds = np.array([_since_midnight(time) if time else np.nan for time in times])
+    readings = []
+    for order in ("dmy", "mdy") if are_dates(words) else ():
+        with suppress(InputError):
+            readings.append(DateReader(name, order).days(words))
+    if readings:  # of two orders that both fit, the wrong one makes months out of days
+        return np.asarray(_DAY * min(readings, key=np.nanstd) + np.nan_to_num(seconds))
+    known = np.isfinite(seconds)
+    if known.mean() < 0.9:
+        return np.zeros(len(words))
+    # With no date that can be read, a day has passed where the text around the time changes, or else at midnight.
+    around = np.array([time.string.replace(time[0], "") for time in times if time], dtype=object)
+    is_next_day = (around[1:] != around[:-1]) | (np.diff(seconds[known]) < -0.9 * _DAY)
+    seconds[known] += _DAY * np.r_[0, is_next_day.cumsum()]
+    return seconds
+
+
+def _since_midnight(time: re.Match[str]) -> float:
+    hours, minutes, seconds, fraction, half = time.groups()
+    if fraction and not seconds:  # a spreadsheet shows 12:34.5 for minutes and seconds
+        hours, minutes, seconds = "0", hours, minutes
+    hour = int(hours) % 12 + 12 * (half in "Pp") if half else int(hours)
+    return 3_600 * hour + 60 * int(minutes) + float(f"{seconds or 0}.{fraction or 0}")

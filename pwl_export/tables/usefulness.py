@@ -5,23 +5,19 @@ import re
 import numpy as np
 
 from pwl_export.model.limits import Array
+from pwl_export.tables.clocks import FEW_VALUES, is_named_as_stamp
 
 CONSTANT, EMPTY = "it is constant", "it is empty"
 
-_FEW_VALUES = 20  # a column that has no more is kept, unless it is constant or has one for nearly every row
 _FEW_DAYS = 28  # a logger's stamps say which session a row is from, whereas months of dates may hold a pattern
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[Dd]$")
 _COUNTER_NAME = re.compile(
     r"(^|[\W_])(index|idx|row|rownames|number|no|nr|num|sample|record|serial|key)\.?$|#", re.IGNORECASE
 )
-_STAMP_NAME = re.compile(
-    r"(?i:(t|ts|time|date|clock|ticks?)([\W_]+(time|[mun]?s|secs?|seconds)\W*)?"
-    r"|.*(stamp|datetime|epoch|millis|micros|uptime).*)"
-)
 
 
 def is_suspect_name(name: str) -> bool:
-    return not name or bool(_ID_NAME.search(name) or _COUNTER_NAME.search(name) or _STAMP_NAME.fullmatch(name))
+    return not name or bool(_ID_NAME.search(name) or _COUNTER_NAME.search(name) or is_named_as_stamp(name))
 
 
 def rises(known: Array) -> bool:
@@ -42,22 +38,22 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
         return _reason_for_text(name, known, distinct)
     if words is not None:
         stamps = words[is_known]
-        is_stamp = distinct < _FEW_DAYS and len(set(stamps)) > _FEW_VALUES + distinct and rises(stamps)
-        return "it is a time stamp" if is_stamp and _STAMP_NAME.fullmatch(name) else None
-    is_varied = distinct > min(_FEW_VALUES, 0.9 * len(values))
+        is_stamp = distinct < _FEW_DAYS and len(set(stamps)) > FEW_VALUES + distinct and rises(stamps)
+        return "it is a time stamp" if is_stamp and is_named_as_stamp(name) else None
+    is_varied = distinct > min(FEW_VALUES, 0.9 * len(values))
     if is_varied and _COUNTER_NAME.search(name) and np.mean(known[1:] == known[:-1] + 1) > 0.9:
         return "it numbers the rows"
     if is_varied and _ID_NAME.search(name) and (known == np.floor(known)).all():
         return "it is an identifier"
-    return "it is a time stamp" if _STAMP_NAME.fullmatch(name) and name != "T" and rises(known) else None
+    return "it is a time stamp" if is_named_as_stamp(name) and rises(known) else None
 
 
 def _reason_for_text(name: str, known: Array, distinct: int) -> str | None:
-    if _ID_NAME.search(name) and distinct > min(_FEW_VALUES, max(2, 0.9 * len(known))):
+    if _ID_NAME.search(name) and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
         return "it is an identifier"
-    is_sparse = distinct > max(_FEW_VALUES, len(known) / 10)
+    is_sparse = distinct > max(FEW_VALUES, len(known) / 10)
     if is_sparse and np.mean([len(word.split()) for word in set(known.tolist())]) > 3:
         return "it holds free text"
-    if distinct > _FEW_VALUES and 2 * distinct > len(known):
+    if distinct > FEW_VALUES and 2 * distinct > len(known):
         return f"it is an identifier or free text, with {distinct:,} different values"
     return None

@@ -68,7 +68,7 @@ def _reason_to_leave_out(name: str, values: Array, breaks: Breaks) -> str | None
     if name in breaks.jumps:
         return "it is a clock or a counter"
     if not holds_numbers(values):
-        return "it does not hold numbers"
+        return "it holds text, which must be coded as numbers to be a channel"
     numbers = as_numbers(values, name)
     distinct = np.unique(numbers[~np.isnan(numbers)])
     if len(distinct) < 2:
