@@ -1,5 +1,6 @@
 """A window from a sensor that is dead, stuck or at its rail gets no class, unless training had such windows."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from conftest import need
 from firmware import STREAM_ENTRY, counted_calls, linked_bytes, on_cortex_m4
 from models import assert_exact
-from signals import cut, motor
+from signals import CHANNELS, cut, motor
 
 from pwl_export import AllAtOnceClassifier, SparseTreeClassifier, WindowClassifier, flash_bytes, to_c
 from pwl_export.export.c.size import instructions, ram_bytes
@@ -51,9 +52,24 @@ def test_a_flat_or_railed_window_gets_no_class_by_default(unit):
     flicker = np.random.default_rng(0).integers(2, size=(32, 2))
     faults = np.concatenate([flat([0, 50, -700, *RAILS]), [flicker, 32_767 - flicker]]) * unit
     assert model.predict_index(faults).tolist() == [-1] * 7
+    assert np.isnan(model.predict_proba(faults)).all()
     for gain in (1 / 4, 4):
         assert (model.predict_index(shaking(seed=1)[0] * unit * gain) >= 0).all()
     assert_exact(model, faults, proba=True)
+
+
+def test_predict_gives_a_dead_sensor_empty_cells_and_names_the_cause(cli, tmp_path):
+    motor().to_csv(tmp_path / "motor.csv", index=False)
+    options = ["--label", "state", "--window", 32, "--method", "all-at-once", "-C", 1]
+    assert cli("fit", "motor.csv", *options, "-o", "model.json").status == 0
+    samples = motor(seed=1)[CHANNELS][:96]
+    samples[32:64], samples[64:] = 0, 32_767
+    samples.to_csv(tmp_path / "new.csv", index=False)
+    done = cli("predict", "model.json", "new.csv", "--proba")
+    lines = pd.read_csv(io.StringIO(done.out), index_col="start")
+    assert lines["prediction"][0] == "idle"
+    assert lines.loc[[32, 64]].isna().all(axis=None)
+    assert "2 of the 3 windows get no class of their own, since a channel is flat" in done.err
 
 
 @pytest.mark.parametrize("frames", [1, 2])

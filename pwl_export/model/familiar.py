@@ -14,15 +14,20 @@ INSIDE = 1  # the code of a value that lies between its column's two cuts, and o
 
 @dataclass(frozen=True)
 class Familiar:
-    """In each of the `columns`, a familiar value lies above its `low` and not above its `high`."""
+    """In each of the `columns`, a familiar value lies above its `low` and not above its `high`.
+
+    With `is_fault`, a row outside them comes from a faulty sensor, and so gets no probabilities either.
+    """
 
     columns: tuple[int, ...]
     low: tuple[float, ...]
     high: tuple[float, ...]
+    is_fault: bool = False
 
     def encoding(self, of: Encoding) -> Encoding:
         """It reads the same columns by cuts, which every back end already compares exactly."""
         require(0 < len(set(self.columns)) == len(self.low) == len(self.high), "each familiar column needs one range")
+        require(isinstance(self.is_fault, bool), "is_fault must be true or false")
         for at in self.columns:
             check_integer(at, "a familiar column", 0, len(of.columns) - 1)
             require(not (of.columns[at].levels or of.columns[at].is_date), "only numbers have a familiar range")

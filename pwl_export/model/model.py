@@ -115,8 +115,8 @@ class Model:
 
     @property
     def withholds_probabilities(self) -> bool:
-        """Whether an unfamiliar row gets no probabilities either, since an import's would not be its source's."""
-        return bool(self.familiar and self.origin)
+        """Whether an unfamiliar row gets no probabilities either, as from a faulty sensor or beyond an import."""
+        return bool(self.familiar and (self.origin or self.familiar.is_fault))
 
     @property
     def has_scores(self) -> bool:
@@ -200,7 +200,7 @@ class Model:
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, shape (rows, classes).
 
-        A row gets NaN if it is rejected for a gap, or lies beyond the ranges of an imported model.
+        A row gets NaN if it is rejected for a gap or a faulty sensor, or lies beyond the ranges of an imported model.
         """
         return np.concatenate([self.probabilities(chunk) for chunk in watched(self, self.chunks(X))])
 

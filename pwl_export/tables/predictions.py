@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pwl_export.errors import notify
 from pwl_export.model import Label, Model
 from pwl_export.model.drift import watched
 from pwl_export.model.limits import Array
@@ -32,6 +33,9 @@ def write_window_predictions(
     """As `write_predictions`, but smoothed, and after the columns that give the place of each window's first sample."""
     assert model.window
     rows = np.vstack(list(watched(model, model.chunks(windows))))
+    if model.familiar and (count := model.is_unfamiliar(rows).any(axis=0).sum()):
+        cause = "a channel is flat, at its rail, or otherwise unlike in training"
+        notify(f"{count:,} of the {len(rows):,} windows get no class of their own, since {cause}")
     answers = model.window.smoothed(model.decide(rows).winner, windows.owners)
     header, lines = _table(model, proba, reason_count)
     stream.write(f"{_line([name for name, _ in places])},{header}".encode())

@@ -28,7 +28,10 @@ class Finish:
     def complete(self, model: Model) -> Model:
         watched = self._watched_features(model, self.window) if self.window else model.used_columns
         known = [(at, *self.ranges[at]) for at in watched if at in self.ranges]
-        familiar = Familiar(*map(tuple, zip(*known, strict=True))) if known else None
+        familiar = None
+        if known:
+            columns, low, high = zip(*known, strict=True)
+            familiar = Familiar(columns, low, high, is_fault=bool(self.window))
         if not (familiar or self.window or self.optimize != model.optimize):
             return model
         return replace(model, familiar=familiar, window=self.window, optimize=self.optimize)
