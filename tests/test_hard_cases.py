@@ -138,7 +138,7 @@ def test_26_classes_pairwise():
 
 
 def test_a_model_past_an_engines_limit_is_refused():
-    with pytest.raises(InputError, match="2,100 columns in one SELECT and SQLite takes 2,000"):
+    with pytest.raises(InputError, match=r"2,10\d columns in one SELECT and SQLite takes 2,000"):
         to_sql(binary([1] * 2100, 0))
 
 

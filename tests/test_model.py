@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+import unicodedata
 from dataclasses import replace
 from fractions import Fraction
 
@@ -15,6 +16,10 @@ from pwl_export.model.cells import GAP_WORDS
 from pwl_export.verify.probes import probe_rows
 
 
+def composed(word):
+    return unicodedata.normalize("NFC", word)
+
+
 def by_the_book(model, row):
     """The class of one row, from the model's definition in exact arithmetic and plain loops."""
     limit, q = model.encoding.limit, []
@@ -24,6 +29,10 @@ def by_the_book(model, row):
 
     for at, column in enumerate(model.encoding.columns):
         value = row[column.name]
+        if isinstance(value, str) and value not in column.levels:
+            value = value.strip()
+        if isinstance(value, str) and value not in column.levels:
+            value = next((level for level in column.levels if composed(level.strip()) == composed(value)), value)
         is_missing = value is None or value != value or (isinstance(value, str) and value.lower() in GAP_WORDS)
         if is_missing and model.encoding.missing == "reject" and at in model.used_columns:
             return -1

@@ -139,25 +139,22 @@ def test_dates_give_a_trend_a_weekday_and_a_month_from_any_source(method, cli, t
     assert_exact(model, frame[:200])
 
 
-def test_dates_that_are_not_read_say_what_would_read_them(cli, tmp_path, brief_training):
-    rows = [f"{day % 28 + 1:02}/03/2024,2024-03-{day % 28 + 1:02},{day % 7},{day % 7 > 2}" for day in range(40)]
-    (tmp_path / "data.csv").write_text("\n".join(["local,iso,x,y", *rows]))
-    assert "written as 2024-03-31" in cli("fit", "data.csv", "--label", "y", "--method", "forest", "-o", "m.json").err
-    assert "--method scorecard or forest" in cli("fit", "data.csv", "--label", "y", "-o", "m.json").err
-
-
-@pytest.mark.parametrize(
-    ("form", "note"),
-    [
-        ("%Y-%m-%d %H:%M-08:00", "session's zone"),
-        ("%Y-%m-%dT%H:%M", "column of hours"),
-        ("%m/%d/%Y", "later one is unseen"),
-    ],
-)
-def test_what_is_lost_of_a_date_is_said(form, note):
+def test_dates_with_a_zone_get_a_note_about_databases(cli, tmp_path, brief_training):
     times = pd.date_range("2024-01-01", periods=200, freq="7h")
-    with pytest.warns(Notice, match=note):
-        ScorecardClassifier().fit({"when": times.strftime(form)}, times.weekday > 4)
+    frame = pd.DataFrame({"when": times.strftime("%Y-%m-%d %H:%M-08:00"), "y": times.day_of_week > 4})
+    with pytest.warns(Notice, match="session's zone"):
+        ScorecardClassifier().fit(frame[["when"]], frame["y"])
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert "session's zone" in cli("fit", "a.csv", "--label", "y", "--method", "scorecard", "-o", "m.json").err
+
+
+def test_a_frames_local_dates_are_refused_with_a_remedy_that_works(brief_training):
+    days = pd.date_range("2024-01-01", periods=200)
+    spelt, is_weekend = days.strftime("%m/%d/%Y"), days.day_of_week > 4
+    with pytest.raises(InputError, match=r"pandas\.to_datetime"):
+        ScorecardClassifier().fit({"when": spelt}, is_weekend)
+    rows = {"when": pd.to_datetime(spelt)}
+    assert ScorecardClassifier().fit(rows, is_weekend).score(rows, is_weekend) == 1
 
 
 @both

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
-from pwl_export.errors import InputError, require
+from pwl_export.errors import InputError, notify, require
 from pwl_export.model.cells import NUMERIC_GAP_WORDS, as_text
 from pwl_export.model.dates import ISO_DATE, as_days
 from pwl_export.model.limits import Array
@@ -21,6 +21,7 @@ _FORMATS = {
     "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", *_PLAIN_FORMATS),
 }
 _TIME_OF_DAY = re.compile(r"[ T,]+\d\d?:\d\d.*")
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$")
 _UNCLEAR_CENTURY = range(2040, 2069)  # programs differ on whether such a year of two digits is in this one
 _SAMPLE = 200
 
@@ -34,6 +35,12 @@ def are_dates(values: Array) -> bool:
     others = {word for word in likely if not ISO_DATE.match(word)}
     count = len(likely - others) + max(len(_in_iso(others, order)) for order in _FORMATS)
     return 2 * count > len(words)
+
+
+def tell_of_zone(name: str, words: Array) -> None:
+    """Point out times with a zone, since a database keeps only their instant."""
+    if any(_ZONE.search(word) for word in _distinct(words[:_SAMPLE])):
+        notify(f"column {name!r} gives the day in its own zone; in a database, set the session's zone to match")
 
 
 def as_datetimes(days: Array) -> Array:
