@@ -129,6 +129,8 @@ def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, one_fold, 
     [
         ("region", ["NA", "EU"]),
         ("region", ["NA", "EMEA", "APAC"]),
+        ("region", ["NA", "Europe", "Asia"]),
+        ("element", ["Na", "K", "Cl"]),
         ("shift", ["06:00-14:00", "14:00-22:00"]),
         ("time", ["08:00", "17:30"]),
         ("period", ["2024-01", "2024-02"]),
@@ -156,6 +158,11 @@ def test_a_column_of_few_words_is_kept(name, levels, cli, tmp_path):
 )
 def test_a_column_of_numbers_is_kept_whatever_its_name_suggests(name, values, tmp_path):
     assert read(table_of(**{name: values}), tmp_path).features[name].tolist() == list(values)
+
+
+def test_long_names_that_each_have_several_rows_are_no_free_text(tmp_path):
+    jobs = [f"head of the department {n % 40}" for n in range(300)]
+    assert read(table_of(job=jobs), tmp_path).features["job"].tolist() == jobs
 
 
 def test_zip_codes_are_categories_by_every_route(cli, tmp_path):

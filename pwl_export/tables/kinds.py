@@ -18,7 +18,8 @@ from pwl_export.tables.usefulness import rises
 
 _MANY_VALUES, _FEW_WORDS = 10, 3
 _FEW_CODES, _MANY_CODES = 30, 100
-_REGIONS = ("EMEA", "APAC", "LATAM")
+_REGIONS = ("EMEA", "APAC", "LATAM", "EUROPE", "ASIA")
+_NAMES = ("Na", "Nan")  # sodium, and people and places; no program spells a gap so
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}$"
 
 
@@ -85,10 +86,10 @@ def are_numbers(values: Array) -> bool:
 def without_gap_words(words: Array) -> Array:
     """Return the words, with None for those that mean a gap. Beside codes such as EU, NA is a code too."""
     distinct = set(words.tolist()) - {None}
-    gaps = {word for word in distinct if word.lower() in GAP_WORDS}
+    gaps = {word for word in distinct if word.lower() in GAP_WORDS and word not in _NAMES}
     others = distinct - gaps
     are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and "YES" not in others
-    if are_codes and any(len(word) == 2 or word in _REGIONS for word in others):
+    if (are_codes and any(len(word) == 2 for word in others)) or any(word.upper() in _REGIONS for word in others):
         gaps.discard("NA")  # North America, or Namibia
     return np.array([None if word in gaps else word for word in words.tolist()], dtype=object) if gaps else words
 

@@ -51,7 +51,7 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
 def _reason_for_text(name: str, known: Array, distinct: int) -> str | None:
     if _ID_NAME.search(name) and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
         return "it is an identifier"
-    is_sparse = distinct > max(FEW_VALUES, len(known) / 10)
+    is_sparse = distinct > max(FEW_VALUES, len(known) / 4)
     if is_sparse and np.mean([len(word.split()) for word in set(known.tolist())]) > 3:
         return "it holds free text"
     if distinct > FEW_VALUES and 2 * distinct > len(known):
