@@ -72,6 +72,12 @@ def test_scoring_answers_a_first_row_with_gaps(first, above_50000, cli, tmp_path
     assert predicted(cli, above_50000, "a.csv") == ["no"] + ["yes"] * 5
 
 
+@pytest.mark.parametrize("options", [["--no-header"], ["--names", "x0,x1"]])
+def test_scoring_takes_a_last_column_that_is_empty(options, above_50000, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("85000,\n5,\n")
+    assert predicted(cli, above_50000, "a.csv", *options) == ["yes", "no"]
+
+
 def test_scoring_refuses_a_word_among_numbers_and_drops_no_row(above_50000, cli, tmp_path):
     (tmp_path / "a.csv").write_text("x0,x1\n1,2\n3,4\nTotal,6\n")
     done = cli("predict", above_50000, "a.csv")

@@ -196,7 +196,8 @@ def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions,
             start += 1
     else:
         at = start = header.first_data_row(head)
-        names = [f"column{n + 1}" for n in range(min(len(head[at]), max(map(header.extent, head[at:]))))]
+        width = max(len(options.names or expected), *map(header.extent, head[at:]))  # a wanted column may be empty
+        names = [f"column{n + 1}" for n in range(min(len(head[at]), width))]
     if options.names:
         require(len(options.names) == len(names), f"--names has {len(options.names)} for the {len(names)} columns")
         names = list(options.names)
