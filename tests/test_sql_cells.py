@@ -40,9 +40,9 @@ NUMBERS = ["1.14", "+01.140", ".14", "1.1400000000000001", "114E-2", "-5.", "7.e
 NUMBERS += [f"{space}7{space}" for space in SPACES]
 NO_NUMBERS = ["2,900", "$2900", "oops", "1_000", "0x10", "1d", "1 2", "1e", "1.2.3", "---", "-na", "7\u200b"]
 DATES = ["2024-02-28", "2024-02-29", " 2024-03-01\xa0", "2024-02-29T23:59", "2024-02-29 7am", "2000-02-29", "none"]
-DATES += ["9999-12-31", "1800-01-01", "0001-01-01"]
+DATES += ["9999-12-31", "1800-01-01", "0001-01-01", "       2024-02-29", "\t2024-03-01 00:00:00 "]
 NO_DATES = ["31/03/2024", "2024-02-30", "1900-02-29", "2024-04-31", "2024-13-01", "2024-3-1", "2024-03-011", "19781"]
-NO_DATES += ["0000-01-01", "0000-00-00", "2024-03-01 noon", "now", "infinity"]
+NO_DATES += ["0000-01-01", "0000-00-00", "2024-03-01 noon", "now", "infinity", " 0000-01-01", "x2024-03-01"]
 # For each kind of column: a model, text that Python reads, and text that it refuses.
 KINDS = {
     "number": (NUMBER, NUMBERS, NO_NUMBERS),
@@ -104,7 +104,9 @@ def test_what_python_refuses_gets_no_class_or_an_error(kind, engine):
     for at, word in enumerate(words):
         # Each run takes a second on the slower engines, so the two forms take turns.
         query = forms(model, engine, f"(SELECT * FROM {source} WHERE id = {at})")[at % 2]
-        with pytest.raises(Exception, match=r"no (number|date) in x|(?i:convert|cast|invalid|bad double)") as caught:
+        with pytest.raises(
+            Exception, match=r"no (number|date) in x|(?i:convert|cast|invalid|out of range|bad double)"
+        ) as caught:
             engine.run(query)
         assert word.strip("\u200b") in str(caught.value)
 

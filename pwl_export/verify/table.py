@@ -1,6 +1,5 @@
 """Scoring the user's own table where it stands. It is only read, and Python scores the values that it holds."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from pwl_export.databases import ENGINES
 from pwl_export.errors import ExportFailed, InputError, Unavailable, require
 from pwl_export.export.sql.dialects import DIALECTS, Dialect
-from pwl_export.export.sql.dialects.base import FAR_DAY
 from pwl_export.export.sql.query import Form, Query
 from pwl_export.export.sql.syntax import case, lay_out, listed
 from pwl_export.model import Column, Model
@@ -71,12 +69,13 @@ def run_on_table(engine: str, model: Model, place: dict[str, Any], url: str | No
 def _cell_queries(model: Model, at: int, dialect: Dialect) -> list[str]:
     """Three views of a column, none of which can raise an error: its text, the engine's number, and the driver's value.
 
-    A driver may show a 32-bit float by its short decimal, give an ENUM's position, or fail on an infinite date.
+    A driver may show a 32-bit float by its short decimal, give an ENUM's position, or fail on an infinite date. So in
+    place of a date's value, it is asked whether the column's type is a date.
     """
     column = model.encoding.columns[at]
     x = dialect.identifier(column.name)
     if column.is_date:
-        return [dialect.text(dialect.date_text(x)), dialect.days(x), "NULL"]
+        return [dialect.text(dialect.date_text(x)), "NULL", dialect.holds_dates(x) or "NULL"]
     text = case([(dialect.holds_text(x), dialect.text(x))], "NULL")
     if column.is_text:
         return [text, "NULL", x]
@@ -94,8 +93,8 @@ def _values(model: Model, records: _Records) -> dict[str, Array]:
 
 
 def _value(column: Column, text: str | None, number: float | None, stored: Any) -> Any:
-    if column.is_date and number in (FAR_DAY, -FAR_DAY):
-        return math.copysign(math.inf, number or 0)
+    if column.is_date:
+        return float(text) if stored and text in ("infinity", "-infinity") else text
     if text is not None:
         return _BITS.get(text, text)
     return number if isinstance(stored, float) and not column.is_text else stored

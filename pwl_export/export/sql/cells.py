@@ -1,6 +1,7 @@
 """From a table's cells, of whatever type, to the numbers and words that Python would read in them."""
 
 from copy import copy
+from functools import partial
 from typing import NamedTuple
 
 from pwl_export.export.names import slug
@@ -10,6 +11,8 @@ from pwl_export.export.sql.syntax import SPACE, case
 from pwl_export.model import Levels, Model
 
 _FEW_TESTS = 8  # in one value, for an engine that limits its size
+_FEW_LEVELS = 32
+_KINDS = {False: "number", True: "flag"}
 
 
 class Cell(NamedTuple):
@@ -37,33 +40,37 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
         x = scope.column(column.name)
         wish = slug(column.name, at)
         if column.text:
-            word = scope.define(f"{wish}_word", _word(column.text, x, dialect), TEXT)
+            word = scope.define(f"{wish}_word", _word(column.text, x, dialect, scope), TEXT)
             cells[at] = Cell(word, dialect.is_text_gap(word))
         elif column.is_date:
-            days = scope.define(f"{wish}_days", dialect.days_or_gap(x), REAL)
+            days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_gap, x), REAL)
             cells[at] = Cell(days, dialect.is_staged_gap(days))
-            is_no_date = f"({dialect.days(x)}) IS NULL{SPACE}AND NOT ({dialect.is_date_gap(x)})"
+            is_no_date = scope.call("is_no_date", dialect.is_no_date, x)
             refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
         else:
             is_flag = bool(model.profile and model.profile.flags[at])
             cells[at] = _number(x, is_flag, wish, dialect, scope)
-            refusals.append((dialect.is_no_number(x, is_flag), dialect.refusal(x, f"no number in {column.name}: ")))
+            is_no_number = scope.call(f"is_no_{_KINDS[is_flag]}", partial(dialect.is_no_number, is_flag=is_flag), x)
+            refusals.append((is_no_number, dialect.refusal(x, f"no number in {column.name}: ")))
     size = _FEW_TESTS if dialect.max_terms else len(model.features)
     groups = [refusals[first : first + size] for first in range(0, len(refusals), size)]
     return cells, [scope.define("is_unreadable", case(group, "0")) for group in groups]
 
 
-def _word(levels: Levels, x: str, dialect: Dialect) -> str:
-    """The trimmed text, unless it is a level just as it is."""
-    padded = [level for level in levels.levels if dialect.might_trim(level)]
-    if not padded:
-        return dialect.trimmed(x)
-    is_level = f"{dialect.exact_text(x)}{SPACE}IN ({dialect.strings(padded)})"
-    return case([(is_level, dialect.searchable(x))], dialect.trimmed(x))
+def _word(levels: Levels, x: str, dialect: Dialect, scope: Scope) -> str:
+    """The trimmed text, unless it is a level just as it is. Looking among a few levels is quicker than trimming."""
+    lists_all = scope.shares_values and len(levels.levels) <= _FEW_LEVELS
+    untrimmed = [level for level in levels.levels if lists_all or dialect.might_trim(level)]
+    trimmed = scope.call("trimmed", dialect.trimmed, x)
+    if not untrimmed:
+        return trimmed
+    is_level = f"{dialect.exact_text(x)}{SPACE}IN ({dialect.strings(untrimmed)})"
+    return case([(is_level, dialect.searchable(x))], trimmed)
 
 
 def _number(x: str, is_flag: bool, wish: str, dialect: Dialect, scope: Scope) -> Cell:
     if not scope.shares_values:  # the number is repeated at each cut, so the test for a gap stays out of it
         return Cell(dialect.number(x, is_flag), dialect.is_number_gap(x, is_flag))
-    value = scope.define(f"{wish}_value", dialect.number_or_gap(x, is_flag), REAL)
+    number = scope.call(f"as_{_KINDS[is_flag]}", partial(dialect.number_or_gap, is_flag=is_flag), x)
+    value = scope.define(f"{wish}_value", number, REAL)
     return Cell(value, dialect.is_staged_gap(value))

@@ -88,7 +88,9 @@ class LevelsReading(Reading):
         arms = [(dialect.string(spelling), str(values[level])) for spelling, level in self._reader.by_word.items()]
         valued = [(dialect.number_literal(value), str(values[level])) for value, level in self._reader.by_value.items()]
         otherwise = case(valued, str(if_unseen), dialect.number_spelt(word))
-        return case(arms, case([(self._cell.is_gap, str(if_gap))], otherwise), dialect.exact_text(word))
+        if otherwise != str(if_gap):
+            otherwise = case([(self._cell.is_gap, str(if_gap))], otherwise)
+        return case(arms, otherwise, dialect.exact_text(word))
 
 
 class CutsReading(Reading):

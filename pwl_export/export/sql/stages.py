@@ -1,6 +1,6 @@
 """Two ways to use a value more than once: name it in a stage of the query, or repeat it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Stage:
     remark: str
     reads: set[str]
     values: list[Value] = field(default_factory=list)
+    functions: dict[str, Value] = field(default_factory=dict)  # that its values call, by the names wished for
     kept: list[str] = field(default_factory=list)  # earlier values that later stages still read
 
 
@@ -46,6 +47,10 @@ class Scope:
     def define(self, wish: str, sql: str, kind: str = INTEGER) -> str:
         """What later stages write in place of the SQL."""
         return f"({self.check(self._typed(sql, kind))})"
+
+    def call(self, wish: str, function: Callable[[str], str], x: str) -> str:
+        """A function of one cell. Within a stage, each `wish` must stand for one function."""
+        return function(x)
 
     def _typed(self, sql: str, kind: str) -> str:
         return self.dialect.whole(sql) if kind == INTEGER else sql
@@ -72,6 +77,7 @@ class Staged(Scope):
         super().__init__(dialect)
         self._names, self._stages = Namespace(taken), list[Stage]()
         self.row = self._name("row")
+        self._cell = self._name("cell") if dialect.has_lambdas else ""
         self._qualifier = f"{self.row}." if dialect.qualifies_columns(has_extras) else ""
 
     def column(self, name: str) -> str:
@@ -83,6 +89,14 @@ class Staged(Scope):
     def define(self, wish: str, sql: str, kind: str = INTEGER) -> str:
         self._stages[-1].values.append(Value(self._name(wish), self._typed(sql, kind), kind))
         return self._stages[-1].values[-1].name
+
+    def call(self, wish: str, function: Callable[[str], str], x: str) -> str:
+        if not self.dialect.has_lambdas:
+            return function(x)
+        functions = self._stages[-1].functions
+        if wish not in functions:
+            functions[wish] = Value(self._name(wish), f"({self._cell} -> {function(self._cell)})")
+        return f"{functions[wish].name}({x})"
 
     @property
     def defined(self) -> list[str]:

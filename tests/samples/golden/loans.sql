@@ -9,32 +9,92 @@ SELECT
   json_extract(pwl_row_results.value, '$[2]') AS `proba_repaid`,
   json_extract(pwl_row_results.value, '$[3]') AS `reason_1`,
   json_extract(pwl_row_results.value, '$[4]') AS `reason_2`
-FROM `data` AS pwl_row,
+FROM (
+  SELECT pwl_row.* FROM `data` AS pwl_row
+  -- A name that the table has too is refused as ambiguous. Export again with --column or --keep.
+  JOIN (
+    SELECT
+      NULL AS prediction,
+      NULL AS `proba_default`,
+      NULL AS `proba_repaid`,
+      NULL AS `reason_1`,
+      NULL AS `reason_2`
+  ) AS pwl_row_names ON prediction IS NULL OR `proba_default` IS NULL OR `proba_repaid` IS NULL OR `reason_1` IS NULL
+    OR `reason_2` IS NULL
+) AS pwl_row,
 -- A subquery gives one value, so the results travel together as JSON.
 json_each((
   WITH
-  -- Each date as a count of days since 1970.
-  pwl_dates AS (
+  -- The characters that do not count at either end of a value.
+  pwl_start AS (
     SELECT
-      (julianday(SUBSTR(CAST(pwl_row.`applied` AS TEXT), 1, 10)) - 2440587.5) AS pwl_applied_days
+      CHAR(9, 10, 11, 12, 13, 28, 29, 30, 31, 32, 133, 160, 5760, 8192, 8193, 8194, 8195, 8196,
+        8197, 8198, 8199, 8200, 8201, 8202, 8232, 8233, 8239, 8287, 12288) AS pwl_spaces
     LIMIT -1 OFFSET 0 -- keeps the planner from computing a value again at each use
+  ),
+  -- Each column as a number, a count of days or a word, whatever its type.
+  pwl_cells AS (
+    SELECT
+      CAST(julianday(SUBSTR(IIF(pwl_row.`applied` GLOB '[0-9]*', pwl_row.`applied`,
+        TRIM(pwl_row.`applied`, pwl_spaces)), 1, 10)) - 2440587.5 AS REAL) AS pwl_applied_days,
+      CASE
+        WHEN CAST(pwl_row.`purpose` AS TEXT) COLLATE BINARY IN ('boat', 'car', 'debt', 'holiday',
+          'home repairs', 'medical', 'small business', 'wedding')
+          THEN CAST(pwl_row.`purpose` AS TEXT) COLLATE BINARY
+        ELSE IIF(pwl_row.`purpose` < '', pwl_row.`purpose`, TRIM(pwl_row.`purpose`, pwl_spaces))
+      END AS pwl_purpose_word,
+      CASE
+        WHEN pwl_row.`income` < '' THEN CAST(pwl_row.`income` AS REAL)
+        WHEN CAST(pwl_row.`income` AS TEXT) GLOB '*[0-9]*'
+          THEN CAST(TRIM(pwl_row.`income`, pwl_spaces) AS REAL)
+        ELSE NULL
+      END AS pwl_income_value,
+      CASE
+        WHEN pwl_row.`late_payments` < '' THEN CAST(pwl_row.`late_payments` AS REAL)
+        WHEN CAST(pwl_row.`late_payments` AS TEXT) GLOB '*[0-9]*'
+          THEN CAST(TRIM(pwl_row.`late_payments`, pwl_spaces) AS REAL)
+        ELSE NULL
+      END AS pwl_late_payments_value,
+      CASE
+        WHEN NOT ((pwl_row.`applied` || ' 0') GLOB '????-??-??[ T][0-9]*'
+          AND SUBSTR(pwl_row.`applied`, 1, 10) >= '0001'
+          AND date(SUBSTR(pwl_row.`applied`, 1, 10), '+0 days') IS SUBSTR(pwl_row.`applied`, 1, 10))
+          AND NOT ((TRIM(pwl_row.`applied`, pwl_spaces) || ' 0') GLOB '????-??-??[ T][0-9]*'
+          AND SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10) >= '0001'
+          AND date(SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10), '+0 days')
+          IS SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10))
+          AND LOWER(IIF(pwl_row.`applied` < '', pwl_row.`applied`,
+          TRIM(pwl_row.`applied`, pwl_spaces))) NOT IN ('', '?', 'na', 'n/a', '#n/a', '<na>', 'nan',
+          'null', '\n', 'none', '-', '--', '.', '-nan') THEN 1
+        WHEN pwl_row.`income` >= '' AND TRIM(pwl_row.`income`, pwl_spaces) > CAST(9e999 AS REAL)
+          AND LOWER(TRIM(pwl_row.`income`, pwl_spaces)) NOT IN ('', '?', 'na', 'n/a', '#n/a',
+          '<na>', 'nan', 'null', '\n', 'none', '-', '--', '.', '-nan', '-nan(ind)') THEN 1
+        WHEN pwl_row.`late_payments` >= ''
+          AND TRIM(pwl_row.`late_payments`, pwl_spaces) > CAST(9e999 AS REAL)
+          AND LOWER(TRIM(pwl_row.`late_payments`, pwl_spaces)) NOT IN ('', '?', 'na', 'n/a', '#n/a',
+          '<na>', 'nan', 'null', '\n', 'none', '-', '--', '.', '-nan', '-nan(ind)') THEN 1
+        ELSE 0
+      END AS pwl_is_unreadable
+    FROM pwl_start
+    LIMIT -1 OFFSET 0
   ),
   -- Each column as a whole number: on the model's scale, or the number of its range or category.
   pwl_features AS (
     SELECT
+      pwl_is_unreadable,
       CASE
         WHEN pwl_applied_days IS NULL THEN 2
-        WHEN CAST(pwl_applied_days AS REAL) <= 19803 THEN 0
-        WHEN CAST(pwl_applied_days AS REAL) <= 20000 THEN 1
-        WHEN CAST(pwl_applied_days AS REAL) <= 20100 THEN 2
+        WHEN pwl_applied_days <= 19803 THEN 0
+        WHEN pwl_applied_days <= 20000 THEN 1
+        WHEN pwl_applied_days <= 20100 THEN 2
         ELSE 3
       END AS pwl_applied,
       CASE
         WHEN pwl_applied_days IS NULL THEN -1
-        ELSE CAST(FLOOR((FLOOR((4 * CAST(FLOOR(MIN(MAX(CAST(pwl_applied_days AS REAL), -25508),
+        ELSE CAST(FLOOR((FLOOR((4 * CAST(FLOOR(MIN(MAX(pwl_applied_days, -25508),
           47540)) + 25508 AS INTEGER) + 3) % 1461 / 4e0) * 5 + 2) / 153e0) + 2 AS INTEGER) % 12
       END AS pwl_month_of_applied,
-      CASE CAST(pwl_row.`purpose` AS TEXT) COLLATE BINARY
+      CASE CAST(pwl_purpose_word AS TEXT) COLLATE BINARY
         WHEN 'boat' THEN 1
         WHEN 'car' THEN 0
         WHEN 'debt' THEN 1
@@ -43,40 +103,34 @@ json_each((
         WHEN 'medical' THEN 2
         WHEN 'small business' THEN 3
         WHEN 'wedding' THEN 1
-        ELSE CASE
-          WHEN pwl_row.`purpose` IS NULL OR LOWER(pwl_row.`purpose`) IN ('', '?', 'na', 'n/a',
-            '#n/a', '<na>', 'nan', 'null', '\n') THEN 1
-          ELSE 1
-        END
+        ELSE 1
       END AS pwl_purpose,
       CASE
-        WHEN pwl_row.`income` IS NULL OR CAST(pwl_row.`income` AS NUMERIC) <> pwl_row.`income`
-          THEN -1
-        WHEN CAST(pwl_row.`income` AS REAL) <= 25000 THEN 0
-        WHEN CAST(pwl_row.`income` AS REAL) <= 26300 THEN 1
-        WHEN CAST(pwl_row.`income` AS REAL) <= 30000 THEN 2
-        WHEN CAST(pwl_row.`income` AS REAL) <= 40000 THEN 3
-        WHEN CAST(pwl_row.`income` AS REAL) <= 55000 THEN 4
-        WHEN CAST(pwl_row.`income` AS REAL) <= 80000 THEN 5
+        WHEN pwl_income_value IS NULL THEN -1
+        WHEN pwl_income_value <= 25000 THEN 0
+        WHEN pwl_income_value <= 26300 THEN 1
+        WHEN pwl_income_value <= 30000 THEN 2
+        WHEN pwl_income_value <= 40000 THEN 3
+        WHEN pwl_income_value <= 55000 THEN 4
+        WHEN pwl_income_value <= 80000 THEN 5
         ELSE 6
       END AS pwl_income,
       CASE
-        WHEN pwl_row.`late_payments` IS NULL
-          OR CAST(pwl_row.`late_payments` AS NUMERIC) <> pwl_row.`late_payments` THEN 0
-        WHEN CAST(pwl_row.`late_payments` AS REAL) <= 0 THEN 0
-        WHEN CAST(pwl_row.`late_payments` AS REAL) <= 1 THEN 1
-        WHEN CAST(pwl_row.`late_payments` AS REAL) <= 2 THEN 2
-        WHEN CAST(pwl_row.`late_payments` AS REAL) <= 3 THEN 3
-        WHEN CAST(pwl_row.`late_payments` AS REAL) <= 4 THEN 4
+        WHEN pwl_late_payments_value IS NULL THEN 0
+        WHEN pwl_late_payments_value <= 0 THEN 0
+        WHEN pwl_late_payments_value <= 1 THEN 1
+        WHEN pwl_late_payments_value <= 2 THEN 2
+        WHEN pwl_late_payments_value <= 3 THEN 3
+        WHEN pwl_late_payments_value <= 4 THEN 4
         ELSE 5
       END AS pwl_late_payments
-    FROM pwl_dates
+    FROM pwl_cells
     LIMIT -1 OFFSET 0
   ),
   -- A class scores its bias and the points of its tables and trees.
   pwl_scores AS (
     SELECT
-      pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
       CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END
         + CASE pwl_month_of_applied WHEN -1 THEN -3 WHEN 0 THEN -3 WHEN 1 THEN -6 WHEN 2 THEN -6
         WHEN 3 THEN -3 WHEN 4 THEN -6 WHEN 5 THEN 20 WHEN 6 THEN 10 WHEN 7 THEN -6 WHEN 8 THEN 1
@@ -103,8 +157,8 @@ json_each((
   -- The first class's odds against the second.
   pwl_odds AS (
     SELECT
-      pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments, pwl_score_default,
-      pwl_score_repaid,
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      pwl_score_default, pwl_score_repaid,
       EXP(MIN(MAX(CAST(1.7328679999999999e-02 AS REAL)
         * (CAST(pwl_score_default AS REAL) - pwl_score_repaid), -50), 50)) AS pwl_odds_2
     FROM pwl_scores
@@ -113,7 +167,7 @@ json_each((
   -- How far each column pushes the row, as a key that puts an earlier column first.
   pwl_keys AS (
     SELECT
-      pwl_score_default, pwl_score_repaid, pwl_odds_2,
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2,
       4*CAST((CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END) + (CASE
         WHEN pwl_applied <= 0 THEN -9
         WHEN pwl_applied <= 1 THEN 7
@@ -157,8 +211,8 @@ json_each((
   -- The largest key.
   pwl_reasons1 AS (
     SELECT
-      pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_key_applied, pwl_key_purpose, pwl_key_income,
-      pwl_key_late_payments,
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_key_applied,
+      pwl_key_purpose, pwl_key_income, pwl_key_late_payments,
       MAX(pwl_key_applied, pwl_key_purpose, pwl_key_income, pwl_key_late_payments) AS pwl_top1
     FROM pwl_keys
     LIMIT -1 OFFSET 0
@@ -166,7 +220,7 @@ json_each((
   -- The largest key that is left.
   pwl_reasons2 AS (
     SELECT
-      pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_top1,
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_top1,
       MAX(CASE WHEN pwl_key_applied < pwl_top1 THEN pwl_key_applied ELSE 0 END,
         CASE WHEN pwl_key_purpose < pwl_top1 THEN pwl_key_purpose ELSE 0 END,
         CASE WHEN pwl_key_income < pwl_top1 THEN pwl_key_income ELSE 0 END,
@@ -177,30 +231,45 @@ json_each((
   )
   SELECT json_array(json_array(
     CASE
-      WHEN pwl_score_default + 126 >= pwl_score_repaid THEN 'default'
-      ELSE 'repaid'
-    END,
-    pwl_odds_2 / (1.0e0 + pwl_odds_2),
-    1.0e0 / (1.0e0 + pwl_odds_2),
-    CASE
-      WHEN pwl_top1 >= 4 THEN CASE pwl_top1 % 4
-        WHEN 3 THEN 'applied'
-        WHEN 2 THEN 'purpose'
-        WHEN 1 THEN 'income'
-        WHEN 0 THEN 'late_payments'
-        ELSE NULL
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE CASE
+        WHEN pwl_score_default + 126 >= pwl_score_repaid THEN 'default'
+        ELSE 'repaid'
       END
-      ELSE NULL
     END,
     CASE
-      WHEN pwl_top2 >= 4 THEN CASE pwl_top2 % 4
-        WHEN 3 THEN 'applied'
-        WHEN 2 THEN 'purpose'
-        WHEN 1 THEN 'income'
-        WHEN 0 THEN 'late_payments'
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE pwl_odds_2 / (1.0e0 + pwl_odds_2)
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE 1.0e0 / (1.0e0 + pwl_odds_2)
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE CASE
+        WHEN pwl_top1 >= 4 THEN CASE pwl_top1 % 4
+          WHEN 3 THEN 'applied'
+          WHEN 2 THEN 'purpose'
+          WHEN 1 THEN 'income'
+          WHEN 0 THEN 'late_payments'
+          ELSE NULL
+        END
         ELSE NULL
       END
-      ELSE NULL
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE CASE
+        WHEN pwl_top2 >= 4 THEN CASE pwl_top2 % 4
+          WHEN 3 THEN 'applied'
+          WHEN 2 THEN 'purpose'
+          WHEN 1 THEN 'income'
+          WHEN 0 THEN 'late_payments'
+          ELSE NULL
+        END
+        ELSE NULL
+      END
     END
   ))
   FROM pwl_reasons2

@@ -10,17 +10,14 @@ from pwl_export.export.sql.dialects.grammar import Grammar
 from pwl_export.export.sql.syntax import SPACE, case
 from pwl_export.model.cells import GAP_WORDS, NUMERIC_GAP_WORDS, PLAIN_NUMBER
 
-FAR_DAY = 2_000_000_000  # the count of days that stands for an infinite date
-
 _DECIMAL = "([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?"
 _NAN = "nan([(][a-z]*[)])?"
 _GAPS = "|".join(re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_GAP_WORDS if word and "nan" not in word)
 _DATE = (
-    "^([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])",
+    "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])",
     "|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
     "|([0-9]{2}(0[48]|[2468][048]|[13579][26])",
     "|([02468][048]|[13579][26])00)-02-29)",
-    "($|[ T][0-9])",
 )
 
 
@@ -159,27 +156,41 @@ class Dialect(Grammar):
 
     # Dates, which may be stored as dates, timestamps or text
 
+    def holds_dates(self, x: str) -> str:
+        """Whether the column's type is a date or a timestamp. It is empty where those are read by way of their text."""
+        return ""
+
+    def is_no_date(self, x: str) -> str:
+        """Whether the value is neither a date nor a gap."""
+        text = self.date_text(x)
+        tests = [f"NOT {self.holds_dates(x)}"] if self.holds_dates(x) else []
+        tests.append(f"NOT ({self._spells_date(text)})")
+        tests.append(f"{self.lower_text(self.trimmed(text))}{SPACE}NOT IN ({self.strings(NUMERIC_GAP_WORDS)})")
+        return f"{SPACE}AND ".join(tests)
+
     def days(self, x: str) -> str:
-        """The count of days since 1970, or NULL for a gap and for what is no date."""
-        text = self.trimmed(self.date_text(x))
-        is_date = f"{self.matches(text, *_DATE)}{SPACE}AND SUBSTR({text}, 1, 4) <> '0000'"
-        return case([*self._stored_days(x), (is_date, self._days_of(f"SUBSTR({text}, 1, 10)"))], "NULL")
+        """The count of days since 1970, or NULL for a gap."""
+        text = self.searchable(self.date_text(x))
+        day = f"SUBSTR({self.without(text, '^[^0-9]+')}, 1, 10)"
+        stored = [(self.holds_dates(x), self._stored_days(x))] if self.holds_dates(x) else []
+        return case([*stored, (self.matches(text, "[0-9]"), self._days_of(day))], "NULL")
 
     def days_or_gap(self, x: str) -> str:
         """The count of days as a stage holds it."""
         return f"CAST({self.days(x)} AS {self.double})"
 
-    def is_date_gap(self, x: str) -> str:
-        word = self.lower_text(self.trimmed(self.date_text(x)))
-        return f"{x} IS NULL{SPACE}OR {word}{SPACE}IN ({self.strings(NUMERIC_GAP_WORDS)})"
-
     def date_text(self, x: str) -> str:
         """What `text` turns into a date's ISO form, whatever the session's format."""
         return x
 
-    def _stored_days(self, x: str) -> list[tuple[str, str]]:
-        """Arms of a CASE for the dates and timestamps that are not read by way of their text."""
-        return []
+    def _spells_date(self, x: str) -> str:
+        text = self.searchable(x)
+        is_date = self.matches(text, f"^{self.spaces}*", *_DATE, "([ T][0-9]", f"|{self.spaces}*$)")
+        return f"{is_date}{SPACE}AND NOT {self.matches(text, '^[^0-9]*0000')}"
+
+    def _stored_days(self, x: str) -> str:
+        """The count of days of a date or a timestamp."""
+        return self._days_of(x)
 
     def _days_of(self, text: str) -> str:
         """The count of days of a valid YYYY-MM-DD."""

@@ -14,6 +14,7 @@ class ClickHouse(Dialect):
     name, title = "clickhouse", "ClickHouse"
     double, integer, big_integer, text_type = "Float64", "Int64", "Int64", "Nullable(String)"
     folds_case = has_catalogs = False
+    has_lambdas = True
     own_rows = "function"
     exclude = "EXCEPT"
     max_bytes, max_nodes = 262_144, 50_000
@@ -34,8 +35,8 @@ class ClickHouse(Dialect):
         return "1"
 
     def holds_text(self, x: str) -> str:
-        """A cast would read an Enum as its position, and may miss a long Decimal's last bits."""
-        return f"match(toTypeName({x}), 'String|Enum|Dec')"
+        """A cast would read an Enum as its position and a date as a count, and may miss a Decimal's last bits."""
+        return f"match(toTypeName({x}), 'String|Enum|Dec|Date|Dynamic')"
 
     def matches(self, text: str, *pieces: str) -> str:
         return f"match({text},{SPACE}{self.pattern(pieces)})"

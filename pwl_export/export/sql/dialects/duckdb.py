@@ -1,12 +1,16 @@
 """DuckDB."""
 
-from pwl_export.export.sql.dialects.base import FAR_DAY, Dialect
+from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE
 
 
 class DuckDB(Dialect):
     name, title = "duckdb", "DuckDB"
     max_bytes = 3_000_000
+
+    def fenced(self, sql: str) -> str:
+        """Between a join and a GROUP BY, DuckDB 2.0 writes each value out at every use, and a booster fills the memory."""
+        return f"UNNEST([{sql}])"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) ~ '(?s)VARCHAR.*|ENUM.*'"
@@ -23,6 +27,5 @@ class DuckDB(Dialect):
     def without(self, text: str, *pieces: str) -> str:
         return f"regexp_replace({text},{SPACE}{self.pattern(pieces)}, '', 'g')"
 
-    def _stored_days(self, x: str) -> list[tuple[str, str]]:
-        days = f"LEAST(GREATEST({self._days_of(x)}, -{FAR_DAY}),{SPACE}{FAR_DAY})"
-        return [(f"{x} IS NOT NULL{SPACE}AND typeof({x}) ~ 'DATE|TIMESTAMP.*'", days)]
+    def holds_dates(self, x: str) -> str:
+        return f"typeof({x}) ~ 'DATE|TIMESTAMP.*'"

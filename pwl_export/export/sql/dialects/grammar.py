@@ -20,6 +20,7 @@ class Grammar:
     double, integer, big_integer, text_type = "DOUBLE", "INTEGER", "BIGINT", "VARCHAR"
     least, greatest = "LEAST", "GREATEST"
     folds_case = has_catalogs = True
+    has_lambdas = False  # whether a query can name a function of its own
     barred = ""  # characters that a column's name cannot hold
 
     template = "layers"  # how the stages are joined, so that the table's own columns get past them
@@ -110,6 +111,10 @@ class Grammar:
 
     def null(self, kind: str) -> str:
         return f"CAST(NULL AS {kind})"
+
+    def fenced(self, sql: str) -> str:
+        """The class, in a form that keeps the planner from merging the stages into a query around them."""
+        return sql
 
     def whole(self, sql: str) -> str:
         """An integer that a stage names."""

@@ -1,7 +1,9 @@
 """PostgreSQL."""
 
-from pwl_export.export.sql.dialects.base import FAR_DAY, Dialect
+from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE, case, listed
+
+_FAR_DAY = 2_000_000_000
 
 
 class Postgres(Dialect):
@@ -57,10 +59,11 @@ class Postgres(Dialect):
         """JSON does not follow DateStyle."""
         return f"(to_jsonb({x}) #>> '{{}}')"
 
-    def _stored_days(self, x: str) -> list[tuple[str, str]]:
-        is_stored = f"{_type_of(x)} IN ('date', 'timestamp', 'timestamptz')"
-        ends = [("'infinity'", str(FAR_DAY)), ("'-infinity'", str(-FAR_DAY))]
-        return [(f"{is_stored}{SPACE}AND {self.date_text(x)} = {word}", days) for word, days in ends]
+    def holds_dates(self, x: str) -> str:
+        return f"{_type_of(x)}{SPACE}IN ('date', 'timestamp', 'timestamptz')"
+
+    def _stored_days(self, x: str) -> str:
+        return _finite_days(f"CAST({self.date_text(x)} AS DATE)")
 
     def _days_of(self, text: str) -> str:
         """This too is free of DateStyle."""
@@ -84,13 +87,19 @@ class _Immutable(Postgres):
         """Only a cast keeps a REAL's value here, so an expression takes no ENUM of numbers."""
         return f"CAST({x} AS FLOAT8)"
 
-    def date_text(self, x: str) -> str:
-        return f"({case([(_holds_dates(x), 'NULL')], self.text(x), is_short=True)})"
+    def holds_dates(self, x: str) -> str:
+        """Two spellings of one day are equal in the column's type only if that is no text.
 
-    def _stored_days(self, x: str) -> list[tuple[str, str]]:
-        date = f"CAST({x} AS DATE)"
-        ends = [(f"{date} = 'infinity'", str(FAR_DAY)), (f"{date} = '-infinity'", str(-FAR_DAY))]
-        return [(_holds_dates(x), case(ends, f"{date} - DATE '1970-01-01'"))]
+        The planner works this out, and drops the arms for the other type, before it asks what is immutable.
+        """
+        long, short = (f"ROW(CASE WHEN FALSE THEN {x} ELSE '{day}' END)" for day in ("2000-01-01", "2000-1-1"))
+        return f"record_image_eq({long},{SPACE}{short})"
+
+    def date_text(self, x: str) -> str:
+        return f"({case([(self.holds_dates(x), 'NULL')], self.text(x), is_short=True)})"
+
+    def _stored_days(self, x: str) -> str:
+        return _finite_days(f"CAST({x} AS DATE)")
 
     def _days_of(self, text: str) -> str:
         parts = [f"CAST(split_part({text}, '-', {part}) AS INT)" for part in (1, 2, 3)]
@@ -102,10 +111,7 @@ def _type_of(x: str) -> str:
     return f"pg_typeof(COALESCE({x}, NULL))"
 
 
-def _holds_dates(x: str) -> str:
-    """Two spellings of one day are equal in the column's type only if that is no text.
-
-    The planner works this out, and drops the arms for the other type, before it asks whether the rest is immutable.
-    """
-    long, short = (f"ROW(CASE WHEN FALSE THEN {x} ELSE '{day}' END)" for day in ("2000-01-01", "2000-1-1"))
-    return f"record_image_eq({long},{SPACE}{short})"
+def _finite_days(date: str) -> str:
+    """An infinite date cannot be subtracted, so a count far beyond every cut stands for it."""
+    ends = [("'infinity'", str(_FAR_DAY)), ("'-infinity'", str(-_FAR_DAY))]
+    return case(ends, f"{date} - DATE '1970-01-01'", date)

@@ -68,10 +68,12 @@ class Snowflake(Dialect):
     def is_nan(self, x: str) -> str:
         return f"{self.stored_number(x)} = CAST('NaN' AS DOUBLE)"
 
-    def _stored_days(self, x: str) -> list[tuple[str, str]]:
+    def holds_dates(self, x: str) -> str:
         """A date's text follows the session's output format, so it is never asked for."""
-        is_stored = f"{_type_of(x)} IN ('DATE', 'TIMESTAMP_NTZ',{SPACE}'TIMESTAMP_TZ', 'TIMESTAMP_LTZ')"
-        return [(is_stored, f"DATEDIFF(day, DATE '1970-01-01', CAST({x} AS DATE))")]
+        return f"{_type_of(x)} IN ('DATE', 'TIMESTAMP_NTZ',{SPACE}'TIMESTAMP_TZ', 'TIMESTAMP_LTZ')"
+
+    def _stored_days(self, x: str) -> str:
+        return f"DATEDIFF(day, DATE '1970-01-01', CAST({x} AS DATE))"
 
     def _days_of(self, text: str) -> str:
         """The format is given, since the session's input format may be any other."""

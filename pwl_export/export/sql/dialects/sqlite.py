@@ -90,14 +90,23 @@ class SQLite(Dialect):
         number = self.parsed(self._trim(x))  # which is 0 for false
         return f"IIF(LOWER({x}) GLOB '*true*', 1,{SPACE}{number})" if is_flag else number
 
+    def is_no_date(self, x: str) -> str:
+        """Trimming is slow, so the value is first tried as it is."""
+        return f"NOT ({self._is_date(x)}){SPACE}AND {super().is_no_date(x)}"
+
     def days(self, x: str) -> str:
+        text = f"IIF({x} GLOB '[0-9]*', {x},{SPACE}{self._trim(x)})"
+        return f"julianday(SUBSTR({text}, 1, 10)){SPACE}- 2440587.5"
+
+    def _spells_date(self, x: str) -> str:
+        return self._is_date(self._trim(x))
+
+    def _is_date(self, text: str) -> str:
         """Adding no days turns a day that the month lacks into another."""
-        text = self._trim(x)
         day = f"SUBSTR({text}, 1, 10)"
         tests = [
+            f"({text} || ' 0'){SPACE}GLOB '????-??-??[ T][0-9]*'",
             f"{day} >= '0001'",
-            f"(SUBSTR({text}, 11) || ' 0') GLOB '[ T][0-9]*'",
-            f"{day} GLOB '????-??-??'",
-            f"date({day}, '+0 days') = {day}",
+            f"date({day}, '+0 days'){SPACE}IS {day}",
         ]
-        return case([(f"{SPACE}AND ".join(tests), f"julianday({day}) - 2440587.5")], "NULL")
+        return f"{SPACE}AND ".join(tests)
