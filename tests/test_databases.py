@@ -161,7 +161,7 @@ def test_a_case_blind_collation_does_not_fold_categories(engine):
         "mysql": "VARCHAR(9) CHARSET latin1",
         "spark": "STRING COLLATE UTF8_LCASE",
     }
-    engine.fill(f"id INTEGER, x {kind.get(engine.name, 'TEXT COLLATE NOCASE')}", [(0, "a"), (1, "A"), (2, "a ")])
+    engine.fill(f"id INTEGER, x {kind.get(engine.name, 'TEXT COLLATE NOCASE')}", [(0, "a"), (1, "A"), (2, "A ")])
     assert sorted(engine.run(to_sql(model, engine.name, table=engine.table, keep=["id"]))) == [
         (0, "yes"),
         (1, "no"),
@@ -220,7 +220,10 @@ def test_a_filter_on_the_view_spares_the_other_rows(engine):
         assert database.execute("SELECT prediction FROM v WHERE id = 1").fetchall() == [("yes",)]
         assert seen == [5]
         return
-    engine.fill("id INTEGER, x0 VARCHAR(9)", [(1, "5"), (2, "1e999" if engine.name == "mysql" else "oops")])
+    engine.fill("id INTEGER, x0 VARCHAR(9)", [(1, "5"), (2, "oops")])
+    if engine.name == "mysql":
+        engine.run(f"CREATE VIEW {table}_cast AS SELECT id, CAST(x0 AS DOUBLE) AS x0 FROM {table}")
+        table += "_cast"
     engine.run(to_sql(model, engine.name, table=table, view=f"{table}_scored"))
     if engine.name == "mysql":  # which only warns
         assert engine.run(f"SELECT prediction FROM {table}_scored", "SHOW WARNINGS")
@@ -281,7 +284,7 @@ def test_yes_and_no_still_match_after_duckdb_loads_them_as_booleans(tmp_path):
 @pytest.mark.parametrize(
     ("model", "dialect", "form", "message"),
     [
-        (binary([1] * 1700, 0), "postgres", {}, "1,700 columns in one SELECT and PostgreSQL takes 1,664"),
+        (binary([1] * 1700, 0), "postgres", {}, "1,701 columns in one SELECT and PostgreSQL takes 1,664"),
         (pairwise(62, ddag=True, columns=1), "mysql", {}, "stages and MariaDB or MySQL takes 60"),
         (pairwise(26, columns=500), "spark", {}, "bytes in one statement and Spark SQL takes"),
         (pairwise(26, ddag=True), "duckdb", {"expression": True}, "export the query instead"),

@@ -107,8 +107,8 @@ def sql_type(engine, kind, values):
     """The type as the engine spells it, or None if it has none such."""
     if kind == "ENUM":
         return f"ENUM({', '.join(map(repr, dict.fromkeys(values)))})" if engine.name in ("mysql", "duckdb") else None
-    if (kind, engine.name) == ("CHAR(9)", "spark") or (kind == "BIT(1)" and engine.name != "mysql"):
-        return None  # Spark pads what it reads, and a space counts
+    if kind == "BIT(1)" and engine.name != "mysql":
+        return None
     return {"DOUBLE": "FLOAT8", "FLOAT": "REAL"}.get(kind, kind) if engine.name == "postgres" else kind
 
 

@@ -13,6 +13,7 @@ from engines import USUAL, WAREHOUSES, on
 from models import binary, random_forest, random_model, with_probabilities
 
 from pwl_export.databases import ENGINES
+from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.model import Column, Encoding
 
 
@@ -41,8 +42,11 @@ def test_it_holds_the_exports_own_query(model, options, dialect, cli, tmp_path):
     model.save(tmp_path / "model.json")
     export = ["export", "model.json", "--to", "sql", "--dialect", dialect, *options, *["--scores"] * model.has_scores]
     own, test = cli(*export, "-o", "-").out, cli(*export, "--self-test", "-o", "-").out
-    stages = own[own.index("WITH") : own.rindex("\n  SELECT" if dialect == "sqlite" else "\nSELECT")]
-    assert stages.replace('"data"', "pwl_probes") in test
+    if dialect == "sqlite":
+        assert own[own.index("WITH") : own.rindex("\n  SELECT", 0, own.rindex("\n  FROM pwl_"))] in test
+    else:  # where the first stage also passes the table's columns on
+        cells, others = own[own.index("WITH") : own.index(",\n-- The columns that")].split('*\n  FROM "data"')
+        assert (cells in test, others in test) == (True, True)
     (tmp_path / "test.sql").write_text(test)
     assert "agrees with Python" in cli("verify", "model.json", "--file", "test.sql").out
     (tmp_path / "test.sql").write_text(test.replace("IS NULL\n", "IS NOT NULL\n").replace("IS NULL ", "IS NOT NULL "))
@@ -86,6 +90,18 @@ def test_dbt_builds_a_ref_and_a_source_and_keeps_text_as_text(cli, penguin_file,
     test = tmp_path / "tests/model_self_test.sql"
     test.write_text(test.read_text().replace("FLOOR(", "CEIL("))
     assert "FAIL 1 model_self_test" in dbt_build(tmp_path).stdout
+
+
+def test_dbt_stores_a_query_that_is_too_long_for_a_view_as_a_table(cli, penguin_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(DIALECTS["duckdb"], "max_view_characters", 3_000)
+    (tmp_path / "seeds").mkdir()
+    (tmp_path / "seeds/birds.csv").write_text(PENGUINS.read_text())
+    assert cli("export", penguin_file, "--to", "dbt", "--table", "birds", "-o", ".").status == 0
+    done = dbt_build(tmp_path)
+    assert done.returncode == 0, done.stdout
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        kinds = database.sql("SELECT table_type FROM information_schema.tables WHERE table_name = 'model'")
+        assert kinds.fetchall() == [("BASE TABLE",)]
 
 
 def test_a_users_own_dbt_model_is_not_replaced(cli, penguin_file, tmp_path):

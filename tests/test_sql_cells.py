@@ -9,7 +9,7 @@ import pytest
 from engines import USUAL, WAREHOUSES, on
 from models import assert_exact, binary, with_probabilities
 
-from pwl_export import InputError, to_onnx, to_sql, verify_exports
+from pwl_export import InputError, load, to_onnx, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.model import GAP, AsIs, Column, Cuts, Encoding, Forest, Levels, Lookup, Model, Points, Profile
 from pwl_export.model.readers.levels import SPACES
@@ -145,6 +145,35 @@ def test_bytes_are_text(engine):
     engine.create("id INTEGER, x BLOB", ["(0, X'2037')", "(1, X'322c39')", "(2, X'4e41')"])
     for query in forms(NUMBER, engine, engine.table):
         assert sorted(engine.run(query)) == [(0, "3"), (1, None), (2, "-1")]
+
+
+@on("clickhouse")
+@pytest.mark.parametrize(("kind", "value"), [("Dynamic", "'2,900'"), ("Enum8('2,900' = 1)", "1"), ("Date", "7")])
+def test_clickhouse_finds_no_number_in_other_types(kind, value, engine):
+    for query in forms(NUMBER, engine, f"(SELECT 0 AS id, CAST({value} AS {kind}) AS x)"):
+        assert engine.run(query) == [(0, None)]
+
+
+@on("sqlite", "duckdb")
+def test_a_file_with_spaces_after_its_commas_gets_one_class_by_every_route(engine, cli, tmp_path):
+    homes = {"rent": "no", "own": "yes", "free of charge": "maybe"}
+    rows = [[str(at), f" {at % 7}", f" {home}", f" {homes[home]}"] for at, home in enumerate([*homes] * 20)]
+    (tmp_path / "a.csv").write_text("\n".join(["id, size, home, label", *map(",".join, rows)]))
+    assert cli("fit", "a.csv", "--label", "label", "--method", "pairwise", "-C", 9, "-o", "m.json").status == 0
+    labels = [row[3].strip() for row in rows]
+    assert cli("predict", "m.json", "a.csv").out.split()[1:] == labels
+    model = load(tmp_path / "m.json")
+    assert model.predict({"size": [row[1] for row in rows], "home": [row[2] for row in rows]}).tolist() == labels
+    engine.fill("id INTEGER, size TEXT, home TEXT", [row[:3] for row in rows])
+    for query in forms(model, engine, engine.table):
+        assert [answer for _, answer in sorted(engine.run(query))] == labels
+
+
+@on("sqlite", "duckdb")
+def test_outer_spaces_among_many_levels(engine):
+    model = category(*(f"level {at}" for at in range(40)), " padded")
+    query, _ = forms(model, engine, cells(engine, ["level 39", " level 7\t", "padded", " padded", "level  7"]))
+    assert [answer for _, answer in sorted(engine.run(query))] == ["39", "7", "40", "40", "41"]
 
 
 def test_outer_spaces_never_count_unless_a_level_is_spelt_so():

@@ -1,14 +1,19 @@
 """A table's own names never stand in for those that the query makes, and no client expands ours."""
 
 import re
+from dataclasses import replace
 
 import pytest
+from conftest import library
 from engines import USUAL, WAREHOUSES, on
 from models import binary
 
-from pwl_export import to_sql
+from pwl_export import InputError, to_sql
 from pwl_export.export.sql.dialects import DIALECTS
+from pwl_export.export.sql.query import Form
+from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import Column, Encoding
+from pwl_export.verify.probes import probe_rows
 
 MODEL = binary([1], 0)
 ANSWERS = {"prediction": "yes", "score_yes": 5, "margin": 9}
@@ -67,17 +72,28 @@ def test_a_column_named_like_its_table(engine):
 
 
 def test_snowflakes_clients_find_nothing_to_expand():
-    sqlglot = pytest.importorskip("sqlglot")
     model = binary([1, 0], 0, ("R&D", "<% a %>"), Encoding((Column.category("P&L", ("a&b", "&{c}"), 1),), 9))
     with pytest.warns(match="is for"):
         sql = to_sql(model, "snowflake", table="a&b", schema="s", view="v&w", keep=["P&L"], scores=True)
     assert re.findall("&|<%", sql) == []
     assert r"""FROM IDENTIFIER('"S"."a\u0026b"')""" in sql
     assert r"WHEN 'a\u0026b' THEN" in sql
-    sqlglot.parse_one(sql, read="snowflake")
+    assert re.findall("&|<%", self_test(model, probe_rows(model), DIALECTS["snowflake"], Form(reasons=1))) == []
+    with pytest.raises(InputError, match="without &"):
+        to_sql(model, "snowflake", column="P&L class")
+    library("sqlglot").parse_one(sql, read="snowflake")
 
 
 def test_a_snowflake_table_in_quotes_keeps_the_case_of_every_name():
     sql = to_sql(MODEL, "snowflake", table='"Loans"', schema="risk")
     assert ('FROM "risk"."Loans"' in sql, '"x0"' in sql, '"X0"' in sql) == (True, True, False)
     assert DIALECTS["snowflake"].identifier("x0") == '"X0"'
+
+
+def test_snowflakes_dates_pass_through_no_format_of_the_session():
+    model = binary([1], 0, encoding=Encoding((replace(Column.number("day"), is_date=True),), 9))
+    sql = " ".join(to_sql(model, "snowflake").split())
+    is_stored = """TYPEOF(TO_VARIANT("DAY")) IN ('DATE', 'TIMESTAMP_NTZ', 'TIMESTAMP_TZ', 'TIMESTAMP_LTZ')"""
+    assert f"""WHEN {is_stored} THEN DATEDIFF(day, DATE '1970-01-01', CAST("DAY" AS DATE))""" in sql
+    assert f"WHEN NOT {is_stored} AND" in sql
+    assert sql.count("TO_DATE(") == sql.count("1, 10), 'YYYY-MM-DD')") == 1

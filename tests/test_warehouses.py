@@ -96,7 +96,9 @@ def test_snowflake_means_the_same_to_a_translator(case):
     sqlglot, (model, form) = pytest.importorskip("sqlglot"), CASES[case]
     sql = self_test(model, probe_rows(model), DIALECTS["snowflake"], Form(**form))
     [translated] = sqlglot.transpile(sql, "snowflake", "duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
-    [(rows, mismatches)] = duckdb.connect().sql(translated.replace("COLLATE ''", "")).fetchall()
+    # Snowflake's SQL lacks what keeps DuckDB from merging the stages above the join that it makes of a long IN.
+    database = duckdb.connect(config={"disabled_optimizers": "in_clause"})
+    [(rows, mismatches)] = database.sql(translated.replace("COLLATE ''", "")).fetchall()
     assert (rows >= 50, mismatches) == (True, 0)
 
 
@@ -158,7 +160,7 @@ def test_a_name_that_bigquery_cannot_hold_is_pointed_out():
 
 
 def test_a_dot_stays_in_the_tables_name():
-    assert 'FROM "c"."s"."a.b"\n' in to_sql(binary([1], 0), "duckdb", table="a.b", schema="s", catalog="c")
+    assert 'FROM "c"."s"."a.b" AS' in to_sql(binary([1], 0), "duckdb", table="a.b", schema="s", catalog="c")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
-from pwl_export.export.sql.query import Form, Query
+from pwl_export.export.sql.query import Form, Query, sizes
 from pwl_export.export.sql.syntax import SPACE, any_of, lay_out, listed
 from pwl_export.export.templating import render
 from pwl_export.model import Answers, Frame, Model
@@ -17,18 +17,33 @@ from pwl_export.model.limits import Array
 from pwl_export.model.reasons import NO_REASON, reasons
 
 _FEWEST_ROWS, _MOST_ROWS, _CELLS = 50, 200, 2_000
+_ROWS_IF_CROWDED = 10
 _ORDINARY = 1e-200, 1e200  # not every engine can read a literal beyond these
 _TOLERANCE = "1e-6"  # for a probability
 
 
 def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
-    """It compares the scores too, where there is room, since a wrong sum need not change a class."""
+    """It compares the scores too, where there is room, since a wrong sum need not change a class.
+
+    It holds fewer rows where the usual number would pass the engine's limit on a statement.
+    """
     form = replace(form, scores=form.scores or (model.has_scores and 3 * len(model.classes) < dialect.max_results))
-    rows = _some(model, probes)
-    inputs = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
-    count, names = 1 + (form.scores + form.proba) * len(model.classes) + form.margin + form.reasons, Namespace(inputs)
+    dialect = dialect.for_own_table()
+    count = 1 + (form.scores + form.proba) * len(model.classes) + form.margin + form.reasons
+    names = Namespace(model.features)
     wanted = [names.claim(f"pwl_wanted{at}") for at in range(count)]
     query = Query(model, dialect, replace(form, keep=wanted, column=None), "pwl_probes")
+    usual = int(np.clip(_CELLS // len(model.used_columns), _FEWEST_ROWS, _MOST_ROWS))
+    for size in (usual, usual // 2, _ROWS_IF_CROWDED):
+        statement = _statement(model, _some(model, probes, size), dialect, form, query, wanted)
+        if all(needed <= allowed for needed, allowed, _ in sizes(statement, dialect)):
+            break
+    return query.checked(statement)
+
+
+def _statement(model: Model, rows: Frame, dialect: Dialect, form: Form, query: Query, wanted: list[str]) -> str:
+    """`wanted` names the columns that hold Python's answers."""
+    inputs = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
     answers = _answers(model, rows, dialect, form)
     tests = []
     for result, name, (_, is_real) in zip(query.results, wanted, answers, strict=True):
@@ -37,26 +52,23 @@ def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
         tests.append(f"({got} IS NULL) <> ({want} IS NULL){SPACE}OR {is_other}")
     table = inputs | {name: cells for name, (cells, _) in zip(wanted, answers, strict=True)}
     context = {"model": model, "dialect": dialect, "options": {"dialect": dialect.name, "self_test": True}}
-    return query.checked(
-        render(
-            "sql/self_test.sql.j2",
-            names=list(map(dialect.alias, table)),
-            rows=list(zip(*table.values(), strict=True)),
-            query=query.over("pwl_probes"),
-            differs=any_of(tests),
-            lay_out=lay_out,
-            listed=listed,
-            **context,
-        )
+    return render(
+        "sql/self_test.sql.j2",
+        names=list(map(dialect.alias, table)),
+        rows=list(zip(*table.values(), strict=True)),
+        query=query.over("pwl_probes"),
+        differs=any_of(tests),
+        lay_out=lay_out,
+        listed=listed,
+        **context,
     )
 
 
-def _some(model: Model, probes: Frame) -> Frame:
+def _some(model: Model, probes: Frame, count: int) -> Frame:
     """An even spread, with dates spelt out."""
     is_ordinary = np.ones(len(probes), dtype=bool)
-    for sizes in (np.abs(probes[name]) for name in probes.columns if probes[name].dtype != object):
-        is_ordinary &= ~((sizes > _ORDINARY[1]) | ((sizes > 0) & (sizes < _ORDINARY[0])))
-    count = int(np.clip(_CELLS // len(model.used_columns), _FEWEST_ROWS, _MOST_ROWS))
+    for magnitudes in (np.abs(probes[name]) for name in probes.columns if probes[name].dtype != object):
+        is_ordinary &= ~((magnitudes > _ORDINARY[1]) | ((magnitudes > 0) & (magnitudes < _ORDINARY[0])))
     rows = probes.take(np.flatnonzero(is_ordinary)[np.linspace(0, is_ordinary.sum() - 1, count).astype(int)])
     return with_spelt_dates(model, rows)
 

@@ -61,7 +61,7 @@ class Dialect(Grammar):
 
     def without(self, text: str, *pieces: str) -> str:
         """The text, with each match of the regular expression removed."""
-        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)}, '')"
+        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)},{SPACE}'')"
 
     def trimmed(self, x: str) -> str:
         return self.without(self.searchable(x), f"^{self.spaces}+", f"|{self.spaces}+$")

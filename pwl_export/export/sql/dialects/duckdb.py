@@ -9,7 +9,7 @@ class DuckDB(Dialect):
     max_bytes = 3_000_000
 
     def fenced(self, sql: str) -> str:
-        """Between a join and a GROUP BY, DuckDB 2.0 writes each value out at every use, and a booster fills the memory."""
+        """Between a join and a GROUP BY, DuckDB 2.0 writes each value out at every use, which fills the memory."""
         return f"UNNEST([{sql}])"
 
     def holds_text(self, x: str) -> str:

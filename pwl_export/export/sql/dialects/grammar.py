@@ -43,6 +43,10 @@ class Grammar:
         """The dialect that suits a table as the user wrote it, and that table's name."""
         return self, table
 
+    def for_own_table(self) -> Self:
+        """The dialect for a query that holds its own table, and so may name the columns as it likes."""
+        return self
+
     def identifier(self, name: str) -> str:
         """The name of something that exists already."""
         require(name and "\0" not in name, f"{name!r} cannot be a name in SQL")
@@ -81,7 +85,7 @@ class Grammar:
         """A regular expression. A long one is parted between its pieces, so that it fits the lines."""
         lines: list[str] = []
         for piece in pieces:
-            if lines and len(lines[-1] + piece) <= _PATTERN_WIDTH:
+            if lines and len(self.string(lines[-1] + piece)) <= _PATTERN_WIDTH:
                 lines[-1] += piece
             else:
                 lines.append(piece)

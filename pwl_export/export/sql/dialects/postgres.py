@@ -32,7 +32,7 @@ class Postgres(Dialect):
         return f"{text}{SPACE}~ {self.pattern(pieces)}"
 
     def without(self, text: str, *pieces: str) -> str:
-        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)}, '', 'g')"
+        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)},{SPACE}'', 'g')"
 
     def might_trim(self, level: str) -> bool:
         """A database in SQL_ASCII takes the last byte of a letter such as à for a space."""

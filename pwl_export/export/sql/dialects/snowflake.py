@@ -4,6 +4,7 @@ import re
 from copy import copy
 from typing import Self
 
+from pwl_export.errors import require
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE, escaped
 from pwl_export.model import Label
@@ -17,7 +18,7 @@ class Snowflake(Dialect):
     max_columns = max_results = 2_000
     max_bytes = 1_000_000
     spaces = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
-    keeps_case = False
+    keeps_case = owns_names = False
 
     def for_table(self, table: str) -> tuple[Self, str]:
         """A table in double quotes was made with quoted names, as pandas makes them, so every name keeps its case."""
@@ -29,14 +30,24 @@ class Snowflake(Dialect):
         dialect.advice = ""
         return dialect, table[1:-1]
 
+    def for_own_table(self) -> Self:
+        dialect = copy(self)
+        dialect.owns_names = True
+        return dialect
+
     def identifier(self, name: str) -> str:
-        return self._path([name])
+        return self.alias(name) if self.owns_names else self._path([name])
 
     def alias(self, name: str) -> str:
-        return super().identifier(name)
+        """IDENTIFIER cannot give a name, so there is no way to keep a client from expanding one."""
+        require(
+            self.owns_names or not re.search(_EXPANDED, name),
+            f"Snowflake's clients would take {name!r} for a variable; choose a name without & or <%",
+        )
+        return self.comment(super().identifier(name))
 
     def _path(self, parts: list[str]) -> str:
-        path = ".".join(map(self.alias, parts))
+        path = ".".join(map(super().identifier, parts))
         return f"IDENTIFIER({self.string(path)})" if re.search(_EXPANDED, path) else path
 
     def _quoted(self, name: str) -> str:
