@@ -66,9 +66,8 @@ def compare(folder, names):
         start, samples = time.perf_counter(), train.drop(columns="label")
         model = estimator.fit(samples, train["label"], groups=group).model_
         seconds = time.perf_counter() - start
-        wary = estimator.set_params(reject_unfamiliar=True).fit(samples, train["label"], groups=group).model_
         X, y = windows_of(test, model.features, length, hop)
-        shares = np.mean(wary.predict_index(X) >= 0), np.mean(wary.predict_index(faults(X[::10])) < 0)
+        shares = np.mean(model.predict_index(X) >= 0), np.mean(model.predict_index(faults(X[::10])) < 0)
         print_row(
             case,
             f"{100 * np.mean(model.predict(X) == y):.1f}",
