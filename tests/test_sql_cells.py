@@ -60,7 +60,7 @@ def cells(engine, words):
     values = [dialect.null(dialect.text_type) if word is None else dialect.string(word) for word in words]
     if engine.name == "bigquery":
         return f"(SELECT id, x FROM UNNEST([{', '.join(values)}]) AS x WITH OFFSET AS id)"
-    kind = {"clickhouse": "Nullable(String)", "spark": "STRING"}.get(engine.name, "VARCHAR(40)")
+    kind = {"clickhouse": "Nullable(String)", "spark": "STRING", "trino": "VARCHAR"}.get(engine.name, "VARCHAR(40)")
     engine.create(f"id INTEGER, x {kind}", [f"({at}, {value})" for at, value in enumerate(values)])
     return engine.table
 

@@ -170,7 +170,7 @@ def test_a_dot_stays_in_the_tables_name():
         (pairwise(26, columns=300), "bigquery", {}, "BigQuery takes 1,000,000"),
         (pairwise(26, columns=300), "snowflake", {}, "Snowflake takes 1,000,000"),
         (binary([1] * 700, 0), "trino", {}, "terms in one sum and Trino takes 600"),
-        (binary([1] * 400, 0), "trino", {"expression": True}, "Trino takes 600 terms"),
+        (binary([1] * 50, 0), "trino", {"expression": True}, "limit of 45 kB"),
         (binary([1], 0), "trino", {"catalog": "c"}, "needs --schema"),
         (binary([1], 0), "mysql", {"catalog": "c", "schema": "s"}, "has no catalogs"),
     ],

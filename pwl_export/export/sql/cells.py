@@ -44,7 +44,7 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
             cells[at] = Cell(word, dialect.is_text_gap(word))
         elif column.is_date:
             days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_gap, x), REAL)
-            cells[at] = Cell(days, dialect.is_staged_gap(days))
+            cells[at] = Cell(days, dialect.is_staged_date_gap(days))
             is_no_date = scope.call("is_no_date", dialect.is_no_date, x)
             refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
         else:

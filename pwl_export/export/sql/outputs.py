@@ -1,12 +1,14 @@
 """The columns that a query adds."""
 
+from functools import partial
+
 from pwl_export.errors import require
 from pwl_export.export.names import slug
+from pwl_export.export.sql.dialects.grammar import Grammar
 from pwl_export.export.sql.features import rule_inputs
 from pwl_export.export.sql.reasons import strongest
 from pwl_export.export.sql.rules import RULES
 from pwl_export.export.sql.stages import Scope, Value
-from pwl_export.export.sql.syntax import case
 from pwl_export.model import Model
 
 
@@ -29,16 +31,13 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
         ],
         "proba": [(f"proba_{name}", sql) for name, sql in zip(names, found.shares, strict=False)],
     }
-    if_unscored = [(f"{doubt} = 1", "NULL") for doubt in doubts.unscored]
-    if_unsure = [(f"{found.margin} < {model.min_margin}", "NULL")] if model.min_margin and found.margin else []
-    if_unfamiliar = [(f"{doubt} = 1", "NULL") for doubt in doubts.unfamiliar]
-    if_unsure += if_unfamiliar
-    results = [Value("prediction", case(if_unscored + if_unsure, found.label))]
-    for extra in extras:
-        is_withheld = extra == "proba" and model.withholds_probabilities
-        if_null = if_unscored + if_unfamiliar if is_withheld else if_unscored
-        results += [Value(name, case(if_null, sql)) for name, sql in added[extra]]
+    unless = dialect.unless if scope.shares_values else partial(Grammar.unless, dialect)  # an expression is a CASE
+    unscored = [f"{doubt} = 1" for doubt in doubts.unscored]
+    unsure = [f"{found.margin} < {model.min_margin}"] if model.min_margin and found.margin else []
+    unsure += [f"{doubt} = 1" for doubt in doubts.unfamiliar]
+    results = [Value("prediction", unless(unscored + unsure, found.label))]
+    results += [Value(name, unless(unscored, sql)) for extra in extras for name, sql in added[extra]]
     because, more = strongest(model, found, reasons, scope) if reasons else ([], [])
-    if_no_reason = if_unscored + if_unsure if model.focus is None else if_unscored
-    results += [Value(f"reason_{at}", case(if_no_reason, sql)) for at, sql in enumerate(because, 1)]
+    unexplained = unscored + unsure if model.focus is None else unscored
+    results += [Value(f"reason_{at}", unless(unexplained, sql)) for at, sql in enumerate(because, 1)]
     return results, [*found.reads, *more, *doubts.unscored, *doubts.unfamiliar]

@@ -8,7 +8,6 @@ from pwl_export.errors import require
 from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
 
-MAX_EXPRESSION_BYTES = 500_000
 INTEGER, REAL, TEXT = "integer", "real", "text"  # the kinds of value
 _PREFIX = "pwl_"
 
@@ -60,9 +59,10 @@ class Scope:
         return []
 
     def check(self, sql: str) -> str:
+        most = self.dialect.max_expression_bytes
         require(
-            self.shares_values or len(sql) <= MAX_EXPRESSION_BYTES,
-            f"as one expression this model passes the limit of {MAX_EXPRESSION_BYTES // 1000} kB, because shared "
+            self.shares_values or len(sql) <= most,
+            f"as one expression this model passes the limit of {most // 1000} kB, because shared "
             "sums are repeated; export the query instead, without --expression",
         )
         return sql

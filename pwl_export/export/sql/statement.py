@@ -10,7 +10,7 @@ from pwl_export.export.sql.dialects import Dialect, find_dialect
 from pwl_export.export.sql.outputs import outputs
 from pwl_export.export.sql.query import Form, Query, check_model, sizes
 from pwl_export.export.sql.stages import Scope, Value
-from pwl_export.export.sql.syntax import count_terms, lay_out
+from pwl_export.export.sql.syntax import lay_out
 from pwl_export.export.templating import render
 from pwl_export.model import Label, Model, as_model
 
@@ -71,10 +71,6 @@ def _expression(model: Model, dialect: Dialect) -> str:
     check_model(model, dialect)
     inlined, options = Scope(dialect.for_expression()), {"dialect": dialect.name, "expression": True}
     case = inlined.check(outputs(model, inlined, [])[0][0].sql)
-    require(
-        not dialect.max_terms or count_terms(case) <= dialect.max_terms,
-        f"{dialect.title} takes {dialect.max_terms:,} terms in one expression; export the query, without --expression",
-    )
     expression = render("sql/expression.sql.j2", case=case, options=options, model=model, lay_out=lay_out)
     for needed, allowed, what in sizes(expression, dialect):
         require(needed <= allowed, f"{dialect.title} takes {allowed:,} {what}; export the query, without --expression")

@@ -10,7 +10,7 @@ SPACE = "\ud800"
 _GROUP, _WIDTH = 32, 100
 _TOKEN = re.compile(
     r"""--.*|/\*.*?\*/
-    |(?P<operator>\b(?:CASE|AND|OR|NOT|IN|IS|BETWEEN)\b|\w+\(|[-+*/%]|[<>=|]+)
+    |(?P<operator>\b(?:CASE|AND|OR|NOT|IN|IS|BETWEEN)\b|\w+\(|[-+*/%[]|[<>=|]+)
     |\b(?:WHEN|THEN|ELSE|END)\b|\bAS\ (?:pwl_\w+|`(?:\\.|[^`\\])*`)
     |(?P<operand>'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[0-9.]+e[-+]?[0-9]+|[\w.]+)""",
     re.VERBOSE,

@@ -102,13 +102,11 @@ class Dialect(Grammar):
 
     def number_or_gap(self, x: str, is_flag: bool) -> str:
         """The value as a stage holds it."""
-        spelt = case([(self._says_number(x, is_flag), self._number_said(x, is_flag))], "NULL")
-        if is_flag:
-            return spelt
-        return case([(self.holds_text(x), spelt), *self._stored_numbers(x)], self.stored_number(x))
+        spelt = self._spelt_number_or_gap(x, is_flag)
+        return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
     def is_staged_gap(self, value: str) -> str:
-        return f"{value} IS NULL"
+        return f"{value} IS NULL{SPACE}OR {self.is_nan(value)}"
 
     def is_number_gap(self, x: str, is_flag: bool) -> str:
         is_gap = f"NOT {self._says_number(x, is_flag)}"
@@ -121,9 +119,8 @@ class Dialect(Grammar):
         spelt = self._number_said(x, is_flag)
         return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
-    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
-        """Arms of a CASE for the stored numbers that need more than a cast."""
-        return [(self.is_nan(x), "NULL")]
+    def _spelt_number_or_gap(self, x: str, is_flag: bool) -> str:
+        return case([(self._says_number(x, is_flag), self._number_said(x, is_flag))], "NULL")
 
     def stored_number(self, x: str) -> str:
         return f"CAST({x} AS {self.double})"
@@ -174,6 +171,9 @@ class Dialect(Grammar):
         day = f"SUBSTR({self.without(text, '^[^0-9]+')}, 1, 10)"
         stored = [(self.holds_dates(x), self._stored_days(x))] if self.holds_dates(x) else []
         return case([*stored, (self.matches(text, "[0-9]"), self._days_of(day))], "NULL")
+
+    def is_staged_date_gap(self, days: str) -> str:
+        return f"{days} IS NULL"
 
     def days_or_gap(self, x: str) -> str:
         """The count of days as a stage holds it."""

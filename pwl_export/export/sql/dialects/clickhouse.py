@@ -1,7 +1,7 @@
 """ClickHouse, which gives a literal its narrowest type, and is quickest where nothing can be NULL."""
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE, escaped
+from pwl_export.export.sql.syntax import SPACE, case, escaped
 
 # They rewrite a decimal as JSON has it: with no plus or leading zero, and with digits on both sides of a point.
 _AS_JSON = (
@@ -31,6 +31,10 @@ class ClickHouse(Dialect):
     def null(self, kind: str) -> str:
         return super().null(kind if kind == self.text_type else f"Nullable({kind})")
 
+    def unless(self, doubts: list[str], sql: str) -> str:
+        """Within a CASE, the stages would be worked out lazily, which is six times slower."""
+        return f"[{sql}, NULL][{case([(doubt, '2') for doubt in doubts], '1', is_short=True)}]" if doubts else sql
+
     def refusal(self, x: str, message: str) -> str:
         return "1"
 
@@ -47,9 +51,6 @@ class ClickHouse(Dialect):
     def number_or_gap(self, x: str, is_flag: bool) -> str:
         """A gap becomes NaN."""
         return f"ifNull({super().number_or_gap(x, is_flag)}, nan)"
-
-    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
-        return []
 
     def number(self, x: str, is_flag: bool) -> str:
         return f"ifNull({super().number(x, is_flag)}, nan)"
@@ -70,6 +71,9 @@ class ClickHouse(Dialect):
             json = f"replaceRegexpOne({json},{SPACE}{self.string(pattern)}, {self.string(replacement)})"
         exact = f"JSONExtract({json},{SPACE}'Nullable(Float64)')"
         return f"ifNull({exact},{SPACE}toFloat64OrNull({text}))"  # JSON has no infinity
+
+    def is_staged_date_gap(self, days: str) -> str:
+        return self.is_staged_gap(days)
 
     def days_or_gap(self, x: str) -> str:
         return f"ifNull({self.stored_number(self.days(x))}, nan)"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from pwl_export.errors import require
-from pwl_export.export.sql.syntax import SPACE, listed
+from pwl_export.export.sql.syntax import SPACE, case, listed
 from pwl_export.model import Label
 
 _PATTERN_WIDTH = 72
@@ -31,6 +31,7 @@ class Grammar:
     max_columns = max_results = 4_000
     max_nested_cases = max_stages = 100
     max_bytes = 8_000_000
+    max_expression_bytes = 500_000
     max_view_characters = 0  # or 0 if a view may be as long as any statement
     max_nodes = 0  # of a statement's syntax tree, or 0 for any number
     max_terms = 0  # of the sums in one value, or 0 for any number
@@ -115,6 +116,10 @@ class Grammar:
 
     def null(self, kind: str) -> str:
         return f"CAST(NULL AS {kind})"
+
+    def unless(self, doubts: list[str], sql: str) -> str:
+        """One of a query's results, or NULL if any of these tests holds."""
+        return case([(doubt, "NULL") for doubt in doubts], sql)
 
     def fenced(self, sql: str) -> str:
         """The class, in a form that keeps the planner from merging the stages into a query around them."""

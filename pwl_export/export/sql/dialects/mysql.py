@@ -80,8 +80,8 @@ class MySQL(Dialect):
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} IN ('{str(truth).lower()}', X'0{int(truth)}')"  # the latter is a BIT
 
-    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
-        return []
+    def is_staged_gap(self, value: str) -> str:
+        return f"{value} IS NULL"
 
     def is_nan(self, x: str) -> str:
         return "FALSE"

@@ -39,21 +39,24 @@ class Postgres(Dialect):
         return super().might_trim(level) or level.encode()[-1] in b"\x85\xa0"
 
     def number_or_gap(self, x: str, is_flag: bool) -> str:
-        return f"NULLIF({super().number_or_gap(x, is_flag)}, 'NaN')"
+        """A number is read by way of its text, since the parser refuses a cast from an ENUM even in an unused arm.
 
-    def stored_number(self, x: str) -> str:
-        """An ENUM has no cast to a number, and the parser refuses one even in an arm that is never taken."""
-        return self.number_in_text(x)
-
-    def _stored_numbers(self, x: str) -> list[tuple[str, str]]:
-        """Where its text would lose digits, a float is taken out of a record, whose type is checked only as it runs."""
+        Where that would lose digits, a float is taken out of a record, whose type is checked only as it runs.
+        """
+        if is_flag:
+            return super().number_or_gap(x, is_flag)
+        prints_in_full = "(SELECT current_setting('extra_float_digits')::INT > 0)"
+        is_plain = f"{_type_of(x)} IN ('float8', 'int4', 'numeric', 'int8', 'int2'){SPACE}AND {prints_in_full}"
         record = f"COALESCE(ROW(COALESCE({x}, NULL)))"
-        loses_digits = "(SELECT current_setting('extra_float_digits')::INT < 1)"
-        tests = {
-            "REAL": f"{_type_of(x)} = 'real'::regtype",
-            "FLOAT8": f"{loses_digits}{SPACE}AND {_type_of(x)} = 'float8'::regtype",
-        }
-        return [(test, f"(SELECT v FROM {record}{SPACE}AS t (v {kind}))") for kind, test in tests.items()]
+        floats = [
+            (f"{_type_of(x)} = '{kind}'::regtype", f"(SELECT v FROM {record}{SPACE}AS t (v {kind}))")
+            for kind in ("real", "float8")
+        ]
+        number = case([(is_plain, self.number_in_text(x)), *floats], self._spelt_number_or_gap(x, is_flag))
+        return f"NULLIF({number}, 'NaN')"
+
+    def is_staged_gap(self, value: str) -> str:
+        return f"{value} IS NULL"
 
     def date_text(self, x: str) -> str:
         """JSON does not follow DateStyle."""
@@ -71,7 +74,10 @@ class Postgres(Dialect):
 
 
 class _Immutable(Postgres):
-    """A generated column may not ask for a type, nor turn a date into text or text into a date."""
+    """A generated column may not ask for a type, nor turn a date into text or text into a date.
+
+    Nor may it hold a subquery. Only a cast then keeps a REAL's value, so an expression takes no ENUM of numbers.
+    """
 
     def holds_text(self, x: str) -> str:
         """No number's own text has a space or is a word, but for NaN, which reads the same either way."""
@@ -82,10 +88,6 @@ class _Immutable(Postgres):
 
     def is_number_gap(self, x: str, is_flag: bool) -> str:
         return f"{x} IS NULL{SPACE}OR NOT {self._says_number(x, is_flag)}"
-
-    def stored_number(self, x: str) -> str:
-        """Only a cast keeps a REAL's value here, so an expression takes no ENUM of numbers."""
-        return f"CAST({x} AS FLOAT8)"
 
     def holds_dates(self, x: str) -> str:
         """Two spellings of one day are equal in the column's type only if that is no text.

@@ -76,6 +76,9 @@ class SQLite(Dialect):
         arms = [(f"{x} < ''", self.stored_number(x)), (self._says_number(x, is_flag), self._number_said(x, is_flag))]
         return case(arms, "NULL")
 
+    def is_staged_gap(self, value: str) -> str:
+        return f"{value} IS NULL"
+
     def is_number_gap(self, x: str, is_flag: bool) -> str:
         return f"{x} IS NULL{SPACE}OR {x} >= ''{SPACE}AND NOT {self._says_number(x, is_flag)}"
 

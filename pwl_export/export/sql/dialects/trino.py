@@ -10,6 +10,8 @@ class Trino(Dialect):
     max_columns = max_results = 1_000
     max_bytes = 1_000_000
     max_terms = 600  # each value becomes one Java method, which has 64 kB at most
+    max_expression_bytes = 45_000  # for the same reason
+    spaces = r"[\t-\r\x1c-\x1f\u0085\p{Z}]"  # here \x85 would be a lone byte
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return True
