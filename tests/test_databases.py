@@ -285,7 +285,7 @@ def test_yes_and_no_still_match_after_duckdb_loads_them_as_booleans(tmp_path):
     ("model", "dialect", "form", "message"),
     [
         (binary([1] * 1700, 0), "postgres", {}, "1,701 columns in one SELECT and PostgreSQL takes 1,664"),
-        (pairwise(62, ddag=True, columns=1), "mysql", {}, "stages and MariaDB or MySQL takes 60"),
+        (pairwise(62, ddag=True, columns=1), "mysql", {}, "stages and MariaDB or MySQL takes 59"),
         (pairwise(26, columns=500), "spark", {}, "bytes in one statement and Spark SQL takes"),
         (pairwise(26, ddag=True), "duckdb", {"expression": True}, "export the query instead"),
         (chain(3), "sqlite", {"scores": True}, "a tree has no class scores"),
