@@ -1,6 +1,7 @@
 """An import answers as its source does, gives no class, or is refused."""
 
 import io
+import json
 import re
 import warnings
 
@@ -28,7 +29,9 @@ from test_importing import FOREST, dense_graph
 
 from pwl_export import AutoClassifier, InputError, Notice, build, distil, import_model, load, to_onnx
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory
+from pwl_export.report.document import as_text
 from pwl_export.report.summary import source_line
+from pwl_export.report.words import describe
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::pwl_export.Notice")
 ONE_HOT = OneHotEncoder(handle_unknown="ignore")
@@ -82,6 +85,24 @@ def test_a_step_on_a_few_common_spellings_is_followed():
     assert (import_model(source, X).predict(X) == source.predict(X)).all()
 
 
+@pytest.mark.parametrize(
+    ("step", "new"),
+    [(lambda X: X["text"].str[:1].to_frame(), "b9"), (lambda X: X.map(str.lower), "bAy")],
+    ids=["first letter", "lower case"],
+)
+def test_a_spelling_that_a_step_might_turn_into_a_category_gets_no_class_on_any_target(step, new, tmp_path):
+    X = pd.DataFrame({"text": ["aft", "arc", "bay", "bow", "cab"] * 20, "x": 0})
+    source = behind(step).fit(X, X["text"].str[0] == "b")
+    import_model(source, X).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    fresh = pd.DataFrame({"text": [new, "aft", "bay", "cab"], "x": 0})
+    assert source.predict(fresh).tolist() == [True, False, True, False]
+    assert model.predict_index(fresh).tolist() == [-1, 0, 1, 0]
+    assert_exact(model, fresh, proba=True)
+    assert json.loads((tmp_path / "model.json").read_text())["version"] > 2
+    assert "In text, any text but these gives no class" in as_text(list(describe(model)))
+
+
 SIZES = {"small": 0, "large": 1, "huge": 2}
 
 
@@ -99,11 +120,12 @@ class Sizer(TransformerMixin, BaseEstimator):
     [
         (list(SIZES), FunctionTransformer(lambda X: X["text"].map(SIZES).to_frame())),
         (list(SIZES), FunctionTransformer(lambda X: (X == "huge") * 1)),
+        (list(SIZES), FunctionTransformer(lambda X: X.map(lambda size: SIZES[size]))),
         (list(SIZES), Sizer()),
         ([10, 30, 21], FunctionTransformer(lambda X: X.isin([21, 25]) * 1)),
         ([10, 30, 21], make_pipeline(FunctionTransformer(lambda X: X.astype("category")), ONE_HOT)),
     ],
-    ids=["mapped", "compared", "a class", "numbers", "numbers as categories"],
+    ids=["mapped", "compared", "nested", "a class", "numbers", "numbers as categories"],
 )
 def test_a_value_that_a_step_looks_for_is_followed_though_the_rows_lack_it(values, step):
     X, y = pd.DataFrame({"text": values * 30}), np.array([0, 0, 1] * 30)

@@ -11,7 +11,6 @@ from pwl_export.importing import spellings
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.source import FLOOR, NO_ANSWER, OR_DISTIL, Said, refusal
 from pwl_export.model import Cuts, Frame, Model
-from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 
 _LEAST_ANSWERED = 0.95
@@ -96,6 +95,8 @@ class Witness:
         return None
 
     def _likely_cause(self, model: Model) -> str:
+        if model.rule.reads_codes and model.familiar:
+            return "A step of your own changes text, and many of its spellings are new to the source"
         if model.rule.reads_codes:
             return "Many of its answers are ties, or all but ties"
         return "A column may span more than 16 bits can resolve, or the source does more than was read of it"
@@ -105,7 +106,12 @@ class Witness:
         differs = outcome.differs.copy()
         if respelt := spellings.respelt_columns(model, self._source.spellings):
             differs[: self._count] |= self._differs_when_held_out(model)
-            notify(f"a step changes the text of {listing(respelt)}, so a spelling that the rows lack counts as unseen")
+            closed = {model.features[at] for at in model.familiar.columns} if model.familiar else set()
+            for name in respelt:
+                if name in closed:
+                    notify(f"a step changes the text of {name!r}, so a spelling that the rows lack may get no class")
+                else:
+                    notify(f"a step changes the case of {name!r}, so a mixed case that the rows lack counts as unseen")
         is_same = ~(differs | outcome.is_unanswered)
         has_probabilities = model.calibration and self._answers[0][1].chances is not None
         origin = replace(

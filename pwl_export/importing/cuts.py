@@ -16,7 +16,7 @@ from pwl_export.errors import InputError, require
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, OR_DISTIL, refusal
-from pwl_export.importing.spellings import check_closed
+from pwl_export.importing.spellings import check_closed, closed_list
 from pwl_export.model import GAP, AsIs, Column, Cuts, Frame, Levels, Lookup
 from pwl_export.model.limits import MAX_CUT, MAX_FEATURE, MAX_LEVELS, Array
 
@@ -25,11 +25,15 @@ _MOST_SEEN, _ROWS_ALONE = 300, 3
 
 
 class Reading(NamedTuple):
-    """A model's column. `values` has its `inputs` for each code, and last for a gap that has a code of its own."""
+    """A model's column. `values` has its `inputs` for each code, and last for a gap that has a code of its own.
+
+    If it `is_closed`, what the source makes of a spelling that is not listed is not known.
+    """
 
     column: Column
     inputs: list[int]
     values: Array
+    is_closed: bool = False
 
 
 class Ways:
@@ -195,8 +199,9 @@ class Columns:
         with suppress(*NO_ANSWER):
             unseen = self._at(at, [source.stranger(at)])
             is_needed = ~((inputs == unseen) | (np.isnan(inputs) & np.isnan(unseen))).all(axis=1)
-        needed = source.spellings[at].learned.intersection(compress(source.spelt_levels(at), is_needed))
-        check_closed(source.name, self._names[at], source.rows[self._names[at]], needed)
+        learned = source.spellings[at].learned
+        if learned.intersection(compress(source.spelt_levels(at), is_needed)):
+            check_closed(source.name, self._names[at], source.rows[self._names[at]], learned)
 
     def _cuts(self, columns: list[int]) -> dict[int, Array]:
         """All the columns are searched at once. For each, a row of `spans` has two keys and the ways at them."""
@@ -265,11 +270,15 @@ class Columns:
         *codes, other, fill = np.argsort(order)[way].tolist()
         levels = source.spelt_levels(at)
         is_listed = len(codes) <= MAX_LEVELS and at not in source.spellings
-        kept = [n for n, code in enumerate(codes) if code != other or is_listed] or [0]
+        kept = [n for n, code in enumerate(codes) if code != other or is_listed]
+        closed = None
+        if at in source.spellings:
+            closed = closed_list(levels, kept, source.rows[name], source.spellings[at])
+        kept = closed or kept or [0]
         column = Column(
             name, Levels(tuple(levels[n] for n in kept)), Lookup(tuple(codes[n] for n in kept), other, fill)
         )
-        return Reading(column, owned, values[first[order]])
+        return Reading(column, owned, values[first[order]], bool(closed))
 
 
 def _keys(values: Array) -> Array:

@@ -9,7 +9,9 @@ import numpy as np
 from pwl_export.importing.cuts import Columns, Reading
 from pwl_export.importing.ensemble import Ensemble, SourceTree, Test, check_size
 from pwl_export.importing.pipeline import FittedPipeline
+from pwl_export.importing.ranges import within
 from pwl_export.model import GAP, Encoding, Forest, Model, Points, Split, Splits
+from pwl_export.model.familiar import range_of_levels
 from pwl_export.model.limits import FLOAT32_EXACT, MAX_FEATURE, Array
 from pwl_export.model.rules import GAP_LEFT, IN_SET
 
@@ -55,7 +57,8 @@ def freeze_forest(source: FittedPipeline) -> tuple[Model, float, int]:
     tables = () if trees else (Points(0, 0, np.zeros(encoding.spans[0][1] + 2, dtype=np.int64), GAP),)
     rule = Forest(np.rint(biases).astype(np.int64), tables, tuple(trees))
     doubt = np.sort(errors)[-2:].sum()
-    return Model(encoding, rule, source.classes), unit, math.floor(doubt) + 1 if doubt > 1e-6 else 0
+    closed = {at: range_of_levels(one.column) for at, one in enumerate(readings) if one.is_closed}
+    return within(Model(encoding, rule, source.classes), closed), unit, math.floor(doubt) + 1 if doubt > 1e-6 else 0
 
 
 def _unit(head: Ensemble, leaves: list[Array], scale: float) -> float:
@@ -78,7 +81,7 @@ class _Coder:
     def __init__(self, readings: list[Reading], base: Array) -> None:
         self._base, self.coded = base, cache(self._coded)
         self._inputs = {}
-        for feature, (column, inputs, values) in enumerate(readings):
+        for feature, (column, inputs, values, _) in enumerate(readings):
             for at, own in zip(inputs, values.T, strict=True):
                 cells, gap = (own[:-1], own[-1:]) if column.map.fill == GAP else (own, own[:0])
                 with np.errstate(invalid="ignore"):

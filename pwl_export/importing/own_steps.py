@@ -61,7 +61,7 @@ def _values_in(holder: Any, depth: int) -> Iterator[str | float]:
 
 def _parts(holder: Any) -> Iterable[Any]:
     if isinstance(holder, FunctionType):
-        named = [holder.__globals__.get(name) for name in holder.__code__.co_names]
+        named = [holder.__globals__.get(name) for name in _names_in(holder.__code__)]
         enclosed = [cell.cell_contents for cell in holder.__closure__ or ()]
         return [
             *holder.__code__.co_consts,
@@ -77,3 +77,9 @@ def _parts(holder: Any) -> Iterable[Any]:
     if isinstance(holder, Mapping):
         return [*holder.keys(), *holder.values()]
     return holder if isinstance(holder, list | tuple | set | frozenset) else ()
+
+
+def _names_in(code: CodeType) -> list[str]:
+    """Return the global names that the code reads, also in the functions that it defines."""
+    inner = [part for part in code.co_consts if isinstance(part, CodeType)]
+    return [*code.co_names, *(name for part in inner for name in _names_in(part))]

@@ -1,4 +1,4 @@
-"""The ranges within which planes and networks follow their source. A row that lies beyond them gets no class."""
+"""The ranges within which a model follows its source. A row that lies beyond them gets no class."""
 
 import math
 from collections.abc import Mapping

@@ -11,7 +11,7 @@ from pwl_export.importing.source import APPLY_IT_YOURSELF, FLOOR, refusal
 from pwl_export.model import Frame, Model
 from pwl_export.model.cells import as_text, folded
 from pwl_export.model.labels import spare_label
-from pwl_export.model.limits import Array
+from pwl_export.model.limits import MAX_LEVELS, Array
 
 _MOST_LEARNED = 64  # more than this are names or codes, of which new rows bring new ones
 _DATE = re.compile(r"\d{4}-\d\d|\d{1,4}[/.-]\w{1,3}[/.-]\d{2,4}|\d:\d\d:\d\d")
@@ -55,16 +55,16 @@ def looked_up_words(named: Iterable[Any], inputs_for: Callable[[list[str]], Arra
     return [word for word, exact, misspelt in triples if exact not in (None, unseen) and misspelt == unseen]
 
 
-def check_closed(source: str, column: str, values: Array, needed: Collection[str]) -> None:
-    """Refuse a column in which new rows will bring new spellings. `needed` are the learned ones that matter.
+def check_closed(source: str, column: str, values: Array, learned: Collection[str]) -> None:
+    """Refuse a column in which new rows will bring new spellings. Only the rows supplied those that are `learned`.
 
     Each row is held out in turn: without it, a spelling that no other row has would not be known.
     """
     counts = Counter(as_text(values).tolist())
-    unknown = sum(counts[word] == 1 for word in needed) / len(values)
+    unknown = sum(counts[word] == 1 for word in learned) / len(values)
     if unknown > 1 - FLOOR:
         evidence = f"{unknown:.1%} of the rows have one that no other row has"
-    elif len(needed) > _MOST_LEARNED or any(_DATE.search(word) for word in needed):
+    elif len(learned) > _MOST_LEARNED or any(_DATE.search(word) for word in learned):
         evidence = "new rows will bring other names, codes or dates"
     else:
         return
@@ -73,6 +73,23 @@ def check_closed(source: str, column: str, values: Array, needed: Collection[str
         f"a step of your own works on the text of {column!r}, so a model could only memorise the spellings in these "
         f"rows, and {evidence}; {APPLY_IT_YOURSELF}, or give more rows if the column has only a few spellings",
     )
+
+
+def closed_list(levels: list[Any], needed: list[int], values: Array, spellings: Spellings) -> list[int] | None:
+    """Return the positions of the levels that get a class, or None if other spellings may count as unseen.
+
+    The `needed` levels act otherwise than an unseen one. If the source does not hold one of them, a step changes the
+    text, and it might turn any other spelling into a category too.
+    """
+    words = [levels[at] for at in needed]
+    if spellings.known.issuperset(words) or not isinstance(levels[0], str):
+        return None
+    if spellings.learned.isdisjoint(words) and len(set(map(folded, levels))) > _MOST_LEARNED:
+        return None  # the step changes only the case, and a list of every category might name people
+    counts = Counter(as_text(values).tolist())
+    harmless = [at for at, word in enumerate(levels) if word not in spellings.learned or counts[word] > 1]
+    listed = sorted({*needed, *harmless})
+    return listed if len(listed) <= MAX_LEVELS else needed
 
 
 def respelt_columns(model: Model, spellings: Mapping[int, Spellings]) -> list[str]:

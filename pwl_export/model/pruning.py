@@ -27,7 +27,8 @@ def pruned(model: Model, numbers: Array) -> Model:
     columns = list(model.encoding.columns)
     pooled_shares = np.zeros(len(columns))
     for position, column in enumerate(columns):
-        if not column.levels:
+        needs_every_level = model.familiar and position in model.familiar.columns  # an unseen one gets no class
+        if not column.levels or needs_every_level:
             continue
         features = model.encoding.sources == position
         if position in used_columns:

@@ -88,9 +88,9 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
         )
     unit = "windows" if model.window else "rows"
     if model.origin and model.familiar:
+        odd = "a spelling unlike" if model.rule.reads_codes else "a value far beyond"
         lines["No class"] = (
-            f"for a row with a value far beyond those given, as {(answers < 0).mean():.2%} of these are; "
-            "explain lists the ranges"
+            f"for a row with {odd} those given, as {(answers < 0).mean():.2%} of these are; explain gives the limits"
         )
     elif (model.min_margin or model.familiar) if model.window else model.can_abstain:
         unsure = " or too unsure" * bool(getattr(estimator, "min_confidence", None)) + " or unfamiliar" * bool(
@@ -152,7 +152,7 @@ def _comparison(origin: Origin) -> str:
         rows += f" and {origin.probes:,} probe rows {kind}"
     same = f"all but {origin.differing:,} of them" if origin.differing else "all of them"
     if origin.unanswered:
-        same += f" ({origin.unanswered:,} lie beyond its range, and get no class)"
+        same += f" ({origin.unanswered:,} get no class)"
     if origin.probability_gap is not None:
         same += f", and probabilities within {max(origin.probability_gap, 1e-6):.1g}"
     return f"was run on {rows}. The model gives the same class on {same}."

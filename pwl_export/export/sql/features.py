@@ -99,6 +99,9 @@ def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
     if model.familiar and model.ranges:
         outside = []
         for at in model.familiar.columns:
+            if text := encoding.columns[at].text:
+                outside.append(f"{reading(text, cells[at], encoding.limit, scope.dialect).code(0)} < 0")
+                continue
             read = reading(model.ranges.columns[at].reader, cells[at], encoding.limit, scope.dialect)
             outside.append(f"{read.code(INSIDE)} <> {INSIDE}")
         doubts.unfamiliar.append(scope.define("is_unfamiliar", case([(any_of(outside), "1")], "0")))

@@ -32,7 +32,9 @@ def dumps(model: object) -> str:
 
 def _fits_version_2(document: dict[str, Any]) -> bool:
     newer = [key for part, keys in _SINCE_VERSION_2.items() for key in keys if key in document.get(part, {})]
-    return not newer and "input_type" not in document
+    watched = [document["encoding"]["columns"][at] for at in document.get("familiar", {}).get("columns", ())]
+    watches_text = any(column["reader"]["kind"] == "levels" for column in watched)
+    return not newer and not watches_text and "input_type" not in document
 
 
 def parse(content: bytes, model_type: type[Model]) -> Model:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pwl_export.handlers import Handlers
-from pwl_export.model import Forest, Frame, Model, Regions, Tree, Votes
+from pwl_export.model import Familiar, Forest, Frame, Model, Regions, Tree, Votes
 from pwl_export.model.limits import Array
 from pwl_export.report.document import Block, Heading, Paragraph, Table, named
 from pwl_export.report.summary import one_line, window_line
@@ -35,13 +35,7 @@ def describe(model: Model) -> Iterator[Block]:
         yield from (Heading("Window"), Paragraph(f"{window_line(model)} {_UNITS}"))
     yield from words.describe()
     if familiar := model.familiar:
-        names = (named(model.encoding.names[at]) for at in familiar.columns)
-        ranges = [
-            [name, f"{low:.10g}", f"{high:.10g}"]
-            for name, low, high in zip(names, familiar.low, familiar.high, strict=True)
-        ]
-        yield from (Heading("Familiar values"), Paragraph("A value outside its range gives no class."))
-        yield Table(["column", "over", "up to"], ranges)
+        yield from _familiar_values(model, familiar)
     notes = list(words.small_print())
     if model.offsets:
         moves = (
@@ -55,6 +49,21 @@ def describe(model: Model) -> Iterator[Block]:
     elif model.has_scores:
         notes.append("A tie " + ("gives no class." if model.min_margin else "goes to the class listed first."))
     yield from (Heading("Small print"), Paragraph(" ".join(notes)))
+
+
+def _familiar_values(model: Model, familiar: Familiar) -> Iterator[Block]:
+    yield Heading("Familiar values")
+    ranges = []
+    for at, low, high in zip(familiar.columns, familiar.low, familiar.high, strict=True):
+        column = model.encoding.columns[at]
+        if column.is_text:
+            levels = ", ".join(map(named, column.levels))
+            yield Paragraph(f"In {named(column.name)}, any text but these gives no class: {levels}.")
+        else:
+            ranges.append([named(column.name), f"{low:.10g}", f"{high:.10g}"])
+    if ranges:
+        yield Paragraph("A value outside its range gives no class.")
+        yield Table(["column", "over", "up to"], ranges)
 
 
 def justify(model: Model, one_row: Frame) -> Iterator[Block]:
