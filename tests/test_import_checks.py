@@ -467,3 +467,18 @@ def test_an_ordinary_import_still_takes_floats():
     X, y = numeric(300, gaps=False)
     for source in (FOREST, LogisticRegression()):
         assert import_model(clone(source).fit(X[["price", "calls"]], y), X).input_type == "float32"
+
+
+def test_a_graph_of_the_newest_opset_that_counts_as_tested():
+    proto, X = dense_graph(), np.random.default_rng(0).normal(size=(100, 4))
+    proto.opset_import[0].version = 21
+    assert import_model(proto, X).agreement == 1
+
+
+def test_a_change_of_case_in_many_categories_lists_only_those_that_are_tested():
+    X = pd.DataFrame({"text": ["Shop"] * 100 + [f"Person{at}" for at in range(100)], "x": 0})
+    source = behind(lambda X: X.map(str.lower)).set_params(randomforestclassifier__max_features=None)
+    with pytest.warns(Notice, match="changes the case of 'text'"):
+        model = import_model(source.fit(X, X["text"] == "Shop"), X)
+    assert set(model.encoding.columns[0].levels) == {"shop", "Shop", "SHOP"}
+    assert (model.predict(X) == source.predict(X)).all()
