@@ -50,7 +50,7 @@ def project_files(
 
 def _descriptions(model: Model, form: Form) -> Iterator[str]:
     classes = list(map(quoted, model.classes))
-    yield f"The class, which is one of {', '.join(classes)}." + " It is NULL for a row with none." * model.can_abstain
+    yield f"The class, which is one of {', '.join(classes)}. It is NULL for a row with none."
     yield from (f"The score of {one}. A higher score is more evidence." for one in classes * form.scores)
     yield from ["By how much the class leads."] * form.margin
     yield from (f"The probability of {one}." for one in classes * form.proba)

@@ -24,6 +24,7 @@ _DATE = (
 class Dialect(Grammar):
     spaces = r"[\t-\r\x1c-\x1f\x85\p{Z}]"  # what Python's str.strip removes
     names_spaces = False  # whether a query gives `spaces` a stage of its own
+    can_raise = True  # whether a value that cannot be read stops the query
     infinity: tuple[str, ...] = ("inf(inity)?",)  # its patterns, if the engine has such a number
     true, false = "true", "false"  # their patterns
 
@@ -33,6 +34,8 @@ class Dialect(Grammar):
 
     def refusal(self, x: str, message: str) -> str:
         """An integer for a value that cannot be read. It raises an error, or else is 1 and costs the row its class."""
+        if not self.can_raise:
+            return "1"
         return f"CAST({self.string(message)}{SPACE}|| {self.text(x)} AS {self.integer})"
 
     # Text

@@ -15,6 +15,7 @@ class ClickHouse(Dialect):
     double, integer, big_integer, text_type = "Float64", "Int64", "Int64", "Nullable(String)"
     folds_case = has_catalogs = False
     has_lambdas = True
+    can_raise = False
     own_rows = "function"
     exclude = "EXCEPT"
     max_bytes, max_nodes = 262_144, 50_000
@@ -34,9 +35,6 @@ class ClickHouse(Dialect):
     def unless(self, doubts: list[str], sql: str) -> str:
         """Within a CASE, the stages would be worked out lazily, which is six times slower."""
         return f"[{sql}, NULL][{case([(doubt, '2') for doubt in doubts], '1', is_short=True)}]" if doubts else sql
-
-    def refusal(self, x: str, message: str) -> str:
-        return "1"
 
     def holds_text(self, x: str) -> str:
         """A cast would read an Enum as its position and a date as a count, and may miss a Decimal's last bits."""

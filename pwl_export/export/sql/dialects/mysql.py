@@ -15,6 +15,7 @@ class MySQL(Dialect):
     has_catalogs, own_rows = False, "union"
     template = "json_table"
     max_columns, max_stages = 2_000, 59
+    can_raise = False
     infinity = ()
     true, false = r"true|\x01", r"false|\x00"  # the latter of each is a BIT
 
@@ -54,9 +55,6 @@ class MySQL(Dialect):
 
     def _concatenated(self, texts: Iterable[str]) -> str:
         return f"CONCAT({listed(texts)})"
-
-    def refusal(self, x: str, message: str) -> str:
-        return "1"
 
     def holds_text(self, x: str) -> str:
         """A number's character set is binary, but so is a VARBINARY's."""

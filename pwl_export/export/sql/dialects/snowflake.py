@@ -14,7 +14,7 @@ _EXPANDED = r"&|<(?=%)"  # by Snowflake's clients, even inside a string, a quote
 
 class Snowflake(Dialect):
     name, title = "snowflake", "Snowflake"
-    advice = "Plain names are in capitals, as Snowflake stores those that were not quoted."
+    advice = "Plain names are in capitals, as Snowflake stores them. To keep their case, give --table in double quotes."
     max_columns = max_results = 2_000
     max_bytes = 1_000_000
     spaces = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"

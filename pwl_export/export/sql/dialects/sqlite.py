@@ -24,6 +24,7 @@ class SQLite(Dialect):
     max_columns, max_results, max_nested_cases = 2_000, 127, 10
     spaces = f"CHAR({listed(str(ord(space)) for space in SPACES)})"
     names_spaces = True
+    can_raise = False
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return has_extras
@@ -40,9 +41,6 @@ class SQLite(Dialect):
         turns, rest = divmod(abs(exponent - 53), 62)
         powers = [2**rest, *[2**62] * turns]
         return f"CAST({int(fraction * 2**53)} AS REAL)" + "".join(f"{SPACE}{'/*'[exponent > 53]} {n}" for n in powers)
-
-    def refusal(self, x: str, message: str) -> str:
-        return "1"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) IN ('text', 'blob')"
