@@ -34,9 +34,12 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
     unless = dialect.unless if scope.shares_values else partial(Grammar.unless, dialect)  # an expression is a CASE
     unscored = [f"{doubt} = 1" for doubt in doubts.unscored]
     unsure = [f"{found.margin} < {model.min_margin}"] if model.min_margin and found.margin else []
-    unsure += [f"{doubt} = 1" for doubt in doubts.unfamiliar]
+    unfamiliar = [f"{doubt} = 1" for doubt in doubts.unfamiliar]
+    unsure += unfamiliar
     results = [Value("prediction", unless(unscored + unsure, found.label))]
-    results += [Value(name, unless(unscored, sql)) for extra in extras for name, sql in added[extra]]
+    for extra in extras:
+        withheld = unscored + unfamiliar if extra == "proba" and model.withholds_probabilities else unscored
+        results += [Value(name, unless(withheld, sql)) for name, sql in added[extra]]
     because, more = strongest(model, found, reasons, scope) if reasons else ([], [])
     unexplained = unscored + unsure if model.focus is None else unscored
     results += [Value(f"reason_{at}", unless(unexplained, sql)) for at, sql in enumerate(because, 1)]
