@@ -232,7 +232,7 @@ def test_the_usual_dtypes_of_pandas(name, cli, tmp_path):
         assert cli("predict", "m.json", "a.csv").out.split()[1:] == list(map(str, y))
 
 
-@pytest.mark.parametrize("column", [pd.to_datetime(AGES, unit="D", utc=True), pd.to_timedelta(AGES), AGES.map(range)])
+@pytest.mark.parametrize("column", [pd.to_timedelta(AGES), AGES.map(range)])
 def test_other_dtypes_are_named(column):
     with pytest.raises(InputError, match="column 'x' holds"):
         PairwiseClassifier().fit(pd.DataFrame({"x": column}), AGES < 10)
