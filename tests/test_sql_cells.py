@@ -1,6 +1,7 @@
 """Each engine reads a cell as Python does. What Python refuses gets no class or an error, and is never a gap."""
 
 import math
+import string
 from dataclasses import replace
 
 import numpy as np
@@ -88,6 +89,14 @@ def test_text_means_what_it_does_in_python(kind, engine):
 
 
 @everywhere
+def test_spaces_are_trimmed_and_nothing_else_is(engine):
+    others = [*string.punctuation, *"Zprtux18", *"\x08\x0e\x1b\x84\x86\xa1\u180e\u200b\ufeff"]
+    words = [word for char in [*SPACES, *others] for word in (f"rent{char}", f"{char}rent")]
+    query, _ = forms(category("rent"), engine, cells(engine, words))
+    assert [answer for _, answer in sorted(engine.run(query))] == ["0"] * 2 * len(SPACES) + ["1"] * 2 * len(others)
+
+
+@everywhere
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if KINDS[kind][2]])
 def test_what_python_refuses_gets_no_class_or_an_error(kind, engine):
     model, _, words = KINDS[kind]
@@ -131,10 +140,11 @@ def test_verify_catches_a_class_for_a_row_that_cannot_be_read(engine, monkeypatc
 
 
 @on("spark")
-def test_spark_refuses_outside_ansi_mode_too(engine):
-    query, _ = forms(NUMBER, engine, cells(engine, ["2,900"]))
+@pytest.mark.parametrize(("kind", "word"), [("STRING", "2,900"), ("DATE", "2024-02-29")])
+def test_spark_refuses_outside_ansi_mode_too(kind, word, engine):
+    query, _ = forms(NUMBER, engine, f"(SELECT id, CAST(x AS {kind}) AS x FROM {cells(engine, [word])})")
     try:
-        with pytest.raises(Exception, match="no number in x: 2,900"):
+        with pytest.raises(Exception, match=f"no number in x: {word}"):
             engine.run("SET spark.sql.ansi.enabled = false", query)
     finally:
         engine.run("RESET spark.sql.ansi.enabled")

@@ -31,7 +31,8 @@ class Spark(Dialect):
         return f"raise_error({self.string(message)}{SPACE}|| {self.text(x)})"
 
     def holds_text(self, x: str) -> str:
-        return f"typeof({x}) LIKE 'string%'"
+        """A cast would read a timestamp as its seconds and, outside ANSI mode, a date as NULL."""
+        return f"typeof({x}) RLIKE 'string|date|time'"
 
     def _days_of(self, text: str) -> str:
         return f"unix_date(CAST({text} AS DATE))"

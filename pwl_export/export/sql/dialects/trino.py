@@ -11,7 +11,8 @@ class Trino(Dialect):
     max_bytes = 1_000_000
     max_terms = 600  # each value becomes one Java method, which has 64 kB at most
     max_expression_bytes = 45_000  # for the same reason
-    spaces = r"[\t-\r\x1c-\x1f\u0085\p{Z}]"  # here \x85 would be a lone byte
+    # Here \x85 would be a lone byte, and \p{Z} would take in its own closing brace.
+    spaces = r"[\t-\r\x1c- \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return True
