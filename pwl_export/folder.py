@@ -52,13 +52,14 @@ class Folder:
         for path in self._earlier_report():
             check_replaceable(path, Kind.REPORT, self._force, make_folders=True)
 
-    def write(self, contents: Mapping[str, bytes]) -> None:
-        """Write all the files at once, and remove those that were made from an earlier model of this name."""
+    def write(self, contents: Mapping[str, bytes], fingerprint: str) -> None:
+        """Write all the files at once, and remove those that were made from another model of this name."""
         self.check()
         moved = self._earlier_report()
         files = {self.paths[key]: content for key, content in contents.items()}
         others = [self._path / (self.name + suffix) for suffix in _OTHER_SUFFIXES]
-        _replace(moved | files, [*self._exports.values(), *others])
+        earlier = [path for path in (*self._exports.values(), *others) if path.is_file()]
+        _replace(moved | files, [path for path in earlier if fingerprint.encode() not in path.read_bytes()])
         for path in moved:
             notify(f"the report of the earlier model is now {path}")
 

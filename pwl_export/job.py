@@ -174,7 +174,7 @@ class Job:
         report = page(model, name, self._title, files, found, checks, svg, decision, self._serving.table).encode(
             errors="replace"
         )
-        self._folder.write(contents | {"report": report})
+        self._folder.write(contents | {"report": report}, model.fingerprint)
         self._tell(f"Wrote     {', '.join(str(paths[kind]) for kind in contents)}\nReport    {paths['report']}")
         return Built(model, checks, "\n".join(self._said))
 

@@ -482,3 +482,11 @@ def test_a_change_of_case_in_many_categories_lists_only_those_that_are_tested():
         model = import_model(source.fit(X, X["text"] == "Shop"), X)
     assert set(model.encoding.columns[0].levels) == {"shop", "Shop", "SHOP"}
     assert (model.predict(X) == source.predict(X)).all()
+
+
+@pytest.mark.parametrize("head", [LogisticRegression(), DecisionTreeClassifier(random_state=0)], ids=["planes", "tree"])
+def test_padded_text_in_the_rows_is_unseen_if_the_source_takes_it_so(head):
+    X = pd.DataFrame({"home": ["rent", "own", "free", "own"] * 100})
+    source = make_pipeline(OneHotEncoder(handle_unknown="ignore"), head).fit(X, X["home"] == "rent")
+    rows = pd.DataFrame({"home": [*X["home"], *["rent "] * 16]})
+    assert import_model(source, rows).predict(rows).tolist() == source.predict(rows).tolist()

@@ -64,7 +64,7 @@ def test_scoring_answers_subtotals_in_every_batch(above_50000, cli, tmp_path, mo
     assert predicted(cli, above_50000, "a.csv") == ["no", "no", "yes"] * 9
 
 
-@pytest.mark.parametrize("first", [",30", "NA,30", "5,", "?,?"])
+@pytest.mark.parametrize("first", [",30", "NA,30", "5,", "?,?", "true,false", "-inf,inf"])
 def test_scoring_answers_a_first_row_with_gaps(first, above_50000, cli, tmp_path):
     (tmp_path / "a.csv").write_text(f"{first}\n" + "85000,55\n" * 5)
     assert predicted(cli, above_50000, "a.csv", "--no-header") == ["no"] + ["yes"] * 5
@@ -76,6 +76,19 @@ def test_scoring_answers_a_first_row_with_gaps(first, above_50000, cli, tmp_path
 def test_scoring_takes_a_last_column_that_is_empty(options, above_50000, cli, tmp_path):
     (tmp_path / "a.csv").write_text("85000,\n5,\n")
     assert predicted(cli, above_50000, "a.csv", *options) == ["yes", "no"]
+
+
+@pytest.mark.parametrize("units", ["EUR,", "years,count", "(m/s),[-]", "uT,m2"])
+def test_scoring_passes_over_a_row_of_units(units, above_50000, cli, tmp_path):
+    (tmp_path / "a.csv").write_text(f"x0,x1\n{units}\n" + "85000,55\n" * 5)
+    assert predicted(cli, above_50000, "a.csv") == ["yes"] * 5
+
+
+@pytest.mark.parametrize("first", ["$8,$40", "unknown,pending", "8 kg,9 kg"])
+def test_scoring_takes_no_other_words_for_units(first, above_50000, cli, tmp_path):
+    (tmp_path / "a.csv").write_text(f"x0,x1\n{first}\n" + "85000,55\n" * 5)
+    done = cli("predict", above_50000, "a.csv")
+    assert (done.status, "row 2 has" in done.err) == (2, True)
 
 
 def test_scoring_refuses_a_word_among_numbers_and_drops_no_row(above_50000, cli, tmp_path):
@@ -128,6 +141,19 @@ def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, one_fold, 
     from_file = predicted(cli, "m.json", "a.txt")
     assert from_file == load(tmp_path / "m.json").predict({"price": prices}).tolist()
     assert np.mean(from_file == labels) > 0.95
+
+
+@pytest.mark.parametrize(("delimiter", "unread", "scale"), [(",", '"1,2"', 1), (";", "1.2", 1_000)])
+def test_an_unread_column_never_changes_a_value_a_thousandfold(delimiter, unread, scale, cli, tmp_path):
+    sizes = np.arange(1_001, 9_000, 100)
+    lines = [delimiter.join([f"{size / 1_000}", unread, str(int(size > 5_000))]) for size in sizes]
+    (tmp_path / "a.csv").write_text("\n".join([delimiter.join(["size", "tags", "y"]), *lines]))
+    PairwiseClassifier(C=1).fit({"size": sizes / 1_000 * scale}, sizes > 5_000).model_.save(tmp_path / "m.json")
+    for command in (("predict", "m.json", "a.csv"), ("fit", "a.csv", "--label", "y", "--ignore", "tags", *LINEAR)):
+        done = cli(*command)
+        assert (done.status, "--decimal" in done.err) == (2, True)
+    answers = predicted(cli, "m.json", "a.csv", "--decimal", "." if scale == 1 else ",")
+    assert (answers[0], answers[-1]) == ("False", "True")
 
 
 @pytest.mark.parametrize(
@@ -248,6 +274,31 @@ def test_a_word_for_a_gap_is_a_missing_label(gap, tmp_path):
 def test_spellings_are_one_class_only_if_they_mean_the_same(spelt, labels, tmp_path):
     content = "x,species\n" + "".join(f"{x},{word}\n" for x, word in enumerate(spelt.split()))
     assert repr(read(content, tmp_path).labels.tolist()) == repr(labels)
+
+
+def test_na_is_a_class_only_among_codes(tmp_path):
+    content = "x,species\n1,{}\n2,{}\n3,NA\n"
+    assert read(content.format("OK", "FAIL"), tmp_path).labels.tolist() == ["OK", "FAIL"]
+    with pytest.warns(Notice, match="'NA' stands among other codes"):
+        assert read(content.format("EU", "SA"), tmp_path).labels.tolist() == ["EU", "SA", "NA"]
+
+
+def test_a_recording_has_missing_labels_too(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.repeat(["1", "0", "NULL"] * 6, 64)
+    pd.DataFrame({"x": rng.normal(size=len(labels)) * np.where(labels == "1", 9, 1), "y": labels}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert cli("fit", "a.csv", "--label", "y", "--window", 16, *LINEAR).status == 0
+    assert load(tmp_path / "m.json").classes == (0, 1)
+    assert '"version": 3' in (tmp_path / "m.json").read_text()
+
+
+def test_a_graph_knows_the_padding_of_the_training_frame():
+    homes = np.array([word.ljust(8) for word in ("rent", "own", "free", "rent", "NA", "")] * 20, dtype=object)
+    model = PairwiseClassifier(C=1).fit({"home": homes}, np.char.strip(homes.astype(str)) == "own").model_
+    assert model.predict({"home": ["own", "own     ", "rent"]}).tolist() == [True, True, False]
+    assert_exact(model, {"home": homes})
 
 
 def test_test_rows_may_spell_the_labels_otherwise(tmp_path):

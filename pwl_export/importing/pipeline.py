@@ -19,7 +19,7 @@ from pwl_export.importing.heads import dense
 from pwl_export.importing.own_steps import is_own, named_values, single_steps
 from pwl_export.importing.rows import declared_levels, is_numeric, known_values, named_rows, spells_numbers
 from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, Said, Source, refusal
-from pwl_export.importing.spellings import Spellings, looked_up_words, suggested_spellings
+from pwl_export.importing.spellings import Spellings, looked_up_words, padded_spellings, suggested_spellings
 from pwl_export.importing.steps import Trace, encoded_levels
 from pwl_export.model import Column, Frame
 from pwl_export.model.cells import as_numbers, as_text, is_missing
@@ -234,6 +234,8 @@ class FittedPipeline:
             given = self._with_spellings(at, given, listed or [])
             if listed and self._inputs_for(at, listed[:1]) is None:  # they are what a step makes of the raw text
                 listed = []
+        if listed and is_plain:
+            given = padded_spellings(self._column(at), listed)
         levels = [level for level in dict.fromkeys([*(listed or ()), *given]) if not is_missing(level)]
         is_lost = [one for one in levels if isinstance(one, int | np.integer) and abs(int(one)) > 2**53]
         require(

@@ -38,6 +38,13 @@ def suggested_spellings(given: Iterable[Any], vocabularies: Iterable[list[Any]])
     return list(dict.fromkeys(suggested))
 
 
+def padded_spellings(values: Array, levels: list[Any]) -> list[str]:
+    """Return the words that differ from a level only in outer spaces, and so must be listed to be told from it."""
+    trimmed = {level.strip() for level in levels if isinstance(level, str)}
+    words = {value for value in values.tolist() if isinstance(value, str)}
+    return sorted(word for word in words.difference(levels) if word.strip() in trimmed)
+
+
 def looked_up_words(named: Iterable[Any], inputs_for: Callable[[list[str]], Array | None]) -> list[str]:
     """Return those of the named words that the steps look for in a column, just as they are spelt.
 

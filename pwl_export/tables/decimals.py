@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from pwl_export.errors import InputError
+from pwl_export.model.limits import Array
 from pwl_export.tables.cells import OTHER_MARK, SPACERS, is_text, matches
 
 _SAMPLE = 2_000
@@ -50,6 +52,28 @@ class DecimalMark:
             if not self.shown:
                 self._assumed_point = self._assumed_point or grouped_value(sample, ".")
         return "."
+
+    def check_evidence(self, columns: Sequence[Any]) -> None:
+        """Refuse a mark that is unusual for the delimiter, if only other columns show it and it matters to these."""
+        if self._is_given or (self.shown, self._delimiter) not in ((",", ","), (".", ";")):
+            return
+        samples = _marked_samples(columns)
+        if not any(_shows(sample, str(self.shown)) for sample in samples):
+            for sample in samples:
+                if value := grouped_value(sample, "."):
+                    raise self.ambiguity(value, ".")
+
+    def check_scale(self, cells: Any, numbers: Array, usual: Array) -> None:
+        """Refuse the likes of 8.500 where the column shows no mark itself, and is read far from its `usual` range."""
+        scale, sizes = np.abs(usual).max(), np.abs(numbers)
+        is_outside = (numbers < usual[0]) | (numbers > usual[1])
+        is_unusual = is_outside & ((sizes < scale / 100) | (sizes > scale * 100))
+        if self._is_given or not is_text(cells) or not is_unusual.any():
+            return
+        if not _shows(_first_marked(cells), self.shown or "."):
+            for mark in ".,":
+                if value := grouped_value(cells.filter(is_unusual), mark):
+                    raise self.ambiguity(value, mark)
 
     def ambiguity(self, value: str, mark: str) -> InputError:
         return InputError(

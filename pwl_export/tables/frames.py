@@ -1,6 +1,7 @@
 """Typing the columns of a caller's data frame, by the same rules as those of a file."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -55,6 +56,8 @@ def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection
         else:
             require(values.dtype.kind != "m", f"column {name!r} holds durations; turn it into numbers, such as days")
             columns[name] = as_numbers(values, name, f"; turn it into numbers, {_OR_ELSE}")
+        if name in texts and columns[name].dtype == object:
+            columns[name] = _padded_as_given(columns[name], values)
     return Frame(columns)
 
 
@@ -64,6 +67,14 @@ def _has_words(values: Array) -> bool:
 
 def _trimmed(values: Array) -> Array:
     return np.array([(word or "").strip() or None for word in as_text(values).tolist()], dtype=object)
+
+
+def _padded_as_given(words: Array, values: Array) -> Array:
+    """Give each category its commonest padding back, since an ONNX graph knows few spellings but a level's own."""
+    commonest: dict[str, str] = {}
+    for spelling, _ in Counter(filter(None, as_text(values).tolist())).most_common():
+        commonest.setdefault(spelling.strip(), spelling)
+    return np.array([commonest.get(word, word) for word in words.tolist()], dtype=object)
 
 
 def _numbers_in_text(name: str, values: Array) -> Array:

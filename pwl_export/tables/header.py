@@ -6,9 +6,11 @@ from collections.abc import Collection
 
 from pwl_export.model.cells import NUMERIC_GAP_WORDS, folded
 from pwl_export.tables.records import Record
-from pwl_export.tables.units import is_unit
+from pwl_export.tables.units import names_unit
 
 _NUMBER = re.compile(r"([^\W\d]\w*[:=] ?)?[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
+# The start of a number, a price or a spreadsheet's error, or a word that is read as a number.
+_VALUE = re.compile(r"[<>+-]?[$€£¥]?[\d.,]*\d(?![/\d])|#(?!N/A)[A-Z]|(?i:[+-]?inf(inity)?|true|false)$")
 
 
 def extent(record: Record) -> int:
@@ -40,22 +42,32 @@ def last_row_with_number(records: list[Record]) -> int | None:
     return rows[-1] if rows else None
 
 
-def is_heading(record: Record, below: list[Record], may_name_text: bool = True) -> bool:
+def is_heading(record: Record, below: list[Record]) -> bool:
     """Return whether the record holds no number, and has names or units above the columns of numbers.
 
     One odd word, or the same one in every column, is more likely a faulty reading, which deserves an error.
     """
+    words = set(_words_above_numbers(record, below))
+    return len(words) > 1 or any(map(names_unit, words))
+
+
+def is_row_of_units(record: Record, below: list[Record]) -> bool:
+    """Return whether the record has words only above the columns of numbers, and one of them is a unit."""
+    words = _words_above_numbers(record, below)
+    filled = [cell for cell in record if cell.strip().lower() not in NUMERIC_GAP_WORDS]
+    return len(words) == len(filled) and any(map(names_unit, words))
+
+
+def _words_above_numbers(record: Record, below: list[Record]) -> list[str]:
+    """Return the record's words that stand above columns of numbers, or none if it holds a value anywhere."""
     words = []
     for column, cell in enumerate(map(str.strip, record)):
-        if cell.lower() in NUMERIC_GAP_WORDS:
-            continue
-        if re.match(r"[<>+-]?[\d.,]+(?![/\d])|#[A-Z]", cell):  # a number, or a spreadsheet's error
-            return False
-        if _holds_numbers([row[column] for row in below if len(row) > column]):
+        if _VALUE.match(cell):
+            return []
+        is_filled = cell.lower() not in NUMERIC_GAP_WORDS
+        if is_filled and _holds_numbers([row[column] for row in below if len(row) > column]):
             words.append(cell)
-        elif not may_name_text:
-            return False
-    return len(set(words)) > 1 or any(is_unit(f" {word.strip('[]')}") for word in words)
+    return words
 
 
 def _holds_numbers(cells: list[str]) -> bool:

@@ -88,7 +88,7 @@ def without_gap_words(words: Array) -> Array:
     distinct = set(words.tolist()) - {None}
     gaps = {word for word in distinct if word.lower() in GAP_WORDS and word not in _NAMES}
     others = distinct - gaps
-    are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and "YES" not in others
+    are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and others.isdisjoint(("YES", "OK"))
     if (are_codes and any(len(word) == 2 for word in others)) or any(word.upper() in _REGIONS for word in others):
         gaps.discard("NA")  # North America, or Namibia
     return np.array([None if word in gaps else word for word in words.tolist()], dtype=object) if gaps else words

@@ -45,6 +45,8 @@ def typed_labels(words: Array, name: str) -> Array:
     )
     if alike := look_alikes(distinct):
         notify(f"the labels {alike}, count as different classes")
+    if "NA" in distinct:
+        notify("the label 'NA' stands among other codes, so it counts as a class and not as a missing label")
     if (counts == 1).any() and counts.max() >= 10:
         notify(f"only one row has the label {listing(spellings[counts == 1].tolist(), 4)}; delete it if it is no class")
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in distinct):

@@ -11,7 +11,7 @@ from pwl_export.model.window import Breaks, Recordings
 from pwl_export.tables import cells, kinds
 from pwl_export.tables.batch import Batch
 from pwl_export.tables.breaks import find_breaks, in_recordings, may_break
-from pwl_export.tables.labels import typed_labels
+from pwl_export.tables.labels import label_words, typed_labels
 from pwl_export.tables.query import Origin
 from pwl_export.tables.scoring import ModelColumns, as_classes
 from pwl_export.tables.source import ReadOptions, Source, open_source
@@ -57,7 +57,7 @@ def read_samples(path: Origin, selection: Selection, recording: str | None, opti
     columns = {source.names[source.position(source.names[at])]: values(at) for at in others}
     columns |= {source.names[at]: _words(source.plain(batch, at)) for at in marks if at is not None}
     require(columns, f"{path} has no column to learn from")
-    words = _words(source.plain(batch, label))
+    words = label_words(_words(source.plain(batch, label)))
     known, labels = np.not_equal(words, np.array(None)), np.full(len(words), None)
     require(known.any(), f"the label column {source.names[label]!r} of {path} is empty")
     labels[known] = typed_labels(words[known], source.names[label])
@@ -84,7 +84,7 @@ def read_labelled_samples(
 ) -> Samples:
     """The labels are text, spelt as the model spells its classes."""
     rows, columns, breaks = _read_to_score(path, model, label, recording, options)
-    labels = columns[label][breaks.order]
+    labels = label_words(columns[label][breaks.order], set(map(str, model.classes)))
     known = np.not_equal(labels, np.array(None))
     labels[known] = as_classes(labels[known], model, path)
     return Samples(breaks.recordings(model.features, rows), labels, breaks)

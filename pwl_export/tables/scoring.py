@@ -13,7 +13,6 @@ from pwl_export.model.limits import Array
 from pwl_export.tables import cells
 from pwl_export.tables.batch import Batch
 from pwl_export.tables.dates import DateReader
-from pwl_export.tables.decimals import grouped_value
 from pwl_export.tables.labels import label_value
 from pwl_export.tables.query import Origin
 from pwl_export.tables.source import ReadOptions, Source, open_source
@@ -55,17 +54,9 @@ class ModelColumns:
         if column.is_date:
             return self._dates[column.name].days(cells.texts(self._source.plain(batch, at)))
         numbers = self._source.numbers(batch, at, self._decimal)
-        self._check_points(column.name, batch.columns[at], numbers)
+        if column.name in self._usual:
+            self._source.mark.check_scale(batch.columns[at], numbers, self._usual[column.name])
         return numbers
-
-    def _check_points(self, name: str, found: Any, numbers: Array) -> None:
-        """Refuse the likes of 8.500 where the file shows no decimal mark, and training had only larger values."""
-        if self._source.mark.shown or name not in self._usual or not cells.is_text(found):
-            return
-        low, high = self._usual[name]
-        is_unusual = (np.abs(numbers) < np.abs([low, high]).max() / 100) & ((numbers < low) | (numbers > high))
-        if value := grouped_value(found.filter(is_unusual), "."):
-            raise self._source.mark.ambiguity(value, ".")
 
     def _levels(self, column: Levels, found: Any) -> Array:
         """A file's cells are trimmed, and its numbers may have commas, so the levels are matched likewise."""

@@ -191,7 +191,7 @@ def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions,
             f"columns column1 to column{len(names)}, or --names to name them; or --header-row if it is one",
         )
         start = at + 1
-        if head[start:] and header.is_heading(head[start], head[start + 1 :], may_name_text=False):
+        if head[start:] and header.is_row_of_units(head[start], head[start + 1 :]):
             notify(f"left out row {start + 1} of {path}, as the columns' units")
             start += 1
     else:

@@ -19,6 +19,10 @@ _UNITS = set(
     "lux ppm deg mmHg cmH2O mmH2O".split()
 )
 _LETTERS = set("m g s h l L V A W N C F K".split())  # noqa: SIM905 - units only after a space, unlike 3G or 12A
+_SPELT_UNIT = re.compile(
+    r"[\[(].+[\])]|[kcmnuµμ]?(m|g|s|T|V|A)\^?[23²³]?|[uµμn][mgsTVA]|(?i:min|rad|yrs?|pct|percent|lsb|celsius|"
+    r"(year|month|week|day|hour|minute|second|count|degree|gram|metre|meter|dollar|euro|point|unit)s?)"
+)
 _FEW, _MANY = 3, 10
 
 
@@ -59,3 +63,8 @@ def _with_time_as_tag(word: str) -> str:
 def is_unit(affix: str) -> bool:
     word = affix.strip(" \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}()+-")
     return bool(_SIGNS.search(affix.lstrip("<>=")) or word in _UNITS or (word in _LETTERS and affix[0].isspace()))
+
+
+def names_unit(cell: str) -> bool:
+    """Return whether a cell below a heading gives a unit, as kg, years and (m/s) do."""
+    return is_unit(f" {cell}") or bool(_SPELT_UNIT.fullmatch(cell))

@@ -16,6 +16,7 @@ FORMAT = "pwl-export"
 VERSION = 3
 _SINCE_VERSION_2 = {
     "window": ("marks", "clocks"),
+    "familiar": ("is_fault",),
     "profile": ("pooled",),
     "origin": ("unanswered", "is_distilled", "untested", "unknown_fields", "guessed_categories"),
 }

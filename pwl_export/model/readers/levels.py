@@ -132,7 +132,9 @@ class Levels(Reader):
             words += _in_every_case(str(bool(value))) if value in (0, 1) else []
         trimmed = [word for word in self.by_word if word == word.strip()]
         gaps = [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"]
-        words += [*trimmed, *(padding.format(word) for word in trimmed + gaps for padding in _PADDINGS)]
+        words += [*trimmed, *(padding.format(word) for word in [*self.by_word, *gaps] for padding in _PADDINGS)]
+        if widths := {len(level) for level in self.levels if level.endswith("  ")}:  # as in a CHAR(n) column
+            words += [word.ljust(max(widths)) for word in trimmed + gaps]
         return [word for word in dict.fromkeys(words) if word not in self.codes and self.meaning(word) != word]
 
     @cached_property
