@@ -61,6 +61,7 @@ def test_a_build_removes_the_earlier_models_sql_and_no_other(cli, tmp_path):
     assert cli("export", "out/model.json", "--to", "sql", "-o", "out/other.sql").status == 0
     assert cli("export", "out/model.json", "--to", "arduino", "-o", "out/model.zip").status == 0
     (tmp_path / "out/model.mysql.sql").write_text("select 1")
+    assert "removed" not in cli(*BUILD).err  # they are of this very model
     done = cli(*BUILD, "--bits", 16)
     assert "removed out/model.postgres.sql" in done.err
     assert not (tmp_path / "out/model.zip").exists()

@@ -10,12 +10,12 @@ from pwl_export.model.cells import as_text
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Breaks
 from pwl_export.tables.clocks import as_times, holds_numbers, is_clock, is_named_as_clock, jumps, words_of
+from pwl_export.tables.usefulness import is_named_as_id
 
 _MARK_NAME = re.compile(
     r"((.* )?(record(ing)?|take|subject|person|participant|patient|session|trial|device|file|experiment)"
     r"|(test )?run|user|machine|(sensor|node)(?= ?id))s? ?(id|no|nr|num|number|name|index|idx|code)?"
 )
-_ID_NAME = re.compile(r"(.* )?(id|uid|uuid)|id .*")
 _INTERLEAVED = 4  # samples in a usual run of one recording, below which several were logged at once
 
 
@@ -41,10 +41,6 @@ def find_breaks(
 def may_break(name: str) -> bool:
     """Whether the name is that of a mark, an identifier or a clock."""
     return bool(_MARK_NAME.fullmatch(words_of(name))) or is_named_as_id(name) or is_named_as_clock(name)
-
-
-def is_named_as_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(words_of(name)))
 
 
 def in_recordings(marks: Sequence[Array], rows: int) -> tuple[Array, Array]:

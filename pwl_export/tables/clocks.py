@@ -44,7 +44,7 @@ def is_named_as_clock(name: str) -> bool:
 
 
 def holds_numbers(values: Array) -> bool:
-    return kinds.are_numbers(values) if values.dtype == object else values.dtype.kind not in "mM"
+    return kinds.is_numeric(kinds.as_cells(values), ".") if values.dtype == object else values.dtype.kind not in "mM"
 
 
 def as_times(name: str, values: Array) -> Array:

@@ -40,9 +40,9 @@ def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection
     for name in frame.columns:
         values = frame[name]
         if name in declared and name in texts:
-            columns[name] = _trimmed(values)
+            columns[name] = _words(values)
         elif name in categorical and name in texts:
-            columns[name] = kinds.without_gap_words(_trimmed(values))
+            columns[name] = kinds.without_gap_words(_words(values))
         elif name not in untyped:
             columns[name] = kinds.named_categories(name, as_text(values), ".")
         elif name in texts and kinds.holds_amounts(texts[name], ".", is_typed):
@@ -50,14 +50,12 @@ def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection
         elif are_dates(values):
             columns[name] = _dates(name, values)
         elif name in texts:
-            columns[name] = kinds.text_categories(name, _trimmed(values), _OR_ELSE)
+            columns[name] = kinds.text_categories(name, _words(values), _OR_ELSE)
             if doubt := kinds.doubt(columns[name]):
                 notify(f"column {name!r} {doubt}")
         else:
             require(values.dtype.kind != "m", f"column {name!r} holds durations; turn it into numbers, such as days")
             columns[name] = as_numbers(values, name, f"; turn it into numbers, {_OR_ELSE}")
-        if name in texts and columns[name].dtype == object:
-            columns[name] = _padded_as_given(columns[name], values)
     return Frame(columns)
 
 
@@ -65,16 +63,13 @@ def _has_words(values: Array) -> bool:
     return values.dtype == object and any(isinstance(value, str) and value for value in values)
 
 
-def _trimmed(values: Array) -> Array:
-    return np.array([(word or "").strip() or None for word in as_text(values).tolist()], dtype=object)
-
-
-def _padded_as_given(words: Array, values: Array) -> Array:
-    """Give each category its commonest padding back, since an ONNX graph knows few spellings but a level's own."""
-    commonest: dict[str, str] = {}
-    for spelling, _ in Counter(filter(None, as_text(values).tolist())).most_common():
-        commonest.setdefault(spelling.strip(), spelling)
-    return np.array([commonest.get(word, word) for word in words.tolist()], dtype=object)
+def _words(values: Array) -> Array:
+    """Return each text with its commonest padding, since an ONNX graph knows few spellings but a level's own."""
+    words = as_text(values).tolist()
+    commonest: dict[str, str | None] = {"": None}
+    for word, _ in Counter(filter(None, words)).most_common():
+        commonest.setdefault(word.strip(), word)
+    return np.array([commonest[(word or "").strip()] for word in words], dtype=object)
 
 
 def _numbers_in_text(name: str, values: Array) -> Array:

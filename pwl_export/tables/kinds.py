@@ -78,20 +78,17 @@ def as_cells(values: Array) -> Any:
     return pa.array([(word or "").strip() for word in as_text(values)], pa.string())
 
 
-def are_numbers(values: Array) -> bool:
-    """`is_numeric` for a caller's column of objects."""
-    return is_numeric(as_cells(values), ".")
-
-
 def without_gap_words(words: Array) -> Array:
     """Return the words, with None for those that mean a gap. Beside codes such as EU, NA is a code too."""
-    distinct = set(words.tolist()) - {None}
+    distinct = {word.strip() for word in set(words.tolist()) - {None}}
     gaps = {word for word in distinct if word.lower() in GAP_WORDS and word not in _NAMES}
     others = distinct - gaps
     are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and others.isdisjoint(("YES", "OK"))
     if (are_codes and any(len(word) == 2 for word in others)) or any(word.upper() in _REGIONS for word in others):
         gaps.discard("NA")  # North America, or Namibia
-    return np.array([None if word in gaps else word for word in words.tolist()], dtype=object) if gaps else words
+    if not gaps:
+        return words
+    return np.array([None if word is None or word.strip() in gaps else word for word in words.tolist()], dtype=object)
 
 
 def text_categories(name: str, words: Array, advice: str) -> Array:
@@ -133,9 +130,6 @@ def named_categories(name: str, words: Array, decimal: str) -> Array:
     levels = Counter(value for value, _ in first)
     if apart := [level for (value, _), level in first.items() if levels[value] > 1]:
         notify(f"column {name!r} has {listing(apart, 4)}, which count as different categories, as versions do")
-    shares = Counter(level_of.values())
-    if twins := [word for word, level in level_of.items() if shares[level] > 1]:
-        notify(f"column {name!r} has {listing(twins, 4)}; spellings of one number count as one category")
     return np.array([level_of.get(word) for word in words.tolist()], dtype=object)
 
 

@@ -43,8 +43,6 @@ def typed_labels(words: Array, name: str) -> Array:
         len(distinct) <= 20 or 2 * len(distinct) <= len(words),
         f"the label column {name!r} has {len(distinct):,} different values in {len(words):,} rows: too many",
     )
-    if alike := look_alikes(distinct):
-        notify(f"the labels {alike}, count as different classes")
     if "NA" in distinct:
         notify("the label 'NA' stands among other codes, so it counts as a class and not as a missing label")
     if (counts == 1).any() and counts.max() >= 10:

@@ -59,20 +59,14 @@ class ModelColumns:
         return numbers
 
     def _levels(self, column: Levels, found: Any) -> Array:
-        """A file's cells are trimmed, and its numbers may have commas, so the levels are matched likewise."""
-        trimmed = {str(level).strip(): str(level) for level in column.levels}
+        """A file's numbers may have commas, so the levels are matched with points in their place too."""
+        mark = self._source.mark.shown or ("," if self._source.delimiter == ";" else ".")
 
         def meaning(word: str | None) -> str | None:
-            if word is None or word in column.codes:
-                return word
-            number = cells.with_point(word, self._source.mark.shown or ("," if self._source.delimiter == ";" else "."))
-            ways = (
-                trimmed.get(word),
-                column.meaning(number),
-                column.meaning(word),
-                column.meaning(word.replace(",", ".")),
-            )
-            return next((level for level in ways if level in column.codes), column.meaning(word))
+            if word is None or word in column.by_word:
+                return column.meaning(word)
+            levels = map(column.meaning, (cells.with_point(word, mark), word, word.replace(",", ".")))
+            return next((level for level in levels if level in column.codes), column.meaning(word))
 
         words = cells.texts(found).tolist()
         meanings = {word: meaning(word) for word in set(words)}

@@ -5,19 +5,23 @@ import re
 import numpy as np
 
 from pwl_export.model.limits import Array
-from pwl_export.tables.clocks import FEW_VALUES, is_named_as_stamp
+from pwl_export.tables.clocks import FEW_VALUES, is_named_as_stamp, words_of
 
 CONSTANT, EMPTY = "it is constant", "it is empty"
 
 _FEW_DAYS = 28  # a logger's stamps say which session a row is from, whereas months of dates may hold a pattern
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[Dd]$")
+_ID_NAME = re.compile(r"(.* )?(id|uid|uuid)|id .*|unnamed \d+")
 _COUNTER_NAME = re.compile(
     r"(^|[\W_])(index|idx|row|rownames|number|no|nr|num|sample|record|serial|key)\.?$|#", re.IGNORECASE
 )
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(words_of(name)))
+
+
 def is_suspect_name(name: str) -> bool:
-    return not name or bool(_ID_NAME.search(name) or _COUNTER_NAME.search(name) or is_named_as_stamp(name))
+    return not name or bool(is_named_as_id(name) or _COUNTER_NAME.search(name) or is_named_as_stamp(name))
 
 
 def rises(known: Array) -> bool:
@@ -43,13 +47,13 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
     is_varied = distinct > min(FEW_VALUES, 0.9 * len(values))
     if is_varied and _COUNTER_NAME.search(name) and np.mean(known[1:] == known[:-1] + 1) > 0.9:
         return "it numbers the rows"
-    if is_varied and _ID_NAME.search(name) and (known == np.floor(known)).all():
+    if is_varied and is_named_as_id(name) and (known == np.floor(known)).all():
         return "it is an identifier"
     return "it is a time stamp" if is_named_as_stamp(name) and rises(known) else None
 
 
 def _reason_for_text(name: str, known: Array, distinct: int) -> str | None:
-    if _ID_NAME.search(name) and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
+    if is_named_as_id(name) and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
         return "it is an identifier"
     is_sparse = distinct > max(FEW_VALUES, len(known) / 4)
     if is_sparse and np.mean([len(word.split()) for word in set(known.tolist())]) > 3:
