@@ -297,6 +297,7 @@ def test_a_spark_view_does_not_take_its_schemas_collation(collation, engine):
     schema = f"{engine.table}_schema"
     spellings = ["rent", "Rent", "RENT", "rént", "rent ", " Rent", "7.0", "ná", "NA"]
     cases = [(category("rent", "Rent", "rent ", "7"), spellings), (NUMBER, [" 7", "NA"]), (DATE, DATES)]
+    engine.run("SET spark.sql.collation.schemaLevel.enabled = true")
     engine.run(f"CREATE SCHEMA {schema} DEFAULT COLLATION {collation}")
     for at, (model, words) in enumerate(cases):
         engine.table = f"{schema}.rows{at}"

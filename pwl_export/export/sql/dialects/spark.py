@@ -1,5 +1,7 @@
 """Spark SQL, which would substitute ${name} even inside a string or a quoted name."""
 
+from collections.abc import Iterable
+
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE
 
@@ -32,7 +34,21 @@ class Spark(Dialect):
 
     def holds_text(self, x: str) -> str:
         """A cast would read a timestamp as its seconds and, outside ANSI mode, a date as NULL."""
-        return f"typeof({x}) RLIKE 'string|date|time'"
+        return self.matches(_binary(f"typeof({x})"), "string|date|time")
+
+    def exact_text(self, x: str) -> str:
+        return _binary(self.text(x))
+
+    def pattern(self, pieces: Iterable[str]) -> str:
+        return _binary(super().pattern(pieces))
+
+    def without(self, text: str, *pieces: str) -> str:
+        return f"regexp_replace({text},{SPACE}{self.pattern(pieces)},{SPACE}{_binary(self.string(''))})"
 
     def _days_of(self, text: str) -> str:
         return f"unix_date(CAST({text} AS DATE))"
+
+
+def _binary(text: str) -> str:
+    """In a view, every cast and literal would otherwise take the default collation of its schema."""
+    return f"{text}{SPACE}COLLATE UTF8_BINARY"
