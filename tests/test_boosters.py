@@ -642,3 +642,29 @@ def test_the_worked_example_runs(tmp_path):
         [sys.executable, ROOT / "examples/import_booster.py"], cwd=tmp_path, capture_output=True, check=True
     )
     assert b"agrees with Python" in done.stdout
+
+
+def saved_lightgbm(X, y, folder, **options):
+    source = lgbm().fit(X, y, **options)
+    source.booster_.save_model(folder / "source.txt")
+    return source
+
+
+def test_a_files_rows_meet_the_sources_padded_categories(cli, tmp_path):
+    X = pd.DataFrame({"x": np.arange(600) % 7, "region": pd.Categorical([" US", " EU", " APAC"] * 200)})
+    source = saved_lightgbm(X, X["region"] == " US", tmp_path)
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    assert cli("import", "source.txt", "rows.csv", "-o", "m.json").status == 0
+    assert cli("predict", "m.json", "rows.csv").out.split()[1:] == [str(int(one)) for one in source.predict(X)]
+
+    X["region"] = pd.Categorical(["EU ", "EU", "APAC"] * 200)
+    saved_lightgbm(X, X["region"] == "EU", tmp_path)
+    assert "outer spaces do not count in a file" in cli("import", "source.txt", "rows.csv", "-o", "m.json").err
+
+
+def test_names_of_categories_are_not_taken_for_their_codes(tmp_path):
+    codes = pd.DataFrame({"store": np.arange(800) % 4})
+    source = saved_lightgbm(codes, codes["store"] == 1, tmp_path, categorical_feature=["store"])
+    assert import_model(tmp_path / "source.txt", codes).predict(codes).tolist() == source.predict(codes).tolist()
+    with pytest.raises(InputError, match="'store', and no row holds any of the codes"):
+        import_model(tmp_path / "source.txt", codes * 10 + 7)

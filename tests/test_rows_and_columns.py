@@ -234,7 +234,8 @@ DAYS = pd.date_range("2015-07-02", periods=90)
 )
 def test_dates_are_read_as_people_write_them(form, tmp_path):
     spelt = [day.removeprefix("0").replace("/0", "/") if "/%Y" in form else day for day in DAYS.strftime(form)]
-    assert read(table_of(day=spelt), tmp_path).features["day"].tolist() == DAYS.date.tolist()
+    with pytest.warns(Notice, match="load them as dates"):
+        assert read(table_of(day=spelt), tmp_path).features["day"].tolist() == DAYS.date.tolist()
 
 
 def test_dates_that_may_start_with_the_day_or_the_month_are_asked_about(tmp_path):
@@ -338,3 +339,14 @@ def test_far_empty_cells_of_a_workbook_are_no_part_of_the_table(tmp_path):
         book.active[place].number_format = "0.00"
     book.save(tmp_path / "far.xlsx")
     assert list(workbook.sheet_records(tmp_path / "far.xlsx", None, ".")) == [["x", "species"], ["1", "a"], ["2", "b"]]
+
+
+def test_a_workbook_shows_the_zeros_that_its_format_adds(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["zip", "species"], *[[2134, "a"], [10001, "b"]] * 2]:
+        book.active.append(row)
+    for cell in book.active["A"]:
+        cell.number_format = "00000"
+    book.save(tmp_path / "zips.xlsx")
+    table = read((tmp_path / "zips.xlsx").read_bytes(), tmp_path, name="a.xlsx")
+    assert table.features["zip"].tolist() == ["02134", "10001"] * 2

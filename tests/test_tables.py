@@ -161,6 +161,7 @@ def test_a_cell_may_be_long_or_span_lines(tmp_path):
     ("name", "values", "reason"),
     [
         ("patient_id", [f"P{n % 50}" for n in range(1_000)], "identifier"),
+        ("contact", [f"p{n % 50}@example.org" for n in range(1_000)], "identifier"),
         ("timestamp_ms", range(0, 2_000, 20), "time stamp"),
         ("Elapsed time (s)", range(0, 2_000, 20), "time stamp"),
         ("time", [f"2024-01-01 12:{n // 60:02}:{n % 60:02}" for n in range(100)], "time stamp"),

@@ -34,8 +34,8 @@ def predict(
     from pwl_export.model import load
     from pwl_export.model.drift import watched
     from pwl_export.ownership import Kind, check_replaceable
-    from pwl_export.tables import ReadOptions, stream_rows, write_predictions
-    from pwl_export.tables.predictions import write_window_predictions
+    from pwl_export.report.predictions import write_predictions, write_window_predictions
+    from pwl_export.tables import ReadOptions, stream_rows
     from pwl_export.tables.recordings import read_recordings
 
     shared.refuse_overwriting([model_file, data], [output])

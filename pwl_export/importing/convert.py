@@ -10,7 +10,7 @@ from pwl_export.errors import notify, require
 from pwl_export.export.c import flash_bytes
 from pwl_export.importing.distilling import distil
 from pwl_export.importing.ensemble import Ensemble
-from pwl_export.importing.guesses import check_guesses
+from pwl_export.importing.guesses import check_guesses, numbered_categories
 from pwl_export.importing.labels import check_guesses_on_labels, class_positions, ordered_by_labels, with_classes
 from pwl_export.importing.libraries import read_source
 from pwl_export.importing.lowering import most_faithful, with_rows
@@ -134,7 +134,8 @@ def _finished(model: Model, X: Any, most_bytes: int | None) -> Model:
 def _converted(source: Source, X: Any) -> tuple[Model, FittedPipeline]:
     pipeline = with_rows(source, X)
     guessed: tuple[str, ...] = ()
-    if isinstance(head := pipeline.head, Ensemble) and (head.unnamed or head.is_missing_assumed):
+    head = pipeline.head
+    if isinstance(head, Ensemble) and (head.unnamed or head.is_missing_assumed or numbered_categories(head)):
         numbers = pipeline.numbers(pipeline.rows)
         names = [f"input {at + 1}" for at in range(numbers.shape[1])] if pipeline.steps else pipeline.rows.columns
         check_guesses(source.name, head, numbers, names, pipeline.declared_inputs)

@@ -159,7 +159,8 @@ class Ensemble:
 
     def _column(self, at: int, values: Array) -> Array:
         if at not in self.levels:
-            return as_numbers(values, f"input {at + 1} of the source", "; its file names no categories for that column")
+            advice = "; its file names no categories for that column, so give the codes that it was trained on"
+            return as_numbers(values, f"input {at + 1} of the source", advice)
         words = as_text(np.array(self.levels[at], dtype=object)).tolist()
         codes = {_meaning(word): code for code, word in enumerate(words)} | {
             word: code for code, word in enumerate(words)

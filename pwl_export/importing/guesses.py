@@ -14,6 +14,7 @@ from pwl_export.model.limits import FLOAT32_EXACT, Array
 _USUAL_STAND_INS = (-999.0, -9999.0)
 _COMMON, _FEWEST = 0.02, 5  # the share of the rows, and their number, that make a value a likely stand-in
 _ENOUGH_CUTS = 3
+_MANY_ROWS = 200
 _MOST_PERMUTED, _MOST_SHIFTED = 5, 100  # categories
 
 
@@ -26,9 +27,16 @@ def check_guesses(source: str, head: Ensemble, numbers: Array, names: Sequence[s
     for at in head.unnamed:
         if at in head.tests:
             _check_categories(source, head, at, numbers[:, at], names[at])
+    for at in numbered_categories(head):
+        _check_codes_occur(source, head, at, numbers[:, at], names[at])
     _check_occupancy(source, head, sampled(numbers), names, declared)
     if head.is_missing_assumed:
         _check_missing(source, head, numbers, names)
+
+
+def numbered_categories(head: Ensemble) -> list[int]:
+    """Return the inputs that the trees test as categories, and that the rows must give as the trees' own codes."""
+    return [at for at, tests in sorted(head.tests.items()) if tests[0].codes is not None and at not in head.levels]
 
 
 def missing_value_refusal(source: str, value: float, evidence: str) -> InputError:
@@ -166,6 +174,15 @@ def _check_categories(source: str, head: Ensemble, at: int, codes: Array, name: 
     given = set(known.tolist())
     if tested - given and len(known) and (highest < len(given) or np.mean(known > highest) > 0.5):
         evidence = f"the numbers in these rows are not the codes from 0 to {highest:,} that its trees test"
+        raise categories_refusal(source, name, evidence)
+
+
+def _check_codes_occur(source: str, head: Ensemble, at: int, codes: Array, name: str) -> None:
+    """Trees test the common categories, so many rows that hold none of those are names and not codes."""
+    tested = sorted({code for test in head.tests[at] for code in test.codes or ()})
+    known = codes[~np.isnan(codes)]
+    if tested and len(known) >= _MANY_ROWS and not np.isin(known, tested).any():
+        evidence = f"no row holds any of the codes that its trees test, such as {tested[0]}"
         raise categories_refusal(source, name, evidence)
 
 

@@ -19,7 +19,13 @@ from pwl_export.importing.heads import dense
 from pwl_export.importing.own_steps import is_own, named_values, single_steps
 from pwl_export.importing.rows import declared_levels, is_numeric, known_values, named_rows, spells_numbers
 from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, Said, Source, refusal
-from pwl_export.importing.spellings import Spellings, looked_up_words, padded_spellings, suggested_spellings
+from pwl_export.importing.spellings import (
+    Spellings,
+    as_the_source_pads,
+    looked_up_words,
+    padded_spellings,
+    suggested_spellings,
+)
 from pwl_export.importing.steps import Trace, encoded_levels
 from pwl_export.model import Column, Frame
 from pwl_export.model.cells import as_numbers, as_text, is_missing
@@ -69,6 +75,8 @@ class FittedPipeline:
             self.head = replace(self.head, levels=self.head.find_levels(known))
             self.declared_inputs = {at for at, one in enumerate(known) if one.is_declared}
             encoded |= {} if self.steps else self.head.levels
+            if isinstance(X, Frame) and not self.steps:
+                self.rows = as_the_source_pads(self.name, self.rows, self.head.levels)
         declared = {
             at for at, name in enumerate(self.rows.columns) if has_trees and self.steps and self._declared.get(name)
         }

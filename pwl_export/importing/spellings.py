@@ -45,6 +45,24 @@ def padded_spellings(values: Array, levels: list[Any]) -> list[str]:
     return sorted(word for word in words.difference(levels) if word.strip() in trimmed)
 
 
+def as_the_source_pads(source: str, rows: Frame, levels: Mapping[int, list[Any]]) -> Frame:
+    """Return a file's rows, whose cells were trimmed, with each category padded as the source knows it."""
+    columns = {name: rows[name] for name in rows.columns}
+    for at, known in levels.items():
+        name = rows.columns[at]
+        padded: dict[str, str] = {}
+        for level in (level for level in known if isinstance(level, str)):
+            if (twin := padded.setdefault(level.strip(), level)) != level:
+                raise refusal(
+                    source,
+                    f"it tells {twin!r} from {level!r} in column {name!r}, and outer spaces do not count in a file; "
+                    "train it on trimmed text, or import it in Python and give it only data frames and tables",
+                )
+        if columns[name].dtype == object:
+            columns[name] = np.array([padded.get(word, word) for word in columns[name].tolist()], dtype=object)
+    return Frame(columns)
+
+
 def looked_up_words(named: Iterable[Any], inputs_for: Callable[[list[str]], Array | None]) -> list[str]:
     """Return those of the named words that the steps look for in a column, just as they are spelt.
 

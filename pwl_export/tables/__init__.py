@@ -1,7 +1,6 @@
 """Users' files in, typed columns out."""
 
 from pwl_export.tables.inputs import read_classes, read_inputs
-from pwl_export.tables.predictions import write_predictions
 from pwl_export.tables.query import Origin, Query
 from pwl_export.tables.scoring import read_labelled, read_rows, require_columns, stream_rows
 from pwl_export.tables.source import ReadOptions
@@ -20,5 +19,4 @@ __all__ = [
     "read_training",
     "require_columns",
     "stream_rows",
-    "write_predictions",
 ]

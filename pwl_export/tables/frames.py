@@ -14,7 +14,7 @@ from pwl_export.model.cells import as_numbers, as_text
 from pwl_export.model.dates import as_days
 from pwl_export.model.limits import Array
 from pwl_export.tables import kinds
-from pwl_export.tables.dates import are_dates, as_datetimes, tell_of_zone
+from pwl_export.tables.dates import are_dates, as_datetimes, tell_of_databases
 
 _OR_ELSE = "or name the column in `categorical`"
 _SEPARATORS = (
@@ -80,8 +80,9 @@ def _numbers_in_text(name: str, values: Array) -> Array:
 
 
 def _dates(name: str, values: Array) -> Array:
-    tell_of_zone(name, as_text(values))
     try:
-        return as_datetimes(as_days(values, name))
+        days = as_days(values, name)
     except InputError as error:
         raise InputError(f"{error}; give it a date type, as pandas.to_datetime does, {_OR_ELSE}") from None
+    tell_of_databases(name, as_text(values))
+    return as_datetimes(days)

@@ -52,7 +52,9 @@ class ModelColumns:
         if column.text:
             return self._levels(column.text, self._source.plain(batch, at))
         if column.is_date:
-            return self._dates[column.name].days(cells.texts(self._source.plain(batch, at)))
+            return self._dates[column.name].days(
+                cells.texts(self._source.plain(batch, at)), "; mend or delete that row"
+            )
         numbers = self._source.numbers(batch, at, self._decimal)
         if column.name in self._usual:
             self._source.mark.check_scale(batch.columns[at], numbers, self._usual[column.name])

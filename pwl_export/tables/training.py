@@ -11,7 +11,7 @@ from pwl_export.model.frame import listing
 from pwl_export.model.limits import MAX_FEATURES, Array
 from pwl_export.tables import cells, kinds, usefulness
 from pwl_export.tables.batch import Batch
-from pwl_export.tables.dates import DateReader, are_dates, as_datetimes, tell_of_zone
+from pwl_export.tables.dates import DateReader, are_dates, as_datetimes, tell_of_databases
 from pwl_export.tables.labels import label_words, typed_labels
 from pwl_export.tables.query import Origin
 from pwl_export.tables.source import ReadOptions, Source, open_source
@@ -131,7 +131,7 @@ def _columns(
             continue
         columns[source.names[source.position(name)]] = values  # which refuses a name that two columns have
         if words is not None and values.dtype.kind == "M":
-            tell_of_zone(name, words)
+            tell_of_databases(name, words)
         if at not in categorical and (doubt := kinds.doubt(values)):
             notify(f"column {name!r} {doubt}")
     _tell_of_left_out(source, bool(columns), left_out, could_stay)

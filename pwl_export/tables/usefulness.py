@@ -11,6 +11,7 @@ CONSTANT, EMPTY = "it is constant", "it is empty"
 
 _FEW_DAYS = 28  # a logger's stamps say which session a row is from, whereas months of dates may hold a pattern
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid)|id .*|unnamed \d+")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _COUNTER_NAME = re.compile(
     r"(^|[\W_])(index|idx|row|rownames|number|no|nr|num|sample|record|serial|key)\.?$|#", re.IGNORECASE
 )
@@ -53,7 +54,8 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
 
 
 def _reason_for_text(name: str, known: Array, distinct: int) -> str | None:
-    if is_named_as_id(name) and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
+    is_id = is_named_as_id(name) or 2 * sum(bool(_EMAIL.fullmatch(word)) for word in set(known.tolist())) > distinct
+    if is_id and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
         return "it is an identifier"
     is_sparse = distinct > max(FEW_VALUES, len(known) / 4)
     if is_sparse and np.mean([len(word.split()) for word in set(known.tolist())]) > 3:

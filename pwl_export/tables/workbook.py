@@ -50,7 +50,7 @@ def _filled_rows(sheet: Any, decimal: str) -> tuple[dict[int, Record], set[tuple
         stored = [cell for cell in row if cell is not EMPTY_CELL]
         blanks.update((number, cell.column) for cell in stored if cell.value is None and cell.data_type == "n")
         if width := max((cell.column for cell in stored if cell.value is not None), default=0):
-            rows[number] = [_spelt(cell.value, decimal) for cell in row[:width]]
+            rows[number] = [_spelt(cell, decimal) for cell in row[:width]]
     return rows, blanks
 
 
@@ -78,6 +78,8 @@ def _chosen(path: Path, sheets: dict[str, Any], wanted: str | None) -> str:
 
 
 def _spelt(cell: Any, decimal: str) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
-    return as_word(cell) or ""
+    if isinstance(cell.value, float):
+        return repr(cell.value).removesuffix(".0").replace(".", decimal)
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:  # the format 00000 shows a zip code's zeros
+        return str(cell.value).zfill(len(cell.number_format))
+    return as_word(cell.value) or ""
