@@ -14,7 +14,7 @@ from pwl_export.model import Column, Encoding, Model, Planes, Regions
 
 KEYWORDS = """case char const default defined do double else enum float for if inline int return sizeof static switch
     typedef union unsigned void volatile while"""
-FROM_THE_SYSTEM = r"_\w+|\w+_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ESP8266|ESP_PLATFORM"
+FROM_THE_SYSTEM = r"_\w+|\w+_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ARDUINO|ESP8266|ESP_PLATFORM"
 
 
 def identifiers(header):
