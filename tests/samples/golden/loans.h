@@ -118,9 +118,22 @@ static inline const char *model_class_name(int model_index_);
 #include <avr/pgmspace.h>
 #define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ PROGMEM
+#ifdef __AVR_HAVE_ELPM__
+/* A pointer reaches only the first 64 KB of this chip's flash, and other data may push a table past that. */
+#define MODEL_ADDRESS_OF_(model_table_) (__extension__({ uint32_t model_whole_address_; \
+    __asm__ volatile("ldi %A0, lo8(%1)\n\t" "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" \
+    : "=d"(model_whole_address_) : "i"(model_table_)); model_whole_address_; }))
+#define MODEL_READ_FAR_(model_type_, model_address_) ((model_type_)(sizeof(model_type_) == 1 \
+    ? pgm_read_byte_far(model_address_) : sizeof(model_type_) == 2 \
+    ? pgm_read_word_far(model_address_) : pgm_read_dword_far(model_address_)))
+#define MODEL_READ_AT_(model_type_, model_table_, model_index_) \
+    MODEL_READ_FAR_(model_type_, MODEL_ADDRESS_OF_(model_table_) + (uint16_t)(model_index_) * sizeof(model_type_))
+#define MODEL_READ_(model_type_, model_entry_) MODEL_READ_FAR_(model_type_, model_weight_address_(&(model_entry_)))
+#else
 #define MODEL_READ_(model_type_, model_entry_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte(&(model_entry_)) : \
-    sizeof(model_type_) == 2 ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+    ? pgm_read_byte(&(model_entry_)) : sizeof(model_type_) == 2 \
+    ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+#endif
 #elif defined(__ELF__) && (defined(ESP8266) \
     || defined(__XTENSA_CALL0_ABI__)) && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
 /* An ESP8266 copies ordinary constants to RAM, and reads its flash only in whole, aligned words. */
@@ -137,6 +150,9 @@ static inline uint32_t model_from_flash_(const void *model_from_)
 #else
 #define MODEL_FLASH_
 #define MODEL_READ_(model_type_, model_entry_) (model_entry_)
+#endif
+#ifndef MODEL_READ_AT_
+#define MODEL_READ_AT_(model_type_, model_table_, model_index_) MODEL_READ_(model_type_, model_table_[model_index_])
 #endif
 
 /* The features, in the order in which the tables below take them:
@@ -434,19 +450,20 @@ static inline int64_t model_floor64_f64_(uint64_t model_bits_, int model_exponen
 MODEL_STAGE_ void model_numbers_f32_(const float *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_(uint8_t, model_numbers_columns_[model_i_])]);
+        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)]);
         int32_t model_key_ = (int32_t)(model_bits_ << 1 >> 1);
         if (model_bits_ >> 31) model_key_ = -model_key_;
-        unsigned model_first_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_]);
-        unsigned model_end_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_ + 1]);
+        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
+        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
         for (unsigned model_low_ = model_first_; model_low_ < model_end_;) {
             unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_(int32_t, model_numbers_cuts_[model_middle_]);
+            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_cuts_, model_middle_);
             if (model_key_ <= model_cut_) model_end_ = model_middle_;
             else model_low_ = model_middle_ + 1;
         }
         int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        if (model_bits_ << 1 > 0xff000000u) model_cell_ = MODEL_READ_(int8_t, model_numbers_fills_[model_i_]); /* NaN */
+        if (model_bits_ << 1 > 0xff000000u) model_cell_ = MODEL_READ_AT_(int8_t, model_numbers_fills_, model_i_);
+            /* NaN */
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -476,7 +493,7 @@ MODEL_STAGE_ void model_categories_f32_(const float *model_x_, int16_t *model_q_
         unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
         model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
             ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_(uint8_t, model_categories_values_[model_at_]);
+        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
         if (model_bits_ << 1 > 0xff000000u) model_cell_ = 1; /* NaN */
         model_q_[4 + model_i_] = (int16_t)model_cell_;
     }
@@ -487,21 +504,21 @@ MODEL_STAGE_ void model_categories_f32_(const float *model_x_, int16_t *model_q_
 MODEL_STAGE_ void model_numbers_f64_(const double *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_(uint8_t, model_numbers_columns_[model_i_])]);
+        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)]);
         int64_t model_key_ = (int64_t)(model_bits_ << 1 >> 1);
         if (model_bits_ >> 63) model_key_ = -model_key_;
-        unsigned model_first_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_]);
-        unsigned model_end_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_ + 1]);
+        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
+        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
         for (unsigned model_low_ = model_first_; model_low_ < model_end_;) {
             unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int64_t model_cut_ = (int64_t)(MODEL_READ_(int32_t, model_numbers_high_[model_middle_])) * 4294967296;
+            int64_t model_cut_ = (int64_t)(MODEL_READ_AT_(int32_t, model_numbers_high_, model_middle_)) * 4294967296;
             model_cut_ += (uint32_t)(0);
             if (model_key_ <= model_cut_) model_end_ = model_middle_;
             else model_low_ = model_middle_ + 1;
         }
         int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = MODEL_READ_(int8_t, model_numbers_fills_[model_i_]);
-            /* NaN */
+        if (model_bits_ << 1 > 0xffe0000000000000u)
+            model_cell_ = MODEL_READ_AT_(int8_t, model_numbers_fills_, model_i_); /* NaN */
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -531,7 +548,7 @@ MODEL_STAGE_ void model_categories_f64_(const double *model_x_, int16_t *model_q
         unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
         model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
             ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_(uint8_t, model_categories_values_[model_at_]);
+        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
         if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = 1; /* NaN */
         model_q_[4 + model_i_] = (int16_t)model_cell_;
     }
@@ -542,12 +559,12 @@ MODEL_STAGE_ void model_categories_f64_(const double *model_x_, int16_t *model_q
 MODEL_STAGE_ void model_numbers_int_(const int32_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        int32_t model_key_ = model_x_[MODEL_READ_(uint8_t, model_numbers_columns_[model_i_])];
-        unsigned model_first_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_]);
-        unsigned model_end_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_ + 1]);
+        int32_t model_key_ = model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)];
+        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
+        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
         for (unsigned model_low_ = model_first_ + 0; model_low_ < model_end_;) {
             unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_(int32_t, model_numbers_whole_[model_middle_]);
+            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_whole_, model_middle_);
             if (model_key_ <= model_cut_) model_end_ = model_middle_;
             else model_low_ = model_middle_ + 1;
         }
@@ -578,7 +595,7 @@ MODEL_STAGE_ void model_categories_int_(const int32_t *model_x_, int16_t *model_
         unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
         model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
             ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_(uint8_t, model_categories_values_[model_at_]);
+        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
         model_q_[4 + model_i_] = (int16_t)model_cell_;
     }
 }
@@ -587,12 +604,12 @@ MODEL_STAGE_ void model_categories_int_(const int32_t *model_x_, int16_t *model_
 MODEL_STAGE_ void model_numbers_i16_(const int16_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        int32_t model_key_ = model_x_[MODEL_READ_(uint8_t, model_numbers_columns_[model_i_])];
-        unsigned model_first_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_]);
-        unsigned model_end_ = MODEL_READ_(uint8_t, model_numbers_starts_[model_i_ + 1]);
+        int32_t model_key_ = model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)];
+        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
+        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
         for (unsigned model_low_ = model_first_ + 0; model_low_ < model_end_;) {
             unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_(int32_t, model_numbers_whole_[model_middle_]);
+            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_whole_, model_middle_);
             if (model_key_ <= model_cut_) model_end_ = model_middle_;
             else model_low_ = model_middle_ + 1;
         }
@@ -623,7 +640,7 @@ MODEL_STAGE_ void model_categories_i16_(const int16_t *model_x_, int16_t *model_
         unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
         model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
             ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_(uint8_t, model_categories_values_[model_at_]);
+        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
         model_q_[4 + model_i_] = (int16_t)model_cell_;
     }
 }
@@ -640,9 +657,9 @@ MODEL_STAGE_ int32_t model_leaf_of_(const int16_t *model_q_, unsigned model_spli
     unsigned model_size_)
 {
     do {
-        unsigned model_test_ = MODEL_READ_(uint8_t, model_tests_[model_split_]);
-        unsigned model_left_ = MODEL_READ_(uint8_t, model_lefts_[model_split_]);
-        int model_code_ = model_q_[model_test_ >> 1], model_rank_ = MODEL_READ_(uint8_t, model_ranks_[model_split_]);
+        unsigned model_test_ = MODEL_READ_AT_(uint8_t, model_tests_, model_split_);
+        unsigned model_left_ = MODEL_READ_AT_(uint8_t, model_lefts_, model_split_);
+        int model_code_ = model_q_[model_test_ >> 1], model_rank_ = MODEL_READ_AT_(uint8_t, model_ranks_, model_split_);
         int model_goes_right_ = model_code_ >= model_rank_ || (model_code_ < 0 && model_test_ & 1);
         model_split_++;
         if (model_goes_right_) {
@@ -653,7 +670,7 @@ MODEL_STAGE_ int32_t model_leaf_of_(const int16_t *model_q_, unsigned model_spli
             model_size_ = model_left_;
         }
     } while (model_size_);
-    return MODEL_READ_(uint8_t, model_leaves_[model_leaf_]);
+    return MODEL_READ_AT_(uint8_t, model_leaves_, model_leaf_);
 }
 
 /* A class scores its bias and the points of its tables and trees. `scores` may be null. */
@@ -666,12 +683,12 @@ static inline int model_decide_(const int16_t *model_q_, int32_t *model_scores_)
     int model_winner_ = 0;
     for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
         MODEL_STAY_A_LOOP_(model_c_);
-        int32_t model_score_ = MODEL_READ_(int16_t, model_biases_[model_c_]);
+        int32_t model_score_ = MODEL_READ_AT_(int16_t, model_biases_, model_c_);
         for (unsigned model_end_ = 5; model_table_ < model_end_; model_table_++) {
             MODEL_STAY_A_LOOP_(model_table_);
-            unsigned model_at_ = (unsigned)model_q_[MODEL_READ_(uint8_t, model_table_features_[model_table_])];
-            model_at_ += MODEL_READ_(uint8_t, model_table_starts_[model_table_]);
-            model_score_ += MODEL_READ_(uint8_t, model_points_[model_at_]);
+            unsigned model_at_ = (unsigned)model_q_[MODEL_READ_AT_(uint8_t, model_table_features_, model_table_)];
+            model_at_ += MODEL_READ_AT_(uint8_t, model_table_starts_, model_table_);
+            model_score_ += MODEL_READ_AT_(uint8_t, model_points_, model_at_);
         }
         for (unsigned model_end_ = 1; model_tree_ < model_end_; model_tree_++) {
             MODEL_STAY_A_LOOP_(model_tree_);
@@ -914,12 +931,12 @@ static inline int model_self_test(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         float model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint8_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_test_float_(&model_x_[model_i_], model_whole_, model_power_, model_row_ == 0 && model_i_ == 0);
         }
         int model_index_ = model_predict(model_x_);
@@ -928,7 +945,8 @@ static inline int model_self_test(void)
         if (model_scores(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_f32_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_f32_,
+            model_row_)));
     }
     return model_wrong_;
 }
@@ -938,12 +956,12 @@ static inline int model_self_test_int(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         int32_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint8_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_whole_ = model_test_count_(model_whole_, model_power_);
             model_x_[model_i_] = model_whole_;
         }
@@ -953,7 +971,8 @@ static inline int model_self_test_int(void)
         if (model_scores_int(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_int_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_int_,
+            model_row_)));
     }
     return model_wrong_;
 }
@@ -963,12 +982,12 @@ static inline int model_self_test_i16(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         int16_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint8_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_whole_ = model_test_count_(model_whole_, model_power_);
             model_x_[model_i_] = (int16_t)(model_whole_ < -32768 ? -32768 : model_whole_ > 32767
                 ? 32767 : model_whole_);
@@ -979,10 +998,15 @@ static inline int model_self_test_i16(void)
         if (model_scores_i16(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_i16_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_i16_,
+            model_row_)));
     }
     return model_wrong_;
 }
+
+#undef MODEL_ADDRESS_OF_
+#undef MODEL_READ_AT_
+#undef MODEL_READ_FAR_
 
 #undef MODEL_STAGE_
 #undef MODEL_STAY_A_LOOP_

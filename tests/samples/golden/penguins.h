@@ -127,9 +127,22 @@ static inline const char *model_class_name(int model_index_);
 #include <avr/pgmspace.h>
 #define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ PROGMEM
+#ifdef __AVR_HAVE_ELPM__
+/* A pointer reaches only the first 64 KB of this chip's flash, and other data may push a table past that. */
+#define MODEL_ADDRESS_OF_(model_table_) (__extension__({ uint32_t model_whole_address_; \
+    __asm__ volatile("ldi %A0, lo8(%1)\n\t" "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" \
+    : "=d"(model_whole_address_) : "i"(model_table_)); model_whole_address_; }))
+#define MODEL_READ_FAR_(model_type_, model_address_) ((model_type_)(sizeof(model_type_) == 1 \
+    ? pgm_read_byte_far(model_address_) : sizeof(model_type_) == 2 \
+    ? pgm_read_word_far(model_address_) : pgm_read_dword_far(model_address_)))
+#define MODEL_READ_AT_(model_type_, model_table_, model_index_) \
+    MODEL_READ_FAR_(model_type_, MODEL_ADDRESS_OF_(model_table_) + (uint16_t)(model_index_) * sizeof(model_type_))
+#define MODEL_READ_(model_type_, model_entry_) MODEL_READ_FAR_(model_type_, model_weight_address_(&(model_entry_)))
+#else
 #define MODEL_READ_(model_type_, model_entry_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte(&(model_entry_)) : \
-    sizeof(model_type_) == 2 ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+    ? pgm_read_byte(&(model_entry_)) : sizeof(model_type_) == 2 \
+    ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+#endif
 #elif defined(__ELF__) && (defined(ESP8266) \
     || defined(__XTENSA_CALL0_ABI__)) && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
 /* An ESP8266 copies ordinary constants to RAM, and reads its flash only in whole, aligned words. */
@@ -146,6 +159,9 @@ static inline uint32_t model_from_flash_(const void *model_from_)
 #else
 #define MODEL_FLASH_
 #define MODEL_READ_(model_type_, model_entry_) (model_entry_)
+#endif
+#ifndef MODEL_READ_AT_
+#define MODEL_READ_AT_(model_type_, model_table_, model_index_) MODEL_READ_(model_type_, model_table_[model_index_])
 #endif
 
 /* The features, in the order in which the tables below take them:
@@ -260,6 +276,16 @@ static const uint16_t model_test_i16_[8] MODEL_FLASH_ = {
     31651, 57722, 21916, 31711, 31711, 57722, 57722, 59642, /* 0 */
 };
 
+#ifdef MODEL_READ_FAR_
+/* The whole address of a weight, of which a pointer holds the low 16 bits. */
+static inline __attribute__((__always_inline__)) uint32_t model_weight_address_(const void *model_weight_)
+{
+    uint16_t model_offset_;
+    model_offset_ = (uint16_t)((uintptr_t)model_weight_ - (uintptr_t)model_plane_weights_);
+    return MODEL_ADDRESS_OF_(model_plane_weights_) + model_offset_;
+}
+#endif
+
 static inline uint32_t model_bits_f32_(const float *model_x_)
 {
 #ifdef __GNUC__
@@ -325,11 +351,11 @@ static inline int64_t model_floor64_f64_(uint64_t model_bits_, int model_exponen
 MODEL_STAGE_ void model_indicators_f32_(const float *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_(uint8_t, model_indicators_columns_[model_i_])]);
+        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_, model_i_)]);
         int32_t model_cell_ = model_floor32_f32_(model_bits_, 0);
-        model_cell_ = model_cell_ == MODEL_READ_(uint16_t, model_indicators_codes_[model_i_]) ? 512 : 0;
+        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
         if (model_bits_ << 1 > 0xff000000u)
-            model_cell_ = (int32_t)MODEL_READ_(uint8_t, model_indicators_fills_[model_i_]) * 512; /* NaN */
+            model_cell_ = (int32_t)MODEL_READ_AT_(uint8_t, model_indicators_fills_, model_i_) * 512; /* NaN */
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -339,8 +365,9 @@ MODEL_STAGE_ void model_numbers_f32_(const float *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
         uint32_t model_bits_ = model_bits_f32_(&model_x_[(1 + model_i_)]);
-        int32_t model_cell_ = model_floor32_f32_(model_bits_, MODEL_READ_(int8_t, model_numbers_exponents_[model_i_]));
-        model_cell_ -= MODEL_READ_(uint16_t, model_numbers_offsets_[model_i_]);
+        int32_t model_cell_ = model_floor32_f32_(model_bits_, MODEL_READ_AT_(int8_t, model_numbers_exponents_,
+            model_i_));
+        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
         if (model_cell_ < -8191) model_cell_ = -8191;
         if (model_cell_ > 8191) model_cell_ = 8191;
         if (model_bits_ << 1 > 0xff000000u) model_cell_ = 0; /* NaN */
@@ -353,11 +380,11 @@ MODEL_STAGE_ void model_numbers_f32_(const float *model_x_, int16_t *model_q_)
 MODEL_STAGE_ void model_indicators_f64_(const double *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_(uint8_t, model_indicators_columns_[model_i_])]);
+        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_, model_i_)]);
         int64_t model_cell_ = model_floor64_f64_(model_bits_, 0);
-        model_cell_ = model_cell_ == MODEL_READ_(uint16_t, model_indicators_codes_[model_i_]) ? 512 : 0;
+        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
         if (model_bits_ << 1 > 0xffe0000000000000u)
-            model_cell_ = (int32_t)MODEL_READ_(uint8_t, model_indicators_fills_[model_i_]) * 512; /* NaN */
+            model_cell_ = (int32_t)MODEL_READ_AT_(uint8_t, model_indicators_fills_, model_i_) * 512; /* NaN */
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -367,8 +394,9 @@ MODEL_STAGE_ void model_numbers_f64_(const double *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
         uint64_t model_bits_ = model_bits_f64_(&model_x_[(1 + model_i_)]);
-        int64_t model_cell_ = model_floor64_f64_(model_bits_, MODEL_READ_(int8_t, model_numbers_exponents_[model_i_]));
-        model_cell_ -= MODEL_READ_(uint16_t, model_numbers_offsets_[model_i_]);
+        int64_t model_cell_ = model_floor64_f64_(model_bits_, MODEL_READ_AT_(int8_t, model_numbers_exponents_,
+            model_i_));
+        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
         if (model_cell_ < -8191) model_cell_ = -8191;
         if (model_cell_ > 8191) model_cell_ = 8191;
         if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = 0; /* NaN */
@@ -381,9 +409,9 @@ MODEL_STAGE_ void model_numbers_f64_(const double *model_x_, int16_t *model_q_)
 MODEL_STAGE_ void model_indicators_int_(const int32_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_(uint8_t, model_indicators_columns_[model_i_])],
-            0);
-        model_cell_ = model_cell_ == MODEL_READ_(uint16_t, model_indicators_codes_[model_i_]) ? 512 : 0;
+        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_,
+            model_i_)], 0);
+        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -393,8 +421,8 @@ MODEL_STAGE_ void model_numbers_int_(const int32_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
         int32_t model_cell_ = model_floor32_int_(model_x_[(1
-            + model_i_)], MODEL_READ_(int8_t, model_numbers_exponents_[model_i_]));
-        model_cell_ -= MODEL_READ_(uint16_t, model_numbers_offsets_[model_i_]);
+            + model_i_)], MODEL_READ_AT_(int8_t, model_numbers_exponents_, model_i_));
+        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
         if (model_cell_ < -8191) model_cell_ = -8191;
         if (model_cell_ > 8191) model_cell_ = 8191;
         model_q_[8 + model_i_] = (int16_t)model_cell_;
@@ -405,9 +433,9 @@ MODEL_STAGE_ void model_numbers_int_(const int32_t *model_x_, int16_t *model_q_)
 MODEL_STAGE_ void model_indicators_i16_(const int16_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_(uint8_t, model_indicators_columns_[model_i_])],
-            0);
-        model_cell_ = model_cell_ == MODEL_READ_(uint16_t, model_indicators_codes_[model_i_]) ? 512 : 0;
+        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_,
+            model_i_)], 0);
+        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
         model_q_[model_i_] = (int16_t)model_cell_;
     }
 }
@@ -417,8 +445,8 @@ MODEL_STAGE_ void model_numbers_i16_(const int16_t *model_x_, int16_t *model_q_)
 {
     for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
         int32_t model_cell_ = model_floor32_int_(model_x_[(1
-            + model_i_)], MODEL_READ_(int8_t, model_numbers_exponents_[model_i_]));
-        model_cell_ -= MODEL_READ_(uint16_t, model_numbers_offsets_[model_i_]);
+            + model_i_)], MODEL_READ_AT_(int8_t, model_numbers_exponents_, model_i_));
+        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
         if (model_cell_ < -8191) model_cell_ = -8191;
         if (model_cell_ > 8191) model_cell_ = 8191;
         model_q_[8 + model_i_] = (int16_t)model_cell_;
@@ -429,7 +457,7 @@ MODEL_STAGE_ void model_numbers_i16_(const int16_t *model_x_, int16_t *model_q_)
 MODEL_STAGE_ int32_t model_plane_(const int16_t *model_q_, unsigned model_row_)
 {
     const int8_t *model_w_ = &model_plane_weights_[model_row_ * 12];
-    int32_t model_sum_ = MODEL_READ_(uint16_t, model_plane_biases_[model_row_]);
+    int32_t model_sum_ = MODEL_READ_AT_(uint16_t, model_plane_biases_, model_row_);
     for (unsigned model_i_ = 0; model_i_ < 12; model_i_++)
         model_sum_ += (int32_t)MODEL_READ_(int8_t, model_w_[model_i_]) * model_q_[model_i_];
     return model_sum_;
@@ -445,7 +473,7 @@ static inline void model_keep_best_(int32_t model_score_, int model_index_, int3
 /* A plane's positive side scores g and its negative side 1 - g, so exactly one of them is positive. */
 static inline int32_t model_side_score_(const int32_t *model_g_, unsigned model_at_)
 {
-    unsigned model_side_ = MODEL_READ_(uint8_t, model_sides_[model_at_]);
+    unsigned model_side_ = MODEL_READ_AT_(uint8_t, model_sides_, model_at_);
     return model_side_ & 1 ? 1 - model_g_[model_side_ >> 1] : model_g_[model_side_ >> 1];
 }
 
@@ -699,12 +727,12 @@ static inline int model_self_test(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         float model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint16_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_test_float_(&model_x_[model_i_], model_whole_, model_power_, model_row_ == 0 && model_i_ == 0);
         }
         int model_index_ = model_predict(model_x_);
@@ -713,7 +741,8 @@ static inline int model_self_test(void)
         if (model_scores(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_f32_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_f32_,
+            model_row_)));
     }
     return model_wrong_;
 }
@@ -723,12 +752,12 @@ static inline int model_self_test_int(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         int32_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint16_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_whole_ = model_test_count_(model_whole_, model_power_);
             model_x_[model_i_] = model_whole_;
         }
@@ -738,7 +767,8 @@ static inline int model_self_test_int(void)
         if (model_scores_int(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_int_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_int_,
+            model_row_)));
     }
     return model_wrong_;
 }
@@ -748,12 +778,12 @@ static inline int model_self_test_i16(void)
     int model_wrong_ = 0;
     for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
         int16_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_(uint8_t, model_test_seeds_[model_row_])) * 2654435761u;
+        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
         for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
             model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_(uint16_t, model_test_starts_[model_i_])) * 256
+            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
                 + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_(int8_t, model_test_powers_[model_i_]);
+            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
             model_whole_ = model_test_count_(model_whole_, model_power_);
             model_x_[model_i_] = (int16_t)(model_whole_ < -32768 ? -32768 : model_whole_ > 32767
                 ? 32767 : model_whole_);
@@ -764,10 +794,42 @@ static inline int model_self_test_i16(void)
         if (model_scores_i16(model_x_, model_scores_) != model_index_) return 8;
         for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
             model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_(uint16_t, model_test_i16_[model_row_])));
+        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_i16_,
+            model_row_)));
     }
     return model_wrong_;
 }
+
+/* On an AVR, a call that needs more RAM than the chip has would overwrite variables, so it stops the build. */
+#if defined(__AVR__) && defined(RAMSTART)
+#if defined(ARDUINO) && RAMEND + 1 - RAMSTART >= 1024
+#define MODEL_FREE_RAM_ (RAMEND + 1 - RAMSTART - 256) /* Serial and the timers have the rest */
+#else
+#define MODEL_FREE_RAM_ (RAMEND + 1 - RAMSTART)
+#endif
+#if MODEL_FREE_RAM_ < 270
+#define MODEL_NO_ROOM_ __attribute__((__error__("too large for this AVR's RAM: it takes up to 270 bytes" \
+    "; the functions that end in _i16 take less")))
+__typeof__(model_self_test) model_self_test_too_large MODEL_NO_ROOM_;
+#define model_self_test model_self_test_too_large
+__typeof__(model_scores) model_scores_too_large MODEL_NO_ROOM_;
+#define model_scores model_scores_too_large
+__typeof__(model_predict_proba) model_predict_proba_too_large MODEL_NO_ROOM_;
+#define model_predict_proba model_predict_proba_too_large
+__typeof__(model_self_test_int) model_self_test_int_too_large MODEL_NO_ROOM_;
+#define model_self_test_int model_self_test_int_too_large
+__typeof__(model_scores_int) model_scores_int_too_large MODEL_NO_ROOM_;
+#define model_scores_int model_scores_int_too_large
+__typeof__(model_predict_proba_int) model_predict_proba_int_too_large MODEL_NO_ROOM_;
+#define model_predict_proba_int model_predict_proba_int_too_large
+#undef MODEL_NO_ROOM_
+#endif
+#undef MODEL_FREE_RAM_
+#endif
+
+#undef MODEL_ADDRESS_OF_
+#undef MODEL_READ_AT_
+#undef MODEL_READ_FAR_
 
 #undef MODEL_STAGE_
 #undef MODEL_STAY_A_LOOP_
