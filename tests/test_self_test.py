@@ -98,10 +98,7 @@ def test_dbt_stores_a_query_that_is_too_long_for_a_view_as_a_table(cli, penguin_
     (tmp_path / "seeds/birds.csv").write_text(PENGUINS.read_text())
     assert cli("export", penguin_file, "--to", "dbt", "--table", "birds", "-o", ".").status == 0
     done = dbt_build(tmp_path)
-    assert done.returncode == 0, done.stdout
-    with duckdb.connect(tmp_path / "shop.duckdb") as database:
-        kinds = database.sql("SELECT table_type FROM information_schema.tables WHERE table_name = 'model'")
-        assert kinds.fetchall() == [("BASE TABLE",)]
+    assert (done.returncode, "OK created sql table model main.model" in done.stdout) == (0, True), done.stdout
 
 
 def test_a_users_own_dbt_model_is_not_replaced(cli, penguin_file, tmp_path):

@@ -69,11 +69,12 @@ def test_a_query_too_long_for_a_bigquery_view_is_refused_as_one_and_is_a_table_i
         assert (b"{{ config(materialized='table') }}" in files["models/m.sql"]) == is_table
 
 
-def test_duckdb_keeps_the_stages_apart_under_a_group_by():
+def test_duckdb_keeps_the_stages_apart_between_a_join_and_a_group_by():
     """Otherwise the plan grows with the product of the layers' widths."""
     model = mlp(8, 5, 5, encoding=Encoding((Column.category("x", tuple("abcdefgh"), 9),), 127))
     database = duckdb.connect()
-    database.sql("CREATE TABLE data AS SELECT unnest(['a', ' b', 'z', NULL]) AS x")
+    database.sql("CREATE TABLE a AS SELECT unnest(['a', ' b', 'z', NULL]) AS x, unnest([1, 2, 3, 3]) AS id")
+    database.sql("CREATE VIEW data AS SELECT x FROM a JOIN range(3) AS b (id) USING (id)")
     query = to_sql(model, "duckdb")
     grouped = f"SELECT prediction, count(*) FROM ({query}) GROUP BY prediction"
     alone, under = (len(database.sql(f"EXPLAIN (FORMAT JSON) {sql}").fetchall()[0][1]) for sql in (query, grouped))

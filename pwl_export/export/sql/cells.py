@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pwl_export.export.names import slug
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.stages import REAL, TEXT, Scope
-from pwl_export.export.sql.syntax import SPACE, case
+from pwl_export.export.sql.syntax import case
 from pwl_export.model import Levels, Model
 
 _FEW_TESTS = 8  # in one value, for an engine that limits its size
@@ -64,7 +64,7 @@ def _word(levels: Levels, x: str, dialect: Dialect, scope: Scope) -> str:
     trimmed = scope.call("trimmed", dialect.trimmed, x)
     if not untrimmed:
         return trimmed
-    is_level = f"{dialect.exact_text(x)}{SPACE}IN ({dialect.strings(untrimmed)})"
+    is_level = dialect.is_among(dialect.exact_text(x), untrimmed)
     return case([(is_level, dialect.searchable(x))], trimmed)
 
 

@@ -46,7 +46,6 @@ class Query:
     def over(self, source: str) -> str:
         dialect = self._dialect
         results = [Value(name if name == "prediction" else dialect.alias(name), sql) for name, sql, _ in self.results]
-        results[0] = results[0]._replace(sql=dialect.fenced(results[0].sql))
         return render(
             f"sql/{dialect.template}.sql.j2",
             dialect=dialect,

@@ -64,9 +64,9 @@ json_each((
           AND SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10) >= '0001'
           AND date(SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10), '+0 days')
           IS SUBSTR(TRIM(pwl_row.`applied`, pwl_spaces), 1, 10))
-          AND LOWER(IIF(pwl_row.`applied` < '', pwl_row.`applied`,
-          TRIM(pwl_row.`applied`, pwl_spaces))) NOT IN ('', '?', 'na', 'n/a', '#n/a', '<na>', 'nan',
-          'null', '\n', 'none', '-', '--', '.', '-nan') THEN 1
+          AND NOT (LOWER(IIF(pwl_row.`applied` < '', pwl_row.`applied`,
+          TRIM(pwl_row.`applied`, pwl_spaces))) IN ('', '?', 'na', 'n/a', '#n/a', '<na>', 'nan',
+          'null', '\n', 'none', '-', '--', '.', '-nan')) THEN 1
         WHEN pwl_row.`income` >= '' AND TRIM(pwl_row.`income`, pwl_spaces) > CAST(9e999 AS REAL)
           AND LOWER(TRIM(pwl_row.`income`, pwl_spaces)) NOT IN ('', '?', 'na', 'n/a', '#n/a',
           '<na>', 'nan', 'null', '\n', 'none', '-', '--', '.', '-nan', '-nan(ind)') THEN 1

@@ -75,7 +75,7 @@ class Dialect(Grammar):
     # Categories, where `x` has been trimmed
 
     def is_text_gap(self, x: str) -> str:
-        return f"{x} IS NULL{SPACE}OR {self.lower_text(x)}{SPACE}IN ({self.strings(GAP_WORDS)})"
+        return f"{x} IS NULL{SPACE}OR {self.is_among(self.lower_text(x), GAP_WORDS)}"
 
     def number_spelt(self, x: str) -> str:
         """The value that the text spells as a plain number, true or false, and NULL for any other."""
@@ -165,7 +165,7 @@ class Dialect(Grammar):
         text = self.date_text(x)
         tests = [f"NOT {self.holds_dates(x)}"] if self.holds_dates(x) else []
         tests.append(f"NOT ({self._spells_date(text)})")
-        tests.append(f"{self.lower_text(self.trimmed(text))}{SPACE}NOT IN ({self.strings(NUMERIC_GAP_WORDS)})")
+        tests.append(f"NOT ({self.is_among(self.lower_text(self.trimmed(text)), NUMERIC_GAP_WORDS)})")
         return f"{SPACE}AND ".join(tests)
 
     def days(self, x: str) -> str:

@@ -1,5 +1,7 @@
 """DuckDB."""
 
+from collections.abc import Iterable
+
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE
 
@@ -8,9 +10,13 @@ class DuckDB(Dialect):
     name, title = "duckdb", "DuckDB"
     max_bytes = 3_000_000
 
-    def fenced(self, sql: str) -> str:
-        """Between a join and a GROUP BY, DuckDB 2.0 writes each value out at every use, which fills the memory."""
-        return f"UNNEST([{sql}])"
+    def unless(self, doubts: list[str], sql: str) -> str:
+        """Between a join and a GROUP BY, DuckDB 2.0 writes each value out at every use, unless one is volatile."""
+        return super().unless(["random() < 0 /* never, but it keeps the stages apart */", *doubts], sql)
+
+    def is_among(self, text: str, words: Iterable[str]) -> str:
+        """Each long IN would become a join, and DuckDB 1.1 takes minutes to plan a few of them."""
+        return f"list_contains([{self.strings(words)}],{SPACE}{text})"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) ~ '(?s)VARCHAR.*|ENUM.*'"

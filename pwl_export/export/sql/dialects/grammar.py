@@ -82,6 +82,9 @@ class Grammar:
     def strings(self, texts: Iterable[str]) -> str:
         return listed(map(self.string, texts))
 
+    def is_among(self, text: str, words: Iterable[str]) -> str:
+        return f"{text}{SPACE}IN ({self.strings(words)})"
+
     def pattern(self, pieces: Iterable[str]) -> str:
         """A regular expression. A long one is parted between its pieces, so that it fits the lines."""
         lines: list[str] = []
@@ -120,10 +123,6 @@ class Grammar:
     def unless(self, doubts: list[str], sql: str) -> str:
         """One of a query's results, or NULL if any of these tests holds."""
         return case([(doubt, "NULL") for doubt in doubts], sql)
-
-    def fenced(self, sql: str) -> str:
-        """The class, in a form that keeps the planner from merging the stages into a query around them."""
-        return sql
 
     def whole(self, sql: str) -> str:
         """An integer that a stage names."""
