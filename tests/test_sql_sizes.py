@@ -5,22 +5,23 @@ from itertools import pairwise
 import duckdb
 import numpy as np
 import pytest
+from conftest import LOANS, ROOT
 from engines import on
 from models import binary, numbers, random_forest
 
-from pwl_export import InputError, to_sql
+from pwl_export import InputError, load, to_sql
 from pwl_export.export.dbt import project_files
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.export.sql.syntax import count_nodes
-from pwl_export.model import Column, Encoding, Layer, Model, Planes, Regions
+from pwl_export.model import Layer, Model, Planes, Regions
 from pwl_export.verify.probes import probe_rows
 
 pytestmark = pytest.mark.usefixtures("spread_of_probes")
 
 
-def mlp(*widths, encoding=None):
+def mlp(*widths):
     rng = np.random.default_rng(0)
 
     def planes(rows, inputs):
@@ -28,7 +29,7 @@ def mlp(*widths, encoding=None):
 
     layers = tuple(Layer(planes(rows, inputs), 7, 0, 255) for inputs, rows in pairwise(widths))
     rule = Regions.argmax(np.arange(3), planes(3, widths[-1]))
-    return Model(encoding or numbers(widths[0], limit=127), rule, ("a", "b", "c"), layers)
+    return Model(numbers(widths[0], limit=127), rule, ("a", "b", "c"), layers)
 
 
 @on("clickhouse")
@@ -70,12 +71,12 @@ def test_a_query_too_long_for_a_bigquery_view_is_refused_as_one_and_is_a_table_i
 
 
 def test_duckdb_keeps_the_stages_apart_between_a_join_and_a_group_by():
-    """Otherwise the plan grows with the product of the layers' widths."""
-    model = mlp(8, 5, 5, encoding=Encoding((Column.category("x", tuple("abcdefgh"), 9),), 127))
+    """Otherwise each cut is written out at every use of its column, and the plan of a booster fills the memory."""
     database = duckdb.connect()
-    database.sql("CREATE TABLE a AS SELECT unnest(['a', ' b', 'z', NULL]) AS x, unnest([1, 2, 3, 3]) AS id")
-    database.sql("CREATE VIEW data AS SELECT x FROM a JOIN range(3) AS b (id) USING (id)")
-    query = to_sql(model, "duckdb")
+    database.read_csv(str(LOANS)).create("loans")
+    database.sql("CREATE TABLE chosen AS SELECT loan_id FROM loans LIMIT 300")
+    database.sql("CREATE VIEW data AS SELECT * FROM loans JOIN chosen USING (loan_id)")
+    query = to_sql(load(ROOT / "tests/samples/v2/loans.model.json"), "duckdb")
     grouped = f"SELECT prediction, count(*) FROM ({query}) GROUP BY prediction"
-    alone, under = (len(database.sql(f"EXPLAIN (FORMAT JSON) {sql}").fetchall()[0][1]) for sql in (query, grouped))
-    assert under < 2 * alone
+    [(_, plan)] = database.sql(f"EXPLAIN (FORMAT JSON) {grouped}").fetchall()
+    assert query.count("26300") == 1 >= plan.count("26300")
