@@ -55,7 +55,10 @@ def test_a_group_stays_on_one_side(cli):
     """Each subject has a signature and a random class, so only a leak can predict it."""
     rng, subject = np.random.default_rng(0), np.arange(300) // 10
     frame = pd.DataFrame(rng.normal(size=(30, 40))[subject] + rng.normal(0, 0.1, (300, 40))).add_prefix("x")
-    frame.assign(who=subject, y=subject % 2).to_csv("a.csv", index=False)
+    frame = frame.assign(who=subject, y=subject % 2)
+    frame.to_csv("a.csv", index=False)
+    assert accuracy(cli("build", "a.csv", "--label", "y", "--ignore", "who", *QUICK)) < 75  # their order shows them
+    frame.sample(frac=1, random_state=0).to_csv("a.csv", index=False)
     assert accuracy(cli("build", "a.csv", "--label", "y", "--ignore", "who", *QUICK)) > 99
     assert accuracy(cli("build", "a.csv", "--label", "y", "--group", "who", *QUICK)) < 75
 
