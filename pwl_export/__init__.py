@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pwl_export.building import build as build
+    from pwl_export.deploy import to_arduino as to_arduino
+    from pwl_export.deploy import to_dbt as to_dbt
+    from pwl_export.deploy import to_sql as to_sql
     from pwl_export.errors import InputError as InputError
     from pwl_export.errors import Notice as Notice
     from pwl_export.export.c import flash_bytes as flash_bytes
     from pwl_export.export.c import to_c as to_c
     from pwl_export.export.onnx import to_onnx as to_onnx
-    from pwl_export.export.sql import to_sql as to_sql
     from pwl_export.importing import distil as distil
     from pwl_export.importing import from_sklearn as from_sklearn
     from pwl_export.importing import import_model as import_model
-    from pwl_export.job import build as build
     from pwl_export.model import Model as Model
     from pwl_export.model import load as load
     from pwl_export.train.auto import AutoClassifier as AutoClassifier
@@ -49,15 +51,17 @@ _HOMES = {
     "ObliqueTreeClassifier": "train.trees",
     "SparseTreeClassifier": "train.trees",
     "WindowClassifier": "train.windows",
-    "build": "job",
+    "build": "building",
     "distil": "importing",
     "import_model": "importing",
     "flash_bytes": "export.c",
     "from_sklearn": "importing",
     "load": "model",
+    "to_arduino": "deploy",
     "to_c": "export.c",
+    "to_dbt": "deploy",
     "to_onnx": "export.onnx",
-    "to_sql": "export.sql",
+    "to_sql": "deploy",
     "verify_exports": "verify",
 }
 __all__ = list(_HOMES)

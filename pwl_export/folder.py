@@ -29,7 +29,8 @@ def write_exports(folder: Path, files: Mapping[str, bytes], force: bool, outdate
 class Folder:
     """The main job's folder.
 
-    `report.html` is about the latest model. The report of an earlier one becomes `NAME.report.html`.
+    `report.html` is about the latest model. The report of an earlier one becomes `NAME.report.html`. A new
+    model waits in `unfinished` until its exports are ready, so that `NAME.json` always matches the files beside it.
     """
 
     def __init__(self, path: Path, name: str, force: bool, dialect: str | None = None) -> None:
@@ -43,14 +44,20 @@ class Folder:
             if target:
                 self.paths[target] = self._exports[target]
         self.paths["report"] = path / "report.html"
+        self.unfinished = path / f"{name}.unfinished.json"
 
     def check(self) -> None:
         """Refuse what can be refused before training."""
         kinds = {"model": Kind.MODEL, "report": Kind.REPORT}
         for key, path in self.paths.items():
             check_replaceable(path, kinds.get(key, Kind.EXPORT), self._force, make_folders=True)
+        check_replaceable(self.unfinished, Kind.MODEL, self._force, make_folders=True)
         for path in self._earlier_report():
             check_replaceable(path, Kind.REPORT, self._force, make_folders=True)
+
+    def save_unfinished(self, model_file: bytes) -> None:
+        """Keep a model that has just been trained, in case a later step is interrupted."""
+        write_all({self.unfinished: model_file}, make_folders=True)
 
     def write(self, contents: Mapping[str, bytes], fingerprint: str) -> None:
         """Write all the files at once, and remove those that were made from another model of this name."""
@@ -59,7 +66,8 @@ class Folder:
         files = {self.paths[key]: content for key, content in contents.items()}
         others = [self._path / (self.name + suffix) for suffix in _OTHER_SUFFIXES]
         earlier = [path for path in (*self._exports.values(), *others) if path.is_file()]
-        _replace(moved | files, [path for path in earlier if fingerprint.encode() not in path.read_bytes()])
+        outdated = [path for path in earlier if fingerprint.encode() not in path.read_bytes()]
+        _replace({**moved, **files, self.unfinished: None}, outdated)
         for path in moved:
             notify(f"the report of the earlier model is now {path}")
 
@@ -74,7 +82,7 @@ class Folder:
         return {self._path / f"{name}.report.html": report.read_bytes()}
 
 
-def _replace(contents: Mapping[Path, bytes], outdated: Iterable[Path]) -> None:
+def _replace(contents: Mapping[Path, bytes | None], outdated: Iterable[Path]) -> None:
     removed = [path for path in outdated if path not in contents and kind_of(path) in (Kind.EXPORT, Kind.REPORT)]
     write_all({**dict.fromkeys(removed), **contents}, make_folders=True)
     for path in removed:

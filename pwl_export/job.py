@@ -1,31 +1,27 @@
-"""The main job: fit, assess, export, check and report."""
+"""The main job, which the command and Python share: fit, assess, export, check and report."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
-from pwl_export.errors import InputError, notify, require
+from pwl_export.errors import InputError, notify, recorded_notes, require
 from pwl_export.folder import Folder
-from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
-from pwl_export.model import Frame, Label, Model
+from pwl_export.model import Frame, Model
 from pwl_export.model.fileformat import dumps
 from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
-from pwl_export.report.accuracy import accuracy_lines, for_terminal
+from pwl_export.report.accuracy import accuracy_figures, accuracy_lines, for_terminal
 from pwl_export.report.figures import drawn
 from pwl_export.report.page import page
 from pwl_export.report.picture import picture
 from pwl_export.report.signals import assess_windows, signals_figure
-from pwl_export.report.summary import training_lines
+from pwl_export.report.summary import facts, training_lines
 from pwl_export.serving import Serving
 from pwl_export.train.assess import Assessment, assess, assess_imported, fold_models, repeated_rows
-from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.neighbours import groups_for_splits
 from pwl_export.train.windows import WindowClassifier
@@ -37,68 +33,32 @@ _FEWEST_WINDOWS = 500  # to hold out
 
 @dataclass(frozen=True, repr=False)
 class Built:
-    """What `build` made. Printing it gives what the command prints."""
+    """What `build` made. Printing it gives what the command prints, and `as_dict` what it prints with --json."""
 
     model: Model
     checks: Report
     summary: str
+    assessment: Assessment | None
+    findings: tuple[str, ...]
+    files: dict[str, Path]
 
     @property
     def passed(self) -> bool:
         """Whether no export disagreed with Python. `checks.passed` also asks that every one could be run here."""
         return not self.checks.failed
 
+    def as_dict(self) -> dict[str, Any]:
+        """Return the figures, the notes, the model's facts, the checks and the files as plain values."""
+        return accuracy_figures(self.assessment) | {
+            "findings": list(self.findings),
+            "passed": self.passed,
+            "model": facts(self.model),
+            "checks": self.checks.as_dict()["results"],
+            "files": {kind: str(path) for kind, path in self.files.items()},
+        }
+
     def __repr__(self) -> str:
         return self.summary
-
-
-def build(
-    X: Any,
-    y: Any,
-    out: str | os.PathLike[str],
-    *,
-    estimator: PlaneClassifier | None = None,
-    source: Any = None,
-    name: str = "model",
-    groups: Any = None,
-    force: bool = False,
-    proba: bool = False,
-    classes: Sequence[Label] | None = None,
-    missing_value: float | None = None,
-) -> Built:
-    """Train on X and y, and write the model, its checked exports and a report to the folder `out`.
-
-    `estimator` is one of this package's, and defaults to `AutoClassifier()`; a copy of it is fitted. `source` is a
-    model trained elsewhere, or its file, to import instead, and y may then be None. `force` replaces files there that
-    pwl-export did not write. `proba` adds probabilities to the ONNX graph and the SQL. `classes` and `missing_value`
-    describe a source, as in `import_model`. Without `classes`, y settles the order of classes that it only numbers.
-    """
-    require(
-        source is not None or (classes is None and missing_value is None),
-        "classes and missing_value describe a source, and there is none",
-    )
-    require(estimator is None or source is None, "give an estimator to train or a source to import, not both")
-    require(
-        isinstance(estimator, PlaneClassifier | None),
-        f"estimator must be one of pwl_export's; fit a {type(estimator).__name__} yourself and pass it as source",
-    )
-    folder = Folder(Path(out), name, force)
-    folder.check()
-    job = Job(folder, "a table in Python", lambda _: None, Serving(proba))
-    if source is not None:
-        read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
-        model, labelled = import_with_labels(source, X, read_labelled, classes=classes, missing_value=missing_value)
-        if labelled is None:
-            return job.deliver(model, model.encoding.frame(X, model.used_columns), None)
-        if not model.calibration:
-            model = recalibrated(model, *labelled)
-        return job.deliver(model, *labelled)
-    estimator = AutoClassifier() if estimator is None else clone(estimator)
-    if isinstance(estimator, WindowClassifier):
-        return job.train_on_windows(estimator, estimator._examples(X, y, groups))
-    rows, labels, categorical = estimator._table(X, y)
-    estimator.categorical = sorted(categorical)
-    return job.train(estimator, rows, labels, None if groups is None else np.asarray(groups))
 
 
 class TestRows(NamedTuple):
@@ -112,12 +72,30 @@ class Job:
     def __init__(self, folder: Folder, title: str, say: Callable[[str], None], serving: Serving) -> None:
         self._folder, self._title, self._say, self._serving = folder, title, say, serving
         self._said: list[str] = []
+        self._notes: list[str] = []
+        self._is_model_saved = False
+
+    @contextmanager
+    def running(self, has_windows: bool) -> Iterator[None]:
+        """Enclose the whole job, from the reading of its data on. What can be refused is refused first."""
+        require(
+            not (has_windows and self._serving.names_sql),
+            "a window model has no SQL, so it takes no dialect, table or other option of the query",
+        )
+        self._folder.check()
+        try:
+            with recorded_notes(self._notes):
+                yield
+        finally:
+            if self._is_model_saved and self._folder.unfinished.exists():
+                notify(f"the build did not finish, but its model is saved as {self._folder.unfinished}")
 
     def train(
         self, estimator: PlaneClassifier, rows: Frame, labels: Array, groups: Array | None, test: TestRows | None = None
     ) -> Built:
         groups = groups_for_splits(rows, labels, groups)
         model = estimator.fit(rows, labels, groups=groups).model_
+        self._accept(model)
         self._tell(for_terminal(lines := training_lines(estimator, rows)))
         found = (
             _tested(model, rows, labels, test)
@@ -130,6 +108,7 @@ class Job:
     def train_on_windows(self, estimator: WindowClassifier, examples: Examples, test: TestRows | None = None) -> Built:
         windows, labels, groups = examples.windows, examples.labels, examples.groups
         model = estimator.fit(windows, labels, groups=groups).model_
+        self._accept(model)
         self._tell(for_terminal(lines := training_lines(estimator, windows)))
         if test:
             held, truth = test.read(model)
@@ -148,14 +127,18 @@ class Job:
 
     def deliver(self, model: Model, rows: Frame, labels: Array | None, test: TestRows | None = None) -> Built:
         """For a model that was trained elsewhere, on rows that these may well include."""
-        if self._serving.proba:
-            model.calibrated()
+        self._accept(model)
         self._tell(for_terminal(training_lines(model, rows)))
         found = None
         if labels is not None:
             found = _tested(model, rows, labels, test) if test else assess_imported(model, rows, labels, self._title)
             self._tell(for_terminal(accuracy_lines(found)))
         return self._export(model, rows, picture(model, rows, labels, "svg"), found)
+
+    def _accept(self, model: Model) -> None:
+        self._folder.save_unfinished(dumps(model).encode())
+        self._is_model_saved = True
+        self._serving.require_fit(model)
 
     def _export(
         self, model: Model, rows: Any, svg: bytes, found: Assessment | None, decision: str | None = None
@@ -176,7 +159,8 @@ class Job:
         )
         self._folder.write(contents | {"report": report}, model.fingerprint)
         self._tell(f"Wrote     {', '.join(str(paths[kind]) for kind in contents)}\nReport    {paths['report']}")
-        return Built(model, checks, "\n".join(self._said))
+        written = {kind: paths[kind] for kind in (*contents, "report")}
+        return Built(model, checks, "\n".join(self._said), found, tuple(self._notes), written)
 
     def _tell(self, text: str) -> None:
         self._said.append(text)

@@ -113,6 +113,9 @@ def test_help_loads_nothing_heavy():
 
 def test_help_groups_the_options_by_purpose(cli):
     sections = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", cli("build", "--help").out, re.MULTILINE))
+    assert next(iter(sections)) == "Main options"
+    assert "--label" in sections["Main options"]
+    assert len(re.findall("^  -", sections["Main options"], re.MULTILINE)) < 10
     assert "--window" in sections["Recordings"]
     assert "--budget" in sections["Limits on the model"]
     assert all(line.startswith(("  -", "   ")) for line in sections["Options"].splitlines())

@@ -25,7 +25,9 @@ def files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("name", ["model.h", "model.json", "model.onnx", "model.sql", "report.html"])
+@pytest.mark.parametrize(
+    "name", ["model.h", "model.json", "model.onnx", "model.sql", "report.html", "model.unfinished.json"]
+)
 def test_the_users_own_file_is_not_replaced(name, cli, tmp_path, monkeypatch):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / name).write_text("/* Mine, though it mentions pwl-export. */")
@@ -81,9 +83,17 @@ def test_a_signal_leaves_the_old_build_or_the_new(number, cli, tmp_path, monkeyp
     before = files(tmp_path / "out")
     with monkeypatch.context() as patch:
         patch.setattr("pwl_export.job.picture", interrupting(print))
-        assert cli(*BUILD, "--bits", 16).status == 128 + number
-    assert files(tmp_path / "out") == before
-    monkeypatch.setattr(Path, "replace", interrupting(Path.replace))
+        done = cli(*BUILD, "--bits", 16)
+    assert (done.status, "saved as out/model.unfinished.json" in done.err) == (128 + number, True)
+    assert load(tmp_path / "out/model.unfinished.json").rule.bits == 16
+    assert files(tmp_path / "out").items() > before.items()
+    assert files(tmp_path / "out").keys() - before.keys() == {"model.unfinished.json"}
+
+    def picture_and_then_interrupted_writes(*_):
+        monkeypatch.setattr(Path, "replace", interrupting(Path.replace))
+        return b""
+
+    monkeypatch.setattr("pwl_export.job.picture", picture_and_then_interrupted_writes)
     assert cli(*BUILD, "--bits", 16).status == 128 + number
     after = files(tmp_path / "out")
     assert after.keys() == before.keys()

@@ -1,6 +1,8 @@
 """`build`: the main job."""
 
+import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +17,16 @@ from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
-    from pwl_export.job import Job
+    from pwl_export.job import Built, Job
     from pwl_export.model import Model
     from pwl_export.tables import Origin
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, main_options=("out", "label", "budget", "source", "window", "dialect", "test"))
 @click.option("-o", "--out", required=True, type=shared.PATH, help="The folder to write to.")
 @shared.name
 @click.option("--force", is_flag=True, help="Replace files there that pwl-export did not write.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
 @click.option(
     "--test", type=shared.PATH, metavar="FILE", help="Measure accuracy on these rows, which are never trained on."
 )
@@ -35,6 +38,9 @@ if TYPE_CHECKING:
     shared.table,
     shared.schema,
     shared.catalog,
+    shared.keep,
+    shared.reasons,
+    shared.view,
 )
 @under(
     "A model that is already trained",
@@ -45,34 +51,51 @@ if TYPE_CHECKING:
 @training
 @shared.reading
 def build(
-    data: "Origin", out: Path, name: str, force: bool, test: Path | None, source: Path | None, **options: Any
+    data: "Origin",
+    out: Path,
+    name: str,
+    force: bool,
+    as_json: bool,
+    test: Path | None,
+    source: Path | None,
+    **options: Any,
 ) -> int:
     """Train or import, estimate accuracy, export to C, ONNX and SQL, check each export, and write a report."""
     from pwl_export.folder import Folder
-    from pwl_export.job import Job, TestRows
+    from pwl_export.job import Job
     from pwl_export.serving import Serving
-    from pwl_export.tables import Query, ReadOptions, read_labelled, require_columns
+    from pwl_export.tables import Query
 
     require(out is not STANDARD_STREAM, "build writes several files, so --out must be a folder")
     require(test is not STANDARD_STREAM, "--test must be a file, since it is read twice")
     is_same = test and (file := shared.file_of(data)) and test.samefile(file)
     require(not is_same, "the test file is the training file, so it would prove nothing")
     folder = Folder(out, name, force, options["dialect"])
-    shared.refuse_overwriting([data, test, source], folder.paths.values())
-    folder.check()
+    shared.refuse_overwriting([data, test, source], [*folder.paths.values(), folder.unfinished])
 
     serving = shared.take(Serving, options)
-    require(not (options["window"] and serving.names_sql), "a window model has no SQL, so it takes no dialect or table")
     if isinstance(data, Query) and not data.file and data.engine == serving.dialect:
         serving = replace(serving, url=data.where)
-    job = Job(folder, "standard input" if data is STANDARD_STREAM else data.name, click.echo, serving)
-    if source:
-        return _deliver(job, source, data, test, options)
-    require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
-    require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
+    title = "standard input" if data is STANDARD_STREAM else data.name
+    job = Job(folder, title, partial(click.echo, err=as_json), serving)
+    with job.running(has_windows=bool(options["window"])):
+        if source:
+            built = _deliver(job, source, data, test, options)
+        else:
+            require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
+            require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
+            train = _on_windows if is_windowed(options) else _on_rows
+            built = train(job, data, test, options)
+    if as_json:
+        click.echo(json.dumps(built.as_dict(), indent=2))
+    return 0 if built.passed else 1
+
+
+def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
+    from pwl_export.job import TestRows
+    from pwl_export.tables import ReadOptions, read_labelled, require_columns
+
     label, reading = options["label"], shared.take(ReadOptions, dict(options))
-    if is_windowed(options):
-        return _on_windows(job, data, test, options)
     table, test_rows = read_table(data, options), None
     if test:
         require_columns(test, [label, *table.features.columns], reading)
@@ -80,11 +103,10 @@ def build(
             test.name, lambda model: read_labelled(test, model, label, reading, range(len(model.features)))
         )
     estimator = make_estimator(table.labels, table.categorical, **options)
-    built = job.train(estimator, table.features, table.labels, table.groups, test_rows)
-    return int(built.checks.failed)
+    return job.train(estimator, table.features, table.labels, table.groups, test_rows)
 
 
-def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> int:
+def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
     from pwl_export.job import TestRows
     from pwl_export.tables import ReadOptions, require_columns
     from pwl_export.tables.recordings import read_labelled_samples
@@ -93,7 +115,7 @@ def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str
     label, recording, reading = options["label"], options["recording"], shared.take(ReadOptions, dict(options))
     estimator, examples = read_examples(data, options)
     if not test:
-        return int(job.train_on_windows(estimator, examples).checks.failed)
+        return job.train_on_windows(estimator, examples)
     require_columns(test, [label, *examples.windows.recordings.channels, *filter(None, [recording])], reading)
 
     def read(model: "Model") -> Any:
@@ -101,10 +123,10 @@ def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str
         samples = read_labelled_samples(test, model, label, recording, reading)
         return labelled_windows(samples, model.window.length, model.window.hop)
 
-    return int(job.train_on_windows(estimator, examples, TestRows(test.name, read)).checks.failed)
+    return job.train_on_windows(estimator, examples, TestRows(test.name, read))
 
 
-def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, options: dict[str, Any]) -> int:
+def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
     from pwl_export.job import TestRows
     from pwl_export.tables import ReadOptions, read_labelled
 
@@ -119,4 +141,4 @@ def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, option
     test_rows = (
         TestRows(test.name, lambda model: read_labelled(test, model, label, reading, everything)) if test else None
     )
-    return int(job.deliver(model, rows, labels, test_rows).checks.failed)
+    return job.deliver(model, rows, labels, test_rows)

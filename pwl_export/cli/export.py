@@ -8,7 +8,7 @@ import click
 from pwl_export.cli import options as shared
 from pwl_export.cli.help import Command, under
 from pwl_export.errors import require
-from pwl_export.files import STANDARD_STREAM, write_all
+from pwl_export.files import write_all
 from pwl_export.ownership import Kind, check_replaceable
 
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ _OPTIONS = {
 )
 @under(
     "The columns that SQL gives",
-    click.option(
-        "--keep", metavar="COLS", callback=shared.comma_list, help="The table's own to pass through.  [default: all]"
-    ),
+    shared.keep,
     click.option("--column", metavar="NAME", help="What to call the class.  [default: prediction]"),
     click.option("--scores", is_flag=True, default=None, help="Add each class's score."),
     click.option("--margin", is_flag=True, default=None, help="Add the winner's lead."),
@@ -69,7 +67,7 @@ _OPTIONS = {
 )
 @under(
     "Other forms of SQL",
-    click.option("--view", metavar="NAME", help="Wrap the query in CREATE VIEW."),
+    shared.view,
     click.option("--expression", is_flag=True, default=None, help="Write one CASE expression instead of a query."),
     click.option(
         "--self-test", is_flag=True, default=None, help="Write a query that checks the engine, and needs no table."
@@ -77,21 +75,17 @@ _OPTIONS = {
 )
 def export(model_file: Path, to: str, output: Path, name: str, force: bool, **options: Any) -> None:
     """Write MODEL as a C header, a library for Arduino, PlatformIO and ESP-IDF, an ONNX graph, SQL or a dbt model."""
-    from pwl_export.export.c import library
-    from pwl_export.folder import write_exports
-    from pwl_export.model import load
+    import pwl_export
 
     given = {key: value for key, value in options.items() if value is not None}
     for key in given:
         require(key in _OPTIONS[to], f"{shared.flag(key)} does not apply to --to {to}")
     shared.refuse_overwriting([model_file], [output])
-    model = load(model_file)
-    is_zip = output.suffix.lower() == ".zip" or output is STANDARD_STREAM
+    model = pwl_export.load(model_file)
     if to == "dbt":
-        require(output is not STANDARD_STREAM, "--to dbt writes several files, so --out must be a folder")
-        write_exports(output, _dbt_files(model, name, given), force)
-    elif to == "arduino" and not is_zip:
-        write_exports(output, library.library_files(model, name, **given), force, outdated=library.SKETCHES)
+        pwl_export.to_dbt(model, output, name, force=force, **given)
+    elif to == "arduino":
+        pwl_export.to_arduino(model, output, name, force=force, **given)
     else:
         check_replaceable(output, Kind.EXPORT, force)
         write_all({output: _content(model, to, name, given)})
@@ -99,36 +93,12 @@ def export(model_file: Path, to: str, output: Path, name: str, force: bool, **op
 
 def _content(model: "Model", to: str, name: str, given: dict[str, Any]) -> bytes:
     import pwl_export
-    from pwl_export.export.c import library
     from pwl_export.export.onnx.runtimes import tell_runtimes
 
-    if to == "arduino":
-        return library.zipped(library.library_files(model, name, **given), name)
     if to == "onnx":
-        tell_runtimes(graph := pwl_export.to_onnx(model, name, **given))
+        graph = pwl_export.to_onnx(model, name, **given)
+        tell_runtimes(graph)
         return bytes(graph.SerializeToString())
-    if given.get("self_test"):
-        return _self_test(model, given).encode()
-    return (pwl_export.to_c(model, name, **given) if to == "c" else pwl_export.to_sql(model, **given)).encode()
-
-
-def _self_test(model: "Model", given: dict[str, Any]) -> str:
-    """It takes the export's own options, of which those that name tables make no difference to it."""
-    from pwl_export.export.sql.dialects import find_dialect
-    from pwl_export.export.sql.query import Form, check_model
-    from pwl_export.export.sql.self_test import self_test
-    from pwl_export.verify.probes import probe_rows
-
-    require("expression" not in given, "--self-test checks the query, and cannot go with --expression")
-    check_model(model, dialect := find_dialect(given.get("dialect", "sqlite")))
-    return self_test(model, probe_rows(model), dialect, shared.take(Form, given))
-
-
-def _dbt_files(model: "Model", name: str, given: dict[str, Any]) -> dict[str, bytes]:
-    from pwl_export.export.dbt import project_files
-    from pwl_export.export.sql.dialects import find_dialect
-    from pwl_export.export.sql.query import Form, check_model
-    from pwl_export.verify.probes import probe_rows
-
-    check_model(model, dialect := find_dialect(given.pop("dialect", "duckdb")))
-    return project_files(model, probe_rows(model), name, dialect, shared.take(Form, given), **given)
+    if to == "c":
+        return pwl_export.to_c(model, name, **given).encode()
+    return pwl_export.to_sql(model, **given).encode()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _OF_WINDOWS = ("window", "hop", "recording", "smooth")
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, main_options=("output", "label", "budget", "method", "window"))
 @click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.force
 @shared.selecting

@@ -1,7 +1,7 @@
 """A command whose --help lists its options under headings."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -10,9 +10,18 @@ Function = Callable[..., Any]
 
 
 class Command(click.Command):
+    """`main_options` names the few options that most users need, which are listed first."""
+
+    def __init__(self, *arguments: Any, main_options: Sequence[str] = (), **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._main_options = main_options
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = defaultdict(list)
-        for param in self.get_params(ctx):
+        sections: dict[str, list[Any]] = defaultdict(list)
+        params = {param.name: param for param in self.get_params(ctx)}
+        for name in self._main_options:
+            sections["Main options"].append(params[name].get_help_record(ctx))
+        for param in params.values():
             if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 sections[getattr(param, "heading", "Options")].append(record)
         for heading, records in sections.items():

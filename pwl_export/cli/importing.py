@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ import click
 
 from pwl_export.cli import options as shared
 from pwl_export.cli.help import Command
-from pwl_export.errors import Notice, require
+from pwl_export.errors import require, silenced_notes
 from pwl_export.files import STANDARD_STREAM, reading
 
 if TYPE_CHECKING:
@@ -108,7 +107,7 @@ def _labelled(data: "Origin", label: str, options: "ReadOptions", model: "Model"
 
     classes = read_classes(data, label, options)
     # The model's classes may still be only numbers, and then the labels are rightly not among them.
-    with warnings.catch_warnings(action="ignore", category=Notice):
+    with silenced_notes():
         rows, words = read_labelled(data, model, label, options, range(len(model.features)))
     typed = {word: find_label(word, classes) for word in set(words.tolist())}
     labels = [word if typed[word] is None else typed[word] for word in words.tolist()]

@@ -159,3 +159,7 @@ optimize = click.option(
 table = click.option("--table", metavar="NAME", help="The table to score.  [default: data]")
 schema = click.option("--schema", metavar="NAME", help="The schema of the table.")
 catalog = click.option("--catalog", metavar="NAME", help="The catalog, database or project of that schema.")
+keep = click.option(
+    "--keep", metavar="COLS", callback=comma_list, help="The table's own columns to pass through.  [default: all]"
+)
+view = click.option("--view", metavar="NAME", help="Wrap the query in CREATE VIEW.")

@@ -99,9 +99,9 @@ def import_with_labels(
     return Imported(_finished(model, X, most_bytes), labelled)
 
 
-def labelled_in_memory(model: Model, X: Any, y: Any) -> Labelled:
-    """Return the rows of X that have a label in y."""
-    rows = model.encoding.frame(X, model.used_columns)
+def labelled_in_memory(model: Model, X: Any, y: Any, columns: Sequence[int] | None = None) -> Labelled:
+    """Return the rows of X that have a label in y, in these columns or else in those that the model reads."""
+    rows = model.encoding.frame(X, model.used_columns if columns is None else columns)
     labels = as_array(y)
     require(labels.shape == (len(rows),), f"y has shape {labels.shape}, but X has {len(rows):,} rows")
     known = np.flatnonzero([not is_missing(label) for label in labels.tolist()])

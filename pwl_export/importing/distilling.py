@@ -1,6 +1,5 @@
 """Teaching one of this package's own models to imitate any classifier."""
 
-import warnings
 from collections import Counter
 from dataclasses import replace
 from importlib import import_module
@@ -10,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
-from pwl_export.errors import require
+from pwl_export.errors import require, silenced_notes
 from pwl_export.model import Frame, Model, Origin, Profile
 from pwl_export.model.cells import as_text, is_missing
 from pwl_export.model.frame import Names, as_array, column_keys
@@ -54,7 +53,7 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
     for name in rows.columns:
         if name in student.categorical or rows[name].dtype == object:
             made[name] = _without_lone_levels(made[name], rows[name][learned])
-    with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
+    with silenced_notes():  # they would be about made-up rows
         model = student.fit(Frame(made), classes[label], chances[row, label], groups=parents[row]).model_
     given = np.array(model.classes)[model.predict_index(rows.take(held))]
     is_same = (given == classes[held_chances.argmax(axis=1)]) & held_chances.any(axis=1)
@@ -152,7 +151,7 @@ def _answers(teacher: Any, X: Any) -> tuple[Array, Array]:
         return np.array(teacher.classes), np.where(winners[:, None] >= 0, shares, 0)
     if hasattr(teacher, "save_raw"):  # XGBoost's booster takes only its own kind of matrix
         X = import_module("xgboost").DMatrix(X, enable_categorical=True)
-    with warnings.catch_warnings(action="ignore"):
+    with silenced_notes():
         has_chances = teacher.calibration if isinstance(teacher, Model) else hasattr(teacher, "predict_proba")
         chances: Any = np.asarray(teacher.predict_proba(X), dtype=np.float64) if has_chances else None
         labels: Any = np.asarray(teacher.predict(X)) if hasattr(teacher, "predict") else None

@@ -1,6 +1,7 @@
 """An estimate of accuracy, in words."""
 
 import textwrap
+from statistics import fmean
 from typing import Any
 
 from pwl_export.report.document import named
@@ -46,6 +47,34 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
         "Chances": f"of {label} average {focus.chances.mean():.1%}, and {focus.truth.mean():.1%} of the rows are; "
         f"the calibration error is {100 * focus.calibration_error:.1f} points",
     }
+
+
+def accuracy_figures(found: Assessment | None) -> dict[str, Any]:
+    """Return the same figures as plain values, with shares from 0 to 1.
+
+    Recall and precision are those of the class that the AUC is about, or else their means over the classes.
+    """
+    if found is None:
+        return {"split": "no rows were held out"}
+    kind = "held-out" if found.is_held_out else "labelled"
+    figures: dict[str, Any] = {
+        "accuracy": found.accuracy,
+        "interval": list(found.interval),
+        "baseline": found.baseline,
+        "split": f"{found.rows:,} {kind} {found.unit} ({found.method})",
+    }
+    for name, shares in (("recall", found.recalls), ("precision", found.precisions)):
+        if not (found.rankings and found.is_about_one):
+            figures[name] = fmean(shares.values()) if shares else None
+        elif found.focus.label in shares:
+            figures[name] = float(shares[found.focus.label])
+        else:
+            figures[name] = None
+        figures[f"{name}_by_class"] = {label: float(share) for label, share in shares.items()}
+    if found.rankings:
+        figures["auc"] = found.auc
+        figures["log_loss"] = found.log_loss
+    return figures
 
 
 def _by_class(shares: dict[str, float]) -> str:

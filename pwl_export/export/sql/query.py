@@ -26,6 +26,13 @@ class Form:
     proba: bool = False
     reasons: int = 0
 
+    @staticmethod
+    def of(
+        keep: Sequence[str] | None, column: str | None, scores: bool, margin: bool, proba: bool, reasons: int
+    ) -> "Form":
+        """Build a form from a caller's options, in which `keep` may be a single name."""
+        return Form([keep] if isinstance(keep, str) else keep, column, scores, margin, proba, reasons)
+
     @property
     def extras(self) -> list[str]:
         return [name for name in ("scores", "margin", "proba") if getattr(self, name)]

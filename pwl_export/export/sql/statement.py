@@ -31,15 +31,10 @@ def to_sql(
     reasons: int = 0,
     expression: bool = False,
 ) -> str:
-    """A SELECT over `table` that adds the column `prediction`, or with `expression` a lone CASE.
-
-    `schema` and `catalog` qualify the table. `keep` lists its columns to pass through, if not all. `view` wraps the
-    query in CREATE VIEW. `column` renames the prediction. `scores` and `proba` add a column for each class, and
-    `margin` the winner's lead. `reasons` adds that many columns, which name the columns that push a row furthest.
-    """
+    """Return the query, or the expression. The public `to_sql` describes the options."""
     model = as_model(model)
     engine, table = find_dialect(dialect).for_table(table)
-    form = Form([keep] if isinstance(keep, str) else keep, column, scores, margin, proba, reasons)
+    form = Form.of(keep, column, scores, margin, proba, reasons)
     if expression:
         is_plain = form == Form() and (schema, catalog, view) == (None,) * 3
         require(is_plain, "an expression is the prediction alone; the other options need the query")

@@ -1,0 +1,142 @@
+"""The exports that need more than one back end's text: SQL with its self-test, a dbt model and a firmware library."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pwl_export.errors import require
+from pwl_export.export import sql
+from pwl_export.export.c import library
+from pwl_export.export.dbt import project_files
+from pwl_export.export.sql.dialects import find_dialect
+from pwl_export.export.sql.query import Form, check_model
+from pwl_export.export.sql.self_test import self_test as self_test_query
+from pwl_export.files import STANDARD_STREAM, write_all
+from pwl_export.folder import write_exports
+from pwl_export.model import Model, as_model
+from pwl_export.ownership import Kind, check_replaceable
+from pwl_export.verify.probes import probe_rows
+
+
+def to_sql(
+    model: Model,
+    dialect: str = "sqlite",
+    *,
+    table: str = "data",
+    schema: str | None = None,
+    catalog: str | None = None,
+    keep: Sequence[str] | None = None,
+    view: str | None = None,
+    column: str | None = None,
+    scores: bool = False,
+    margin: bool = False,
+    proba: bool = False,
+    reasons: int = 0,
+    expression: bool = False,
+    self_test: bool = False,
+) -> str:
+    """Return a SELECT that gives each row of a table the column `prediction`.
+
+    model : Model or fitted estimator
+    dialect : str
+        The engine, such as "sqlite", "duckdb" or "postgres".
+    table, schema, catalog : str
+        The parts of the name of the table to score.
+    keep : list of str or None
+        The table's own columns to pass through. None passes them all.
+    view : str or None
+        Wrap the query in CREATE VIEW, under this name.
+    column : str or None
+        Another name for `prediction`.
+    scores, margin, proba : bool
+        Add each class's score, the winner's lead, and each class's probability.
+    reasons : int
+        Add this many columns, which name the columns that push a row furthest.
+    expression : bool
+        Return one CASE expression instead of a query.
+    self_test : bool
+        Return a query that needs no table, and counts the probe rows on which the engine differs from Python.
+    """
+    if self_test:
+        require(not expression, "a self-test checks the query, and cannot go with an expression")
+        model = as_model(model)
+        engine = find_dialect(dialect)
+        check_model(model, engine)
+        return self_test_query(model, probe_rows(model), engine, Form.of(keep, column, scores, margin, proba, reasons))
+    return sql.to_sql(
+        model,
+        dialect,
+        table=table,
+        schema=schema,
+        catalog=catalog,
+        keep=keep,
+        view=view,
+        column=column,
+        scores=scores,
+        margin=margin,
+        proba=proba,
+        reasons=reasons,
+        expression=expression,
+    )
+
+
+def to_dbt(
+    model: Model,
+    out: str | os.PathLike[str],
+    name: str = "model",
+    *,
+    dialect: str = "duckdb",
+    table: str = "data",
+    schema: str | None = None,
+    catalog: str | None = None,
+    keep: Sequence[str] | None = None,
+    column: str | None = None,
+    scores: bool = False,
+    margin: bool = False,
+    proba: bool = False,
+    reasons: int = 0,
+    force: bool = False,
+) -> None:
+    """Write a dbt model, its description and its self-test into a dbt project.
+
+    model : Model or fitted estimator
+    out : path
+        The project's folder.
+    name : str
+        The name of the dbt model.
+    dialect, table, schema, catalog, keep, column, scores, margin, proba, reasons
+        These are as in `to_sql`. The table is a `ref` or, with a schema, a `source`.
+    force : bool
+        Replace files that pwl-export did not write.
+    """
+    require(out is not STANDARD_STREAM, "a dbt model is several files, so --out must be a folder")
+    model = as_model(model)
+    engine = find_dialect(dialect)
+    check_model(model, engine)
+    form = Form.of(keep, column, scores, margin, proba, reasons)
+    files = project_files(model, probe_rows(model), name, engine, form, table, schema, catalog)
+    write_exports(Path(out), files, force)
+
+
+def to_arduino(
+    model: Model, out: str | os.PathLike[str], name: str = "model", *, optimize: str | None = None, force: bool = False
+) -> None:
+    """Write the C header as a library for Arduino, PlatformIO and ESP-IDF.
+
+    model : Model or fitted estimator
+    out : path
+        A folder, or a file whose name ends in .zip.
+    name : str
+        The name of the library, and the prefix of its functions.
+    optimize : "size", "speed" or None
+        What the header favours, as in `to_c`.
+    force : bool
+        Replace files that pwl-export did not write.
+    """
+    path = out if isinstance(out, Path) else Path(out)
+    files = library.library_files(as_model(model), name, optimize=optimize)
+    if path is STANDARD_STREAM or path.suffix.lower() == ".zip":
+        check_replaceable(path, Kind.EXPORT, force)
+        write_all({path: library.zipped(files, name)})
+    else:
+        write_exports(path, files, force, outdated=library.SKETCHES)
