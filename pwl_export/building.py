@@ -13,10 +13,10 @@ from sklearn.base import clone
 from pwl_export.errors import require
 from pwl_export.folder import Folder
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
+from pwl_export.importing.labels import spelt_as_classes
 from pwl_export.job import Built, Job, TestRows
 from pwl_export.model import Frame, Label, Model
 from pwl_export.model.frame import column_keys
-from pwl_export.model.labels import find_label
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Recordings, Windows
 from pwl_export.model.window.window import as_samples
@@ -121,7 +121,7 @@ def _imported(
 def _test_rows(X: Any, y: Any, model: Model) -> tuple[Frame, Array]:
     # Every column is read, since rows that training had too are told by all of their values.
     rows, labels = labelled_in_memory(model, X, y, range(len(model.features)))
-    return rows, _spelt_as_classes(labels, model)
+    return rows, spelt_as_classes(model, labels)
 
 
 def _test_windows(X: Any, y: Any, model: Model) -> tuple[Windows, Array]:
@@ -131,20 +131,11 @@ def _test_windows(X: Any, y: Any, model: Model) -> tuple[Windows, Array]:
     if not keys and np.ndim(X) == 3:
         require(len(X) == len(y), f"the test labels must be as many as the {len(X):,} windows")
         windows = Recordings.of(model.features, list(as_samples(window.checked(X)))).windows(window.length, 1)
-        return windows, _spelt_as_classes(np.asarray(y), model)
+        return windows, spelt_as_classes(model, np.asarray(y))
     recording = window.recording if window.recording in (keys or ()) else None
     samples, _ = as_labelled_samples(X, y, None, recording, model.features, window.length)
     given = samples.recordings
     order = [given.channels.index(channel) for channel in model.features]
     in_order = replace(given, channels=model.features, samples=given.samples[:, order])
     windows, labels = labelled_windows(samples._replace(recordings=in_order), window.length, window.hop)
-    return windows, _spelt_as_classes(labels, model)
-
-
-def _spelt_as_classes(labels: Array, model: Model) -> Array:
-    """Return each label as text, spelt as the model spells that class."""
-    spellings = {}
-    for label in set(labels.tolist()):
-        known = find_label(label, model.classes)
-        spellings[label] = str(label if known is None else known)
-    return np.array([spellings[label] for label in labels.tolist()], dtype=object)
+    return windows, spelt_as_classes(model, labels)

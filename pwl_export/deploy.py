@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pwl_export.errors import require
-from pwl_export.export import sql
 from pwl_export.export.c import library
 from pwl_export.export.dbt import project_files
-from pwl_export.export.sql.dialects import find_dialect
-from pwl_export.export.sql.query import Form, check_model
+from pwl_export.export.sql import Form, export_sql
+from pwl_export.export.sql.dialects import Dialect, find_dialect
+from pwl_export.export.sql.query import check_model
 from pwl_export.export.sql.self_test import self_test as self_test_query
 from pwl_export.files import STANDARD_STREAM, write_all
 from pwl_export.folder import write_exports
-from pwl_export.model import Model, as_model
+from pwl_export.model import Frame, Model, as_model
 from pwl_export.ownership import Kind, check_replaceable
-from pwl_export.verify.probes import probe_rows
 
 
 def to_sql(
@@ -57,27 +56,13 @@ def to_sql(
     self_test : bool
         Return a query that needs no table, and counts the probe rows on which the engine differs from Python.
     """
-    if self_test:
-        require(not expression, "a self-test checks the query, and cannot go with an expression")
-        model = as_model(model)
-        engine = find_dialect(dialect)
-        check_model(model, engine)
-        return self_test_query(model, probe_rows(model), engine, Form.of(keep, column, scores, margin, proba, reasons))
-    return sql.to_sql(
-        model,
-        dialect,
-        table=table,
-        schema=schema,
-        catalog=catalog,
-        keep=keep,
-        view=view,
-        column=column,
-        scores=scores,
-        margin=margin,
-        proba=proba,
-        reasons=reasons,
-        expression=expression,
-    )
+    model = as_model(model)
+    form = Form(keep, column, scores, margin, proba, reasons)
+    if not self_test:
+        return export_sql(model, dialect, form, table, schema, catalog, view, expression)
+    require(not expression, "a self-test checks the query, and cannot go with an expression")
+    engine = find_dialect(dialect)
+    return self_test_query(model, _probes(model, engine), engine, form)
 
 
 def to_dbt(
@@ -112,9 +97,8 @@ def to_dbt(
     require(out is not STANDARD_STREAM, "a dbt model is several files, so --out must be a folder")
     model = as_model(model)
     engine = find_dialect(dialect)
-    check_model(model, engine)
-    form = Form.of(keep, column, scores, margin, proba, reasons)
-    files = project_files(model, probe_rows(model), name, engine, form, table, schema, catalog)
+    form = Form(keep, column, scores, margin, proba, reasons)
+    files = project_files(model, _probes(model, engine), name, engine, form, table, schema, catalog)
     write_exports(Path(out), files, force)
 
 
@@ -140,3 +124,11 @@ def to_arduino(
         write_all({path: library.zipped(files, name)})
     else:
         write_exports(path, files, force, outdated=library.SKETCHES)
+
+
+def _probes(model: Model, engine: Dialect) -> Frame:
+    """Return the rows of a self-test, or refuse a model that has no SQL."""
+    from pwl_export.verify.probes import probe_rows  # it loads the runtimes and drivers, which a query does not need
+
+    check_model(model, engine)
+    return probe_rows(model)

@@ -73,7 +73,7 @@ class Job:
         self._folder, self._title, self._say, self._serving = folder, title, say, serving
         self._said: list[str] = []
         self._notes: list[str] = []
-        self._is_model_saved = False
+        self._model_file = b""  # once it has been saved
 
     @contextmanager
     def running(self, has_windows: bool) -> Iterator[None]:
@@ -87,7 +87,7 @@ class Job:
             with recorded_notes(self._notes):
                 yield
         finally:
-            if self._is_model_saved and self._folder.unfinished.exists():
+            if self._model_file and self._folder.unfinished.exists():
                 notify(f"the build did not finish, but its model is saved as {self._folder.unfinished}")
 
     def train(
@@ -136,15 +136,16 @@ class Job:
         return self._export(model, rows, picture(model, rows, labels, "svg"), found)
 
     def _accept(self, model: Model) -> None:
-        self._folder.save_unfinished(dumps(model).encode())
-        self._is_model_saved = True
+        model_file = dumps(model).encode()
+        self._folder.save_unfinished(model_file)
+        self._model_file = model_file
         self._serving.require_fit(model)
 
     def _export(
         self, model: Model, rows: Any, svg: bytes, found: Assessment | None, decision: str | None = None
     ) -> Built:
         name, paths = self._folder.name, self._folder.paths
-        contents = {"model": dumps(model).encode()}
+        contents = {"model": self._model_file}
         for kind in self._serving.targets(model):
             try:
                 contents[kind] = self._serving.export(model, kind, name)

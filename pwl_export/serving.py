@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pwl_export.export.sql import to_sql
+from pwl_export.export.sql import Form, export_sql
 from pwl_export.export.sql.dialects import DIALECTS, find_dialect
-from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import Model
 from pwl_export.model.reasons import check_reasons
@@ -45,6 +44,10 @@ class Serving:
     def names_sql(self) -> bool:
         return self != Serving(self.proba)
 
+    @property
+    def _form(self) -> Form:
+        return Form(self.keep, proba=self.proba, reasons=self.reasons)
+
     def targets(self, model: Model) -> list[str]:
         return list(dict.fromkeys([*default_targets(model), *filter(None, [self.dialect])]))
 
@@ -53,24 +56,12 @@ class Serving:
             return default_export(model, kind, name, self.proba)
         # A schema and a catalog mean something only in the engine that they were given for.
         schema, catalog = (self.schema, self.catalog) if self.dialect in (kind, None) else (None, None)
-        query = to_sql(
-            model,
-            kind,
-            table=self.table,
-            schema=schema,
-            catalog=catalog,
-            keep=self.keep,
-            view=self.view,
-            proba=self.proba,
-            reasons=self.reasons,
-        )
-        return query.encode()
+        return export_sql(model, kind, self._form, self.table, schema, catalog, self.view).encode()
 
     def check(self, model: Model, rows: Any, contents: dict[str, bytes]) -> Report:
         """A server that was only named for its rows is only read, so it gets the self-test."""
         exports = {target: contents.get(target) for target in self.targets(model)}
         if not (self.url and self.dialect and exports[self.dialect]):
             return verify_contents(model, rows, exports)
-        form = Form(proba=self.proba, reasons=self.reasons)
-        query = self_test(model, probe_rows(model), find_dialect(self.dialect), form)
+        query = self_test(model, probe_rows(model), find_dialect(self.dialect), self._form)
         return verify_contents(model, rows, exports | {self.dialect: query.encode()}, {self.dialect: self.url})

@@ -11,7 +11,13 @@ from pwl_export.export.c import flash_bytes
 from pwl_export.importing.distilling import distil
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.guesses import check_guesses, numbered_categories
-from pwl_export.importing.labels import check_guesses_on_labels, class_positions, ordered_by_labels, with_classes
+from pwl_export.importing.labels import (
+    check_guesses_on_labels,
+    class_positions,
+    ordered_by_labels,
+    spelt_as_classes,
+    with_classes,
+)
 from pwl_export.importing.libraries import read_source
 from pwl_export.importing.lowering import most_faithful, with_rows
 from pwl_export.importing.pipeline import FittedPipeline
@@ -91,11 +97,9 @@ def import_with_labels(
     if read_labelled:
         rows, labels = read_labelled(model)
         model = ordered_by_labels(model, rows, labels, are_named=classes is not None)
-        y = class_positions(model, labels)
         if pipeline and isinstance(pipeline.head, Ensemble) and not pipeline.steps:
-            check_guesses_on_labels(pipeline.name, pipeline.head, rows, y)
-        spelt = [str(model.classes[at] if at >= 0 else label) for at, label in zip(y, labels.tolist(), strict=True)]
-        labelled = Labelled(rows, np.array(spelt, dtype=object))
+            check_guesses_on_labels(pipeline.name, pipeline.head, rows, class_positions(model, labels))
+        labelled = Labelled(rows, spelt_as_classes(model, labels))
     return Imported(_finished(model, X, most_bytes), labelled)
 
 

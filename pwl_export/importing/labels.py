@@ -63,6 +63,12 @@ def class_positions(model: Model, labels: Array) -> Array:
     return np.array([positions[label] for label in labels.tolist()], dtype=np.int64)
 
 
+def spelt_as_classes(model: Model, labels: Array) -> Array:
+    """Return each label as text, spelt as the model spells that class."""
+    pairs = zip(class_positions(model, labels).tolist(), labels.tolist(), strict=True)
+    return np.array([str(model.classes[at] if at >= 0 else label) for at, label in pairs], dtype=object)
+
+
 def check_guesses_on_labels(source: str, head: Ensemble, rows: Frame, y: Array) -> None:
     """Refuse where another missing value, or other codes for the categories, explain the labels clearly better.
 

@@ -37,9 +37,9 @@ def are_dates(values: Array) -> bool:
     return 2 * count > len(words)
 
 
-def tell_of_databases(name: str, words: Array) -> None:
+def tell_of_databases(name: str, values: Array) -> None:
     """Point out dates that a database would read otherwise, if they were loaded as they are."""
-    sample = _distinct(words[:_SAMPLE])
+    sample = _distinct(as_text(values[:_SAMPLE]))
     if not all(ISO_DATE.match(word.strip()) for word in sample):
         notify(f"SQL gives no class to dates written as in {name!r}; load them as dates, or as text like 2024-03-31")
     elif any(map(_ZONE.search, sample)):

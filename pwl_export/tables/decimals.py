@@ -65,12 +65,12 @@ class DecimalMark:
 
     def check_scale(self, cells: Any, numbers: Array, usual: Array) -> None:
         """Refuse the likes of 8.500 where the column shows no mark itself, and is read far from its `usual` range."""
+        if self._is_given or not is_text(cells):
+            return
         scale, sizes = np.abs(usual).max(), np.abs(numbers)
         is_outside = (numbers < usual[0]) | (numbers > usual[1])
         is_unusual = is_outside & ((sizes < scale / 100) | (sizes > scale * 100))
-        if self._is_given or not is_text(cells) or not is_unusual.any():
-            return
-        if not _shows(_first_marked(cells), self.shown or "."):
+        if is_unusual.any() and not _shows(_first_marked(cells), self.shown or "."):
             for mark in ".,":
                 if value := grouped_value(cells.filter(is_unusual), mark):
                     raise self.ambiguity(value, mark)

@@ -84,5 +84,5 @@ def _dates(name: str, values: Array) -> Array:
         days = as_days(values, name)
     except InputError as error:
         raise InputError(f"{error}; give it a date type, as pandas.to_datetime does, {_OR_ELSE}") from None
-    tell_of_databases(name, as_text(values))
+    tell_of_databases(name, values)
     return as_datetimes(days)

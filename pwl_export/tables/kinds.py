@@ -14,7 +14,6 @@ from pwl_export.model.frame import listing
 from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 from pwl_export.tables import cells as cell_reader
 from pwl_export.tables.units import shared_unit
-from pwl_export.tables.usefulness import rises
 
 _MANY_VALUES, _FEW_WORDS = 10, 3
 _FEW_CODES, _MANY_CODES = 30, 100
@@ -141,6 +140,11 @@ def look_alikes(words: Collection[str]) -> str | None:
     is_case = len({word.casefold() for word in alike}) == len({keys[word] for word in alike})
     how = "case" if is_case else "spaces, case, a full stop or Unicode form"
     return f"{listing(alike, 4)}, which differ only in {how}" if alike else None
+
+
+def rises(known: Array) -> bool:
+    later, earlier = known[1:], known[:-1]
+    return len(later) >= 30 and bool(np.mean(later < earlier) < 0.01 and np.mean(later > earlier) > 0.5)
 
 
 def doubt(values: Array) -> str | None:

@@ -105,8 +105,8 @@ def _columns(
     source: Source, batch: Batch, candidates: list[int], asked_for: set[int], categorical: set[int]
 ) -> dict[str, Array]:
     decimal = source.decimal(batch, candidates)
-    source.mark.check_evidence([batch.columns[at] for at in candidates if at not in categorical])
     untyped = [batch.columns[at] for at in candidates if at not in categorical]
+    source.mark.check_evidence(untyped)
     is_typed = source.delimiter is None and kinds.types_are_meant(untyped, decimal)
     columns, left_out, could_stay = {}, [], []
     for at in candidates:

@@ -20,7 +20,7 @@ _UNITS = set(
 )
 _LETTERS = set("m g s h l L V A W N C F K".split())  # noqa: SIM905 - units only after a space, unlike 3G or 12A
 _SPELT_UNIT = re.compile(
-    r"[\[(].+[\])]|[kcmnuµμ]?(m|g|s|T|V|A)\^?[23²³]?|[uµμn][mgsTVA]|(?i:min|rad|yrs?|pct|percent|lsb|celsius|"
+    r"[\[(].+[\])]|[kcmnuµμ]?(m|g|s|T|V|A)\^?[23²³]?|(?i:min|rad|yrs?|pct|percent|lsb|celsius|"
     r"(year|month|week|day|hour|minute|second|count|degree|gram|metre|meter|dollar|euro|point|unit)s?)"
 )
 _FEW, _MANY = 3, 10

@@ -6,6 +6,7 @@ import numpy as np
 
 from pwl_export.model.limits import Array
 from pwl_export.tables.clocks import FEW_VALUES, is_named_as_stamp, words_of
+from pwl_export.tables.kinds import rises
 
 CONSTANT, EMPTY = "it is constant", "it is empty"
 
@@ -23,11 +24,6 @@ def is_named_as_id(name: str) -> bool:
 
 def is_suspect_name(name: str) -> bool:
     return not name or bool(is_named_as_id(name) or _COUNTER_NAME.search(name) or is_named_as_stamp(name))
-
-
-def rises(known: Array) -> bool:
-    later, earlier = known[1:], known[:-1]
-    return len(later) >= 30 and bool(np.mean(later < earlier) < 0.01 and np.mean(later > earlier) > 0.5)
 
 
 def reason_to_leave_out(name: str, values: Array, words: Array | None = None) -> str | None:

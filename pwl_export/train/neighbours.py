@@ -17,9 +17,10 @@ def groups_for_splits(rows: Frame, labels: Array, groups: Array | None) -> Array
     if groups is not None:
         return groups
     y = np.unique(labels, return_inverse=True)[1]
+    if np.sum(y[1:] == y[:-1]) < max(_FEWEST_ROWS, 0.7 * len(y)):
+        return None
     ranks = _ranks(rows)
-    pairs = np.sum(y[1:] == y[:-1])
-    if pairs < max(_FEWEST_ROWS, 0.7 * len(y)) or len(ranks) < _FEWEST_COLUMNS or not _are_alike(ranks, y, 1):
+    if len(ranks) < _FEWEST_COLUMNS or not _are_alike(ranks, y, 1):
         return None
     notify(
         "neighbouring rows are much alike, as overlapping windows of a signal are, so whole stretches of rows are held "

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pwl_export.databases import ENGINES
 from pwl_export.export.c import to_c
 from pwl_export.export.onnx import to_onnx
-from pwl_export.export.sql import to_sql
+from pwl_export.export.sql import Form, export_sql
 from pwl_export.model import Model
 from pwl_export.verify import host_c, runtime, sql
 from pwl_export.verify.boards import avr, unicorn_cpu
@@ -37,4 +37,4 @@ def default_targets(model: Model) -> tuple[str, ...]:
 def default_export(model: Model, kind: str, name: str = "model", proba: bool = False) -> bytes:
     if kind == "onnx":
         return bytes(to_onnx(model, name, proba=proba).SerializeToString())
-    return (to_c(model, name) if kind == "c" else to_sql(model, kind, proba=proba)).encode()
+    return (to_c(model, name) if kind == "c" else export_sql(model, kind, Form(proba=proba))).encode()

@@ -26,12 +26,9 @@ class Form:
     proba: bool = False
     reasons: int = 0
 
-    @staticmethod
-    def of(
-        keep: Sequence[str] | None, column: str | None, scores: bool, margin: bool, proba: bool, reasons: int
-    ) -> "Form":
-        """Build a form from a caller's options, in which `keep` may be a single name."""
-        return Form([keep] if isinstance(keep, str) else keep, column, scores, margin, proba, reasons)
+    def __post_init__(self) -> None:
+        if isinstance(self.keep, str):  # a caller may give a single name
+            object.__setattr__(self, "keep", [self.keep])
 
     @property
     def extras(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from pwl_export.errors import notify, require
@@ -12,29 +11,21 @@ from pwl_export.export.sql.query import Form, Query, check_model, sizes
 from pwl_export.export.sql.stages import Scope, Value
 from pwl_export.export.sql.syntax import lay_out
 from pwl_export.export.templating import render
-from pwl_export.model import Label, Model, as_model
+from pwl_export.model import Label, Model
 
 
-def to_sql(
+def export_sql(
     model: Model,
-    dialect: str = "sqlite",
-    *,
+    dialect: str,
+    form: Form,
     table: str = "data",
     schema: str | None = None,
     catalog: str | None = None,
-    keep: Sequence[str] | None = None,
     view: str | None = None,
-    column: str | None = None,
-    scores: bool = False,
-    margin: bool = False,
-    proba: bool = False,
-    reasons: int = 0,
     expression: bool = False,
 ) -> str:
     """Return the query, or the expression. The public `to_sql` describes the options."""
-    model = as_model(model)
     engine, table = find_dialect(dialect).for_table(table)
-    form = Form.of(keep, column, scores, margin, proba, reasons)
     if expression:
         is_plain = form == Form() and (schema, catalog, view) == (None,) * 3
         require(is_plain, "an expression is the prediction alone; the other options need the query")
@@ -49,7 +40,7 @@ def to_sql(
         "catalog": catalog,
         "keep": form.keep,
     }
-    options |= {"view": view, "reasons": reasons}
+    options |= {"view": view, "reasons": form.reasons}
     banner = render(
         "sql/banner.sql.j2",
         model=model,

@@ -113,7 +113,7 @@ def from_file(content: bytes, is_classifier: bool = False) -> Source:
         names if is_named else (),
         run,
         untested=untested("CatBoost", version),
-        unknown_fields=unknown_fields(document, {holder: fields.split() for holder, fields in _FIELDS.items()}),
+        unknown_fields=unknown_fields(document, _FIELDS),
     )
 
 

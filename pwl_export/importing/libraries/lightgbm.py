@@ -83,7 +83,7 @@ def from_file(content: bytes) -> Source:
         () if all(re.fullmatch(r"Column_\d+", name) for name in names) else names,
         lambda numbers: said(elsewhere("lightgbm", text.encode(), numbers, version), classes),
         untested=untested("LightGBM", version),
-        unknown_fields=unknown_fields(document, {holder: fields.split() for holder, fields in _FIELDS.items()}),
+        unknown_fields=unknown_fields(document, _FIELDS),
     )
 
 

@@ -1,7 +1,7 @@
 """What a file holds that is newer than its reader: a later version, or a field that the reader does not know."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 Version = tuple[int, ...]
@@ -23,12 +23,13 @@ def untested(library: str, version: Version) -> str:
     return f"{library} {'.'.join(map(str, version))}"
 
 
-def unknown_fields(document: Any, known: Mapping[str, Collection[str]]) -> tuple[str, ...]:
+def unknown_fields(document: Any, fields: Mapping[str, str]) -> tuple[str, ...]:
     """Return the document's fields that are not known.
 
-    `known` lists the fields of each object under the name of the field that holds it, and those of the document itself
-    under an empty name. An object that it does not list may hold anything.
+    `fields` lists those of each object, with spaces between, under the name of the field that holds it. The document's
+    own stand under an empty name. An object that it does not list may hold anything.
     """
+    known = {holder: names.split() for holder, names in fields.items()}
 
     def search(value: Any, holder: str) -> Iterator[str]:
         if holder not in known:

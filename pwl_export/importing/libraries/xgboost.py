@@ -141,7 +141,7 @@ def _read(document: dict[str, Any], stops_at_best: bool) -> tuple[Source, int]:
         width,
         names,
         untested=untested("XGBoost", _version(document)),
-        unknown_fields=unknown_fields(document, {holder: fields.split() for holder, fields in _FIELDS.items()}),
+        unknown_fields=unknown_fields(document, _FIELDS),
     )
     return source, rounds
 
