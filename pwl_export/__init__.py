@@ -19,17 +19,17 @@ if TYPE_CHECKING:
     from pwl_export.model import Model as Model
     from pwl_export.model import load as load
     from pwl_export.train.auto import AutoClassifier as AutoClassifier
-    from pwl_export.train.forests import ForestClassifier as ForestClassifier
-    from pwl_export.train.forests import ScorecardClassifier as ScorecardClassifier
-    from pwl_export.train.prototypes import PrototypeClassifier as PrototypeClassifier
+    from pwl_export.train.optimisers.forests import ForestClassifier as ForestClassifier
+    from pwl_export.train.optimisers.forests import ScorecardClassifier as ScorecardClassifier
+    from pwl_export.train.optimisers.prototypes import PrototypeClassifier as PrototypeClassifier
+    from pwl_export.train.optimisers.tenmoto import TenmotoClassifier as TenmotoClassifier
+    from pwl_export.train.optimisers.trees import ObliqueTreeClassifier as ObliqueTreeClassifier
+    from pwl_export.train.optimisers.trees import SparseTreeClassifier as SparseTreeClassifier
     from pwl_export.train.schemes import AllAtOnceClassifier as AllAtOnceClassifier
     from pwl_export.train.schemes import ClassTreeClassifier as ClassTreeClassifier
     from pwl_export.train.schemes import ECOCClassifier as ECOCClassifier
     from pwl_export.train.schemes import OneVsAllClassifier as OneVsAllClassifier
     from pwl_export.train.schemes import PairwiseClassifier as PairwiseClassifier
-    from pwl_export.train.tenmoto import TenmotoClassifier as TenmotoClassifier
-    from pwl_export.train.trees import ObliqueTreeClassifier as ObliqueTreeClassifier
-    from pwl_export.train.trees import SparseTreeClassifier as SparseTreeClassifier
     from pwl_export.train.windows import WindowClassifier as WindowClassifier
     from pwl_export.verify import verify_exports as verify_exports
 
@@ -40,16 +40,16 @@ _HOMES = {
     "Notice": "errors",
     "AllAtOnceClassifier": "train.schemes",
     "AutoClassifier": "train.auto",
-    "ForestClassifier": "train.forests",
-    "ScorecardClassifier": "train.forests",
-    "PrototypeClassifier": "train.prototypes",
+    "ForestClassifier": "train.optimisers.forests",
+    "ScorecardClassifier": "train.optimisers.forests",
+    "PrototypeClassifier": "train.optimisers.prototypes",
     "ClassTreeClassifier": "train.schemes",
     "ECOCClassifier": "train.schemes",
     "OneVsAllClassifier": "train.schemes",
     "PairwiseClassifier": "train.schemes",
-    "TenmotoClassifier": "train.tenmoto",
-    "ObliqueTreeClassifier": "train.trees",
-    "SparseTreeClassifier": "train.trees",
+    "TenmotoClassifier": "train.optimisers.tenmoto",
+    "ObliqueTreeClassifier": "train.optimisers.trees",
+    "SparseTreeClassifier": "train.optimisers.trees",
     "WindowClassifier": "train.windows",
     "build": "building",
     "distil": "importing",

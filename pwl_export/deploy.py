@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pwl_export.errors import require
-from pwl_export.export.c import library
-from pwl_export.export.dbt import project_files
+from pwl_export.export.packages import firmware
+from pwl_export.export.packages.dbt import project_files
 from pwl_export.export.sql import Form, export_sql
 from pwl_export.export.sql.dialects import Dialect, find_dialect
 from pwl_export.export.sql.query import check_model
@@ -118,12 +118,12 @@ def to_arduino(
         Replace files that pwl-export did not write.
     """
     path = out if isinstance(out, Path) else Path(out)
-    files = library.library_files(as_model(model), name, optimize=optimize)
+    files = firmware.library_files(as_model(model), name, optimize=optimize)
     if path is STANDARD_STREAM or path.suffix.lower() == ".zip":
         check_replaceable(path, Kind.EXPORT, force)
-        write_all({path: library.zipped(files, name)})
+        write_all({path: firmware.zipped(files, name)})
     else:
-        write_exports(path, files, force, outdated=library.SKETCHES)
+        write_exports(path, files, force, outdated=firmware.SKETCHES)
 
 
 def _probes(model: Model, engine: Dialect) -> Frame:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.errors import InputError, notify, recorded_notes, require
+from pwl_export.evaluate.assessment import Assessment, assess, assess_imported, fold_models, repeated_rows
 from pwl_export.folder import Folder
 from pwl_export.model import Frame, Model
 from pwl_export.model.fileformat import dumps
@@ -21,9 +22,8 @@ from pwl_export.report.picture import picture
 from pwl_export.report.signals import assess_windows, signals_figure
 from pwl_export.report.summary import facts, training_lines
 from pwl_export.serving import Serving
-from pwl_export.train.assess import Assessment, assess, assess_imported, fold_models, repeated_rows
 from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.neighbours import groups_for_splits
+from pwl_export.train.search.neighbours import groups_for_splits
 from pwl_export.train.windows import WindowClassifier
 from pwl_export.train.windows.examples import Examples
 from pwl_export.verify import Report

@@ -68,14 +68,14 @@ def one_fold(monkeypatch):
 @pytest.fixture
 def brief_training(monkeypatch, one_fold):
     """Likewise, for tests that do not depend on the last point of accuracy."""
-    from pwl_export.train.prototypes.training import train
+    from pwl_export.train.optimisers.prototypes.training import train
 
     def briefly(rows, recipe, steps, *others):
         return train(rows, recipe, min(steps // 2, 100), *others)
 
-    monkeypatch.setattr("pwl_export.train.prototypes.search.train", briefly)
-    monkeypatch.setattr("pwl_export.train.forests.search._MOST_TREES", 12)
-    monkeypatch.setattr("pwl_export.train.forests.curves._SWEEPS", 8)
+    monkeypatch.setattr("pwl_export.train.optimisers.prototypes.search.train", briefly)
+    monkeypatch.setattr("pwl_export.train.optimisers.forests.search._MOST_TREES", 12)
+    monkeypatch.setattr("pwl_export.train.optimisers.forests.curves._SWEEPS", 8)
 
 
 @pytest.fixture(scope="session")

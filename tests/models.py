@@ -34,18 +34,18 @@ from pwl_export.model import (
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.rules import IN_SET
 from pwl_export.model.window import Bands, Channel, Differences, Level, Window
-from pwl_export.train.calibrate import calibrate
-from pwl_export.train.dataset import Dataset
-from pwl_export.train.familiar import familiar_ranges
-from pwl_export.train.finish import Finish
-from pwl_export.train.forests.bins import Aim, Binned
-from pwl_export.train.forests.boosting import Booster, Recipe
-from pwl_export.train.forests.freeze import freeze
-from pwl_export.train.freeze import Draft, round_draft
+from pwl_export.train.finish.calibrate import calibrate
+from pwl_export.train.finish.familiar import familiar_ranges
+from pwl_export.train.finish.quantise import Draft, round_draft
+from pwl_export.train.finish.stages import Finish
 from pwl_export.train.methods import METHODS
-from pwl_export.train.scaling import Scaling
+from pwl_export.train.optimisers.forests.bins import Aim, Binned
+from pwl_export.train.optimisers.forests.boosting import Booster, Recipe
+from pwl_export.train.optimisers.forests.freeze import freeze
+from pwl_export.train.optimisers.trees.sparse import GrownTree
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.scaling import Scaling
 from pwl_export.train.schemes.decisions import elimination, pairwise_code
-from pwl_export.train.trees.sparse import GrownTree
 from pwl_export.verify.probes.space import Space
 
 ODD_NAMES = ["a b", "a_b", "a.b", "order", "int", "1st", "年齢", 'x"y', "*/", "${x}", "prediction", "end\\"]

@@ -14,11 +14,12 @@ MAY_IMPORT = {
     "model": set(),
     "export": {"model"},
     "databases": {"model", "export"},
-    "tables": {"model", "databases"},
-    "train": {"model", "export", "tables"},
+    "data": {"model", "databases"},
+    "evaluate": {"model", "train"},
+    "train": {"model", "export", "data", "evaluate"},
     "importing": {"model", "train", "export"},
     "verify": {"model", "export", "databases"},
-    "report": {"model", "export", "train", "verify"},
+    "report": {"model", "export", "train", "evaluate", "verify"},
 }
 
 

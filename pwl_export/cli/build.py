@@ -17,9 +17,9 @@ from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
+    from pwl_export.data import Origin
     from pwl_export.job import Built, Job
     from pwl_export.model import Model
-    from pwl_export.tables import Origin
 
 
 @click.command(cls=Command, main_options=("out", "label", "budget", "source", "window", "dialect", "test"))
@@ -61,10 +61,10 @@ def build(
     **options: Any,
 ) -> int:
     """Train or import, estimate accuracy, export to C, ONNX and SQL, check each export, and write a report."""
+    from pwl_export.data import Query
     from pwl_export.folder import Folder
     from pwl_export.job import Job
     from pwl_export.serving import Serving
-    from pwl_export.tables import Query
 
     require(out is not STANDARD_STREAM, "build writes several files, so --out must be a folder")
     require(test is not STANDARD_STREAM, "--test must be a file, since it is read twice")
@@ -92,8 +92,8 @@ def build(
 
 
 def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
+    from pwl_export.data import ReadOptions, read_labelled, require_columns
     from pwl_export.job import TestRows
-    from pwl_export.tables import ReadOptions, read_labelled, require_columns
 
     label, reading = options["label"], shared.take(ReadOptions, dict(options))
     table, test_rows = read_table(data, options), None
@@ -107,9 +107,9 @@ def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, A
 
 
 def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
+    from pwl_export.data import ReadOptions, require_columns
+    from pwl_export.data.recordings import read_labelled_samples
     from pwl_export.job import TestRows
-    from pwl_export.tables import ReadOptions, require_columns
-    from pwl_export.tables.recordings import read_labelled_samples
     from pwl_export.train.windows.examples import labelled_windows
 
     label, recording, reading = options["label"], options["recording"], shared.take(ReadOptions, dict(options))
@@ -127,8 +127,8 @@ def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str
 
 
 def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
+    from pwl_export.data import ReadOptions, read_labelled
     from pwl_export.job import TestRows
-    from pwl_export.tables import ReadOptions, read_labelled
 
     label, rest = options["label"], dict(options)
     reading, context = shared.take(ReadOptions, rest), click.get_current_context()

@@ -11,7 +11,7 @@ from pwl_export.cli.help import Command
 from pwl_export.errors import require
 
 if TYPE_CHECKING:
-    from pwl_export.tables import Origin
+    from pwl_export.data import Origin
 
 
 @click.command(cls=Command)
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def compare(data: "Origin", methods: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Cross-validate the methods on DATA, with what each costs."""
     from pwl_export.train.compare import compare_methods
-    from pwl_export.train.neighbours import groups_for_splits
+    from pwl_export.train.search.neighbours import groups_for_splits
 
     table = read_table(data, options)
     given = {name: value for name, value in options.items() if value is not None} | {"categorical": table.categorical}

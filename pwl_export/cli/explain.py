@@ -37,7 +37,7 @@ def explain(model_file: Path, data: Path | None, row: str | None, form: str, **o
 
 
 def _row_of_file(model: "Model", data: Path, row: str | None, options: dict[str, Any]) -> "Frame":
-    from pwl_export.tables import ReadOptions, stream_rows
+    from pwl_export.data import ReadOptions, stream_rows
 
     require(row is None or (row.isdecimal() and int(row)), f"with DATA, --row is a number from 1, not {row!r}")
     wanted, seen = int(row or 1) - 1, 0

@@ -11,7 +11,7 @@ from pwl_export.cli.training import training
 from pwl_export.errors import require
 
 if TYPE_CHECKING:
-    from pwl_export.tables import Origin, TrainingTable
+    from pwl_export.data import Origin, TrainingTable
     from pwl_export.train.estimator import PlaneClassifier
     from pwl_export.train.windows import WindowClassifier
     from pwl_export.train.windows.examples import Examples
@@ -31,7 +31,7 @@ def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import for_terminal
     from pwl_export.report.summary import training_lines
-    from pwl_export.train.neighbours import groups_for_splits
+    from pwl_export.train.search.neighbours import groups_for_splits
 
     shared.refuse_overwriting([data], [output])
     check_replaceable(output, Kind.MODEL, force)
@@ -55,7 +55,7 @@ def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
 
 def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
     """Removes from `options` those that concern reading."""
-    from pwl_export.tables import ReadOptions, Selection, read_training
+    from pwl_export.data import ReadOptions, Selection, read_training
 
     _require_label(options)
     return read_training(data, shared.take(Selection, options), shared.take(ReadOptions, options))
@@ -71,8 +71,8 @@ def is_windowed(options: dict[str, Any]) -> bool:
 
 
 def read_examples(data: "Origin", options: dict[str, Any]) -> tuple["WindowClassifier", "Examples"]:
-    from pwl_export.tables import ReadOptions, Selection
-    from pwl_export.tables.recordings import read_samples
+    from pwl_export.data import ReadOptions, Selection
+    from pwl_export.data.recordings import read_samples
     from pwl_export.train.windows import WindowClassifier
 
     _require_label(options)
@@ -92,7 +92,7 @@ def _require_label(options: dict[str, Any]) -> None:
 
 
 def make_estimator(labels: Any, categorical: list[str], method: str, **options: Any) -> "PlaneClassifier":
-    from pwl_export.tables.codes import read_code
+    from pwl_export.data.codes import read_code
     from pwl_export.train.methods import METHODS
 
     estimator, given = (

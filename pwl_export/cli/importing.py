@@ -14,10 +14,10 @@ from pwl_export.errors import require, silenced_notes
 from pwl_export.files import STANDARD_STREAM, reading
 
 if TYPE_CHECKING:
+    from pwl_export.data import Origin, ReadOptions
     from pwl_export.importing.convert import Labelled
     from pwl_export.model import Frame, Model
     from pwl_export.model.limits import Array
-    from pwl_export.tables import Origin, ReadOptions
 
 missing_value = click.option(
     "--missing-value",
@@ -45,10 +45,10 @@ def import_(source: Path, data: "Origin", output: Path, force: bool, **options: 
 
     DATA holds rows like those that it was trained on, and gives the columns' names, categories and ranges.
     """
+    from pwl_export.evaluate.assessment import assess_imported
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines
-    from pwl_export.train.assess import assess_imported
 
     shared.refuse_overwriting([source, data], [output])
     check_replaceable(output, Kind.MODEL, force)
@@ -67,10 +67,10 @@ def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Mo
     """Return the model, the rows of `data` in its columns, and their labels if a column of them is named."""
     import numpy as np
 
+    from pwl_export.data import ReadOptions, read_inputs
+    from pwl_export.data.labels import typed_labels
     from pwl_export.importing.convert import import_with_labels
     from pwl_export.importing.libraries import read_source
-    from pwl_export.tables import ReadOptions, read_inputs
-    from pwl_export.tables.labels import typed_labels
 
     label = options["label"]
     if label and data is STANDARD_STREAM:  # the labels are read in a second pass
@@ -100,10 +100,10 @@ def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Mo
 
 
 def _labelled(data: "Origin", label: str, options: "ReadOptions", model: "Model") -> "Labelled":
+    from pwl_export.data import read_classes, read_labelled
     from pwl_export.importing.convert import Labelled
     from pwl_export.model.frame import as_array
     from pwl_export.model.labels import find_label
-    from pwl_export.tables import read_classes, read_labelled
 
     classes = read_classes(data, label, options)
     # The model's classes may still be only numbers, and then the labels are rightly not among them.

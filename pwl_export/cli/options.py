@@ -14,8 +14,8 @@ from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
+    from pwl_export.data import Origin
     from pwl_export.model import Model
-    from pwl_export.tables import Origin
 
 METHODS = (
     "tenmoto",
@@ -37,7 +37,7 @@ DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse", "tri
 class _PathOrStream(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if param and param.name == "data" and ctx and ctx.meta.get("query") is not None:
-            from pwl_export.tables import Query
+            from pwl_export.data import Query
 
             return Query(value, ctx.meta["query"])
         if re.match(r"[\w+]{2,}://", str(value)):

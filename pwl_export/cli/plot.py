@@ -40,13 +40,13 @@ def plot(
     """
     import numpy as np
 
+    from pwl_export.data import ReadOptions, read_labelled, read_rows
     from pwl_export.files import STANDARD_STREAM, write_all
     from pwl_export.model import Forest, load
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.figures import FORMATS, drawn
     from pwl_export.report.picture import picture
     from pwl_export.report.points import points_figure
-    from pwl_export.tables import ReadOptions, read_labelled, read_rows
 
     kind = "png" if output is STANDARD_STREAM else output.suffix.lower().removeprefix(".")
     require(kind in FORMATS, f"the picture's name must end in .png, .svg or .pdf, unlike {output}")
@@ -75,9 +75,9 @@ def plot(
 
 
 def _signals(model: Any, data: Path, label: str, recording: str | None, reading: Any, kind: str) -> bytes:
+    from pwl_export.data.recordings import read_labelled_samples
     from pwl_export.report.figures import drawn
     from pwl_export.report.signals import Timeline, signals_figure, streamed
-    from pwl_export.tables.recordings import read_labelled_samples
     from pwl_export.train.windows.examples import labelled_windows
 
     samples = read_labelled_samples(data, model, label, recording, reading)

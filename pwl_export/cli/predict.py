@@ -30,13 +30,13 @@ def predict(
     **options: Any,
 ) -> None:
     """Write the class of each row of DATA, or of each window of its samples, as CSV."""
+    from pwl_export.data import ReadOptions, stream_rows
+    from pwl_export.data.recordings import read_recordings
     from pwl_export.files import STANDARD_STREAM, replacing
     from pwl_export.model import load
     from pwl_export.model.drift import watched
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.predictions import write_predictions, write_window_predictions
-    from pwl_export.tables import ReadOptions, stream_rows
-    from pwl_export.tables.recordings import read_recordings
 
     shared.refuse_overwriting([model_file, data], [output])
     require(

@@ -35,9 +35,9 @@ from pwl_export.errors import require
 @shared.reading
 def verify(model_file: Path, data: Path | None, as_json: bool, recording: str | None, **options: Any) -> int:
     """Run the exports on DATA and on probe rows, and compare with Python."""
+    from pwl_export.data import ReadOptions, read_rows
+    from pwl_export.data.recordings import read_recordings
     from pwl_export.model import load
-    from pwl_export.tables import ReadOptions, read_rows
-    from pwl_export.tables.recordings import read_recordings
     from pwl_export.verify import verify_exports
 
     model = load(model_file)

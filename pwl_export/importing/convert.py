@@ -26,10 +26,10 @@ from pwl_export.model import Frame, Label, Model
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import as_array, listing
 from pwl_export.model.limits import Array
-from pwl_export.train.budget import parse_bytes
-from pwl_export.train.calibrate import calibrate
-from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.finish.calibrate import calibrate
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.search.budget import parse_bytes
 
 
 class Labelled(NamedTuple):

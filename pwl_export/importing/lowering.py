@@ -22,7 +22,7 @@ from pwl_export.model import Cuts, Frame, Model, Origin, Profile, Votes
 from pwl_export.model.limits import FLOAT32_EXACT, MAX_DEPTH, MAX_SUM, Array
 from pwl_export.model.precision import with_input_type
 from pwl_export.model.pruning import pruned
-from pwl_export.train.freeze import round_draft
+from pwl_export.train.finish.quantise import round_draft
 
 _SAMPLE = 5_000
 # A row beyond a column's range gets no class, so the range is wide, unless that leaves too few bits to reach the floor.

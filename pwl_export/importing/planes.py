@@ -10,8 +10,8 @@ from pwl_export.importing.effects import CategoryEffect, Effects, NumberEffect
 from pwl_export.model import Column, Encoding, Frame, Grid, Label, Model, PlaneRule, Planes
 from pwl_export.model.limits import MAX_EXPONENT, MAX_FEATURE, MAX_OFFSET, Array
 from pwl_export.model.readers.grid import floor_scaled
-from pwl_export.train.freeze import Draft, round_draft
-from pwl_export.train.scaling import Scaling
+from pwl_export.train.finish.quantise import Draft, round_draft
+from pwl_export.train.prepare.scaling import Scaling
 
 
 def _planes_of(model: Model) -> Planes:

@@ -4,9 +4,9 @@ import textwrap
 from statistics import fmean
 from typing import Any
 
+from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluate.ranking import TOP
 from pwl_export.report.document import named
-from pwl_export.train.assess import Assessment
-from pwl_export.train.ranking import TOP
 
 _MOST_CLASSES = 30
 _WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}

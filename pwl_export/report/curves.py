@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from pwl_export.evaluate.assessment import Assessment
 from pwl_export.report.canvas import palette, shortened
-from pwl_export.train.assess import Assessment
 
 _MOST_CLASSES, _MOST_POINTS = 10, 400
 

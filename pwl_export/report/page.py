@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 
+from pwl_export.evaluate.assessment import Assessment
 from pwl_export.export.c.identifiers import example_row
 from pwl_export.export.onnx.features import MATRIX, input_names
 from pwl_export.export.templating import render
@@ -14,7 +15,6 @@ from pwl_export.report.figures import drawn
 from pwl_export.report.picture import shows_points
 from pwl_export.report.summary import facts, one_line, source_line, window_line
 from pwl_export.report.words import describe, is_short
-from pwl_export.train.assess import Assessment
 from pwl_export.verify import Report
 
 

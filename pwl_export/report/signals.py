@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from pwl_export.evaluate.assessment import Assessment, labels_as_text
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
 from pwl_export.report.canvas import GREY, palette, shortened
-from pwl_export.train.assess import Assessment, labels_as_text
-from pwl_export.train.splits import group_ids
+from pwl_export.train.search.folds import group_ids
 
 Test = tuple[Model, Windows, Array]
 

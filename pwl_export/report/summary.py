@@ -10,7 +10,7 @@ from pwl_export.model.frame import counted, listing
 from pwl_export.report.document import named
 
 if TYPE_CHECKING:
-    from pwl_export.train.goal import Reached
+    from pwl_export.train.finish.decide import Reached
 
 
 _FOR_RARE = "; to find a rare class, name it with --positive and give --recall or --threshold"

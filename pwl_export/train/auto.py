@@ -11,19 +11,19 @@ from scipy.stats import entropy
 
 from pwl_export.errors import InputError, require
 from pwl_export.model import Model
-from pwl_export.train.budget import Budget
-from pwl_export.train.calibrate import HeldOut
-from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import PlaneClassifier, check_range
-from pwl_export.train.forests import TableClassifier
-from pwl_export.train.forests.search import ForestSearch
-from pwl_export.train.levels import is_crowded
-from pwl_export.train.progress import progress_bar
-from pwl_export.train.prototypes.search import MOST_PLANES, Search
+from pwl_export.train.finish.calibrate import HeldOut
+from pwl_export.train.optimisers.forests import TableClassifier
+from pwl_export.train.optimisers.forests.search import ForestSearch
+from pwl_export.train.optimisers.prototypes.search import MOST_PLANES, Search
+from pwl_export.train.optimisers.tenmoto import TenmotoClassifier
+from pwl_export.train.optimisers.trees.search import try_oblique_trees, try_sparse_trees
+from pwl_export.train.optimisers.trees.sparse import GrownTree
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.levels import is_crowded
 from pwl_export.train.schemes import AllAtOnceClassifier, PairwiseClassifier
-from pwl_export.train.tenmoto import TenmotoClassifier
-from pwl_export.train.trees.search import try_oblique_trees, try_sparse_trees
-from pwl_export.train.trees.sparse import GrownTree
+from pwl_export.train.search.budget import Budget
+from pwl_export.train.search.progress import progress_bar
 from pwl_export.train.validation import Contest, Trial
 
 _MOST_TABLE_CLASSES, _MOST_TABLES = 8, 1_000  # each class needs tables or trees of its own

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import clone
 
 from pwl_export.errors import InputError, notify
+from pwl_export.evaluate.assessment import assess, fold_models
 from pwl_export.export.c import flash_bytes
 from pwl_export.model import Frame, Model
 from pwl_export.model.limits import Array
-from pwl_export.train.assess import assess, fold_models
 from pwl_export.train.methods import METHODS
-from pwl_export.train.progress import progress_bar
+from pwl_export.train.search.progress import progress_bar
 
 _ENOUGH_ROWS = 3_000
 

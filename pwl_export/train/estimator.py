@@ -16,6 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
+from pwl_export.data.frames import is_declared_categorical, typed_frame
 from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes, to_c
 from pwl_export.export.c.size import linked_bytes
@@ -26,16 +27,15 @@ from pwl_export.model.limits import MAX_EXPONENT, Array
 from pwl_export.model.precision import with_input_type
 from pwl_export.model.pruning import pruned
 from pwl_export.model.window import Window
-from pwl_export.tables.frames import is_declared_categorical, typed_frame
-from pwl_export.train.budget import Budget, parse_bytes
-from pwl_export.train.calibrate import HeldOut, calibrate
-from pwl_export.train.columns import best_columns
-from pwl_export.train.dataset import Dataset
-from pwl_export.train.familiar import ranges_to_watch
-from pwl_export.train.finish import Finish
-from pwl_export.train.freeze import BITS
-from pwl_export.train.goal import Goal
-from pwl_export.train.levels import tell_of_grouping
+from pwl_export.train.finish.calibrate import HeldOut, calibrate
+from pwl_export.train.finish.decide import Goal
+from pwl_export.train.finish.familiar import ranges_to_watch
+from pwl_export.train.finish.quantise import BITS
+from pwl_export.train.finish.stages import Finish
+from pwl_export.train.prepare.columns import best_columns
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.levels import tell_of_grouping
+from pwl_export.train.search.budget import Budget, parse_bytes
 from pwl_export.train.validation import validation_folds
 
 _ENOUGH_TO_CALIBRATE = 1_000

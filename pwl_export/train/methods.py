@@ -3,10 +3,10 @@
 from pwl_export.train import schemes
 from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.forests import ForestClassifier, ScorecardClassifier
-from pwl_export.train.prototypes import PrototypeClassifier
-from pwl_export.train.tenmoto import TenmotoClassifier
-from pwl_export.train.trees import ObliqueTreeClassifier, SparseTreeClassifier
+from pwl_export.train.optimisers.forests import ForestClassifier, ScorecardClassifier
+from pwl_export.train.optimisers.prototypes import PrototypeClassifier
+from pwl_export.train.optimisers.tenmoto import TenmotoClassifier
+from pwl_export.train.optimisers.trees import ObliqueTreeClassifier, SparseTreeClassifier
 
 METHODS: dict[str, type[PlaneClassifier]] = {
     "tenmoto": TenmotoClassifier,

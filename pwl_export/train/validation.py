@@ -9,12 +9,12 @@ import numpy as np
 
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
-from pwl_export.train.budget import Budget
-from pwl_export.train.calibrate import HeldOut, log_losses
-from pwl_export.train.columns import best_columns
-from pwl_export.train.dataset import Dataset
-from pwl_export.train.descent import softmax
-from pwl_export.train.splits import enough_for_rare, held_out_folds
+from pwl_export.train.finish.calibrate import HeldOut, log_losses
+from pwl_export.train.optimisers.descent import softmax
+from pwl_export.train.prepare.columns import best_columns
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.search.budget import Budget
+from pwl_export.train.search.folds import enough_for_rare, held_out_folds
 
 _MOST_ROWS = 40_000
 _ENOUGH_HELD = 2_800

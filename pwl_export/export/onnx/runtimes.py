@@ -1,4 +1,4 @@
-"""Which runtimes run a graph exactly. tests/test_onnx_runtimes.py holds each claim to the real runtime."""
+"""Which runtimes run a graph exactly. The tests hold each claim to the real runtime."""
 
 from typing import NamedTuple
 

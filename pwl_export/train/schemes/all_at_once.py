@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from pwl_export.errors import require
 from pwl_export.model import PlaneRule, Regions
 from pwl_export.model.limits import Array
-from pwl_export.train.dataset import Dataset
-from pwl_export.train.descent import softmax, with_ones
+from pwl_export.train.optimisers.descent import softmax, with_ones
+from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.schemes.base import Scheme, fitted_planes
 
 _SOFTNESS = 0.2

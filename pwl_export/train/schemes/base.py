@@ -12,18 +12,18 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
 from pwl_export.errors import require
+from pwl_export.evaluate.ranking import only_ranks
 from pwl_export.model import Model, PlaneRule
 from pwl_export.model.limits import MAX_FILE_BYTES, MAX_PLANES, Array
-from pwl_export.train.budget import Budget
-from pwl_export.train.calibrate import log_losses
-from pwl_export.train.dataset import Dataset, width_of
 from pwl_export.train.estimator import PlaneClassifier, check_choice, check_range
-from pwl_export.train.freeze import Draft, freeze
-from pwl_export.train.progress import progress_bar
-from pwl_export.train.ranking import only_ranks
-from pwl_export.train.scaling import Scaling
+from pwl_export.train.finish.calibrate import log_losses
+from pwl_export.train.finish.quantise import Draft, freeze
+from pwl_export.train.prepare.dataset import Dataset, width_of
+from pwl_export.train.prepare.scaling import Scaling
 from pwl_export.train.schemes.decisions import SIGN_OF_PLANE
-from pwl_export.train.splits import enough_for_rare, held_out_folds, sample_rows
+from pwl_export.train.search.budget import Budget
+from pwl_export.train.search.folds import enough_for_rare, held_out_folds, sample_rows
+from pwl_export.train.search.progress import progress_bar
 
 _COSTS = (1.0, 0.1, 10.0, 0.01, 100.0)  # in order of preference, when validation cannot tell them apart
 _MOST_ROWS, _MOST_ROWS_TO_CHOOSE = 200_000, 20_000

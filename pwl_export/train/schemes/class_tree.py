@@ -10,8 +10,8 @@ from pwl_export.errors import notify, require
 from pwl_export.model import Label, Node, PlaneRule, Tree
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
-from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import check_list
+from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.schemes.base import Scheme
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.model import PlaneRule
 from pwl_export.model.limits import Array, integer_array
-from pwl_export.train.dataset import Dataset
 from pwl_export.train.estimator import check_choice, check_range
+from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.schemes.base import Scheme
 from pwl_export.train.schemes.decisions import decode
 

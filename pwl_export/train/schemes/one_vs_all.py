@@ -6,7 +6,7 @@ import numpy as np
 
 from pwl_export.model import PlaneRule, Regions
 from pwl_export.model.limits import Array
-from pwl_export.train.dataset import Dataset
+from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.schemes.base import Scheme
 from pwl_export.train.schemes.decisions import decode
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pwl_export.model import PlaneRule
 from pwl_export.model.limits import Array
-from pwl_export.train.dataset import Dataset
+from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.schemes.base import Scheme
 from pwl_export.train.schemes.decisions import decode, elimination, pairwise_code
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from pwl_export.data.breaks import codes_of, edges_of, find_breaks
+from pwl_export.data.clocks import holds_numbers
+from pwl_export.data.recordings import Samples
+from pwl_export.data.usefulness import is_named_as_id
 from pwl_export.errors import notify, require
 from pwl_export.model import Frame
 from pwl_export.model.cells import as_numbers
 from pwl_export.model.frame import Names, as_array, column_keys, listing
 from pwl_export.model.limits import MAX_CHANNELS, Array
 from pwl_export.model.window import Breaks
-from pwl_export.tables.breaks import codes_of, edges_of, find_breaks
-from pwl_export.tables.clocks import holds_numbers
-from pwl_export.tables.recordings import Samples
-from pwl_export.tables.usefulness import is_named_as_id
 
 
 def as_labelled_samples(

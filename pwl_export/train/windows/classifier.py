@@ -18,10 +18,10 @@ from pwl_export.model.limits import MAX_EXPONENT, MAX_SAMPLES, MAX_SMOOTH, Array
 from pwl_export.model.window import Channel, Level, Recordings, Window, Windows
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, as_samples
 from pwl_export.train.auto import AutoClassifier
-from pwl_export.train.budget import Budget, OverBudget
 from pwl_export.train.estimator import PlaneClassifier, check_list, check_range
-from pwl_export.train.faults import Guard, guardable
-from pwl_export.train.finish import Finish
+from pwl_export.train.finish.faults import Guard, guardable
+from pwl_export.train.finish.stages import Finish
+from pwl_export.train.search.budget import Budget, OverBudget
 from pwl_export.train.windows.channels import as_labelled_samples
 from pwl_export.train.windows.examples import Examples, examples, labelled_windows, seen_and_unseen
 from pwl_export.train.windows.features import FeatureSearch

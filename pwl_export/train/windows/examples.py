@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pwl_export.data.breaks import codes_of
+from pwl_export.data.recordings import Samples
 from pwl_export.errors import notify, require
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
-from pwl_export.tables.breaks import codes_of
-from pwl_export.tables.recordings import Samples
-from pwl_export.train.splits import PLACE
+from pwl_export.train.search.folds import PLACE
 
 _LEAST_SHARE = 0.75  # of a window's samples that must carry its label
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 40  # that a class's windows are cut into

@@ -12,8 +12,8 @@ from pwl_export.model import Column, Encoding, Model, Planes, Regions
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Bands, Differences, Family, Level, Window, Windows
 from pwl_export.model.window.hartley import LONGEST_PIECE
-from pwl_export.train.budget import Budget
-from pwl_export.train.splits import sample_rows
+from pwl_export.train.search.budget import Budget
+from pwl_export.train.search.folds import sample_rows
 from pwl_export.train.windows.judge import Judge
 
 Pair = tuple[str, int]  # a family's kind and a channel

@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
 from pwl_export.model.limits import Array
-from pwl_export.train.splits import group_ids, held_out_folds
+from pwl_export.train.search.folds import group_ids, held_out_folds
 
 _RIDGE, _SOFTNESS, _LINEAR_SHARE = 0.5, 0.08, 2.0
 

@@ -1,0 +1,1 @@
+"""The formats that rows come in: delimited text, Parquet, a workbook or a query."""

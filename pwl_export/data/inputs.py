@@ -1,0 +1,41 @@
+"""Reading a file as the inputs of a model that was trained elsewhere."""
+
+from collections.abc import Sequence
+
+from pwl_export.data import cells, kinds
+from pwl_export.data.formats.batch import Batch
+from pwl_export.data.formats.query import Origin
+from pwl_export.data.formats.source import ReadOptions, open_source
+from pwl_export.data.labels import typed_labels
+from pwl_export.data.training import labelled_rows, positions
+from pwl_export.errors import require
+from pwl_export.model import Frame, Label
+from pwl_export.model.limits import Array
+
+
+def read_inputs(path: Origin, names: Sequence[str], ignored: Sequence[str], options: ReadOptions) -> Frame:
+    """The named columns or, with no names, all but the ignored. Each is numbers, or text with None for gaps."""
+    with open_source(path, options, names) as source:
+        loose = {name.replace(" ", "_"): name for name in source.names}  # as LightGBM spells them
+        wanted = sorted(set(range(len(source.names))) - positions(source, tuple(ignored)))
+        if names and not source.is_numbered:
+            wanted = [source.position(name if name in source.names else loose.get(name, name)) for name in names]
+        batches = list(source.batches)
+    require(batches, f"{path} has a header but no rows")
+    batch = Batch.concatenate(batches)
+    decimal = source.decimal(batch, wanted)
+
+    def values(at: int) -> Array:
+        found = source.plain(batch, at)
+        return source.numbers(batch, at, decimal) if kinds.is_numeric(found, decimal) else cells.texts(found)
+
+    is_by_position = source.is_numbered and len(names) == len(wanted)
+    titles = names if is_by_position else [source.names[at] or f"column{at + 1}" for at in wanted]
+    return Frame(dict(zip(titles, map(values, wanted), strict=True)))
+
+
+def read_classes(path: Origin, label: str, options: ReadOptions) -> tuple[Label, ...]:
+    """The column's distinct labels, sorted."""
+    with open_source(path, options, [label]) as source:
+        _, words = labelled_rows(source, source.position(label))
+    return tuple(sorted(set(typed_labels(words, label).tolist())))

@@ -1,0 +1,127 @@
+"""Reading a file to score."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pwl_export.data import cells
+from pwl_export.data.dates import DateReader
+from pwl_export.data.formats.batch import Batch
+from pwl_export.data.formats.query import Origin
+from pwl_export.data.formats.source import ReadOptions, Source, open_source
+from pwl_export.data.labels import label_value
+from pwl_export.data.training import labelled_rows
+from pwl_export.errors import InputError, notify, require
+from pwl_export.model import Column, Frame, Levels, Model
+from pwl_export.model.cells import folded
+from pwl_export.model.frame import listing, match_columns
+from pwl_export.model.limits import Array
+
+
+class ModelColumns:
+    """Reads a file's batches as the `wanted` ones of a model's columns, each in the type it had in training."""
+
+    def __init__(
+        self, source: Source, columns: Sequence[Column], wanted: Sequence[int], usual: Array | None = None
+    ) -> None:
+        """`usual` has the lowest and the highest usual value of each column, if those are known."""
+        self._source = source
+        self._decimal = "."
+        names = [column.name for column in columns]
+        self._usual = {} if usual is None else dict(zip(names, usual.T, strict=True))
+        self._dates = {column.name: DateReader(column.name, source.date_order) for column in columns if column.is_date}
+        self._columns = [columns[at] for at in dict.fromkeys(wanted)]
+        if source.is_numbered and len(source.names) == len(names):
+            self._positions = list(dict.fromkeys(wanted))
+            return
+        try:
+            spelt = match_columns((column.name for column in self._columns), names, source.names, source.path)
+        except InputError as error:
+            raise InputError(f"{error}{source.advice}") from None
+        self._positions = list(map(source.position, spelt))
+
+    def read(self, batch: Batch) -> Frame:
+        pairs = list(zip(self._columns, self._positions, strict=True))
+        self._decimal = self._source.decimal(
+            batch, (at for column, at in pairs if not (column.is_text or column.is_date))
+        )
+        return Frame({column.name: self._values(column, batch, at) for column, at in pairs})
+
+    def _values(self, column: Column, batch: Batch, at: int) -> Array:
+        if column.text:
+            return self._levels(column.text, self._source.plain(batch, at))
+        if column.is_date:
+            return self._dates[column.name].days(
+                cells.texts(self._source.plain(batch, at)), "; mend or delete that row"
+            )
+        numbers = self._source.numbers(batch, at, self._decimal)
+        if column.name in self._usual:
+            self._source.mark.check_scale(batch.columns[at], numbers, self._usual[column.name])
+        return numbers
+
+    def _levels(self, column: Levels, found: Any) -> Array:
+        """A file's numbers may have commas, so the levels are matched with points in their place too."""
+        mark = self._source.mark.shown or ("," if self._source.delimiter == ";" else ".")
+
+        def meaning(word: str | None) -> str | None:
+            if word is None or word in column.by_word:
+                return column.meaning(word)
+            levels = map(column.meaning, (cells.with_point(word, mark), word, word.replace(",", ".")))
+            return next((level for level in levels if level in column.codes), column.meaning(word))
+
+        words = cells.texts(found).tolist()
+        meanings = {word: meaning(word) for word in set(words)}
+        return np.array([meanings[word] for word in words], dtype=object)
+
+
+def _model_columns(source: Source, model: Model, also: Sequence[int]) -> ModelColumns:
+    usual = model.usual_ranges if model.profile else None
+    return ModelColumns(source, model.encoding.columns, [*model.used_columns, *also], usual)
+
+
+def stream_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Iterator[Frame]:
+    with open_source(path, options, set(model.features)) as source:
+        require(
+            source.cut_row is None,
+            f"{path}: row {source.cut_row} has another number of cells than the rows below it; mend or delete it",
+        )
+        yield from map(_model_columns(source, model, also).read, source.batches)
+
+
+def read_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Frame:
+    frames = list(stream_rows(path, model, options, also))
+    require(frames, f"{path} has a header but no rows")
+    return Frame.concatenate(frames)
+
+
+def read_labelled(
+    path: Origin, model: Model, label: str, options: ReadOptions, also: Sequence[int] = ()
+) -> tuple[Frame, Array]:
+    """The rows that have a label, and each label as text, spelt as the model spells that class."""
+    with open_source(path, options, set(model.features)) as source:
+        columns = _model_columns(source, model, also)
+        batch, words = labelled_rows(source, source.position(label), set(map(str, model.classes)))
+    return columns.read(batch), as_classes(words, model, path)
+
+
+def as_classes(words: Array, model: Model, path: Origin) -> Array:
+    """Return the labels as the model spells them, since another program may write 1 as 1.0, or True as TRUE."""
+    names = list(map(str, model.classes))
+    by_look = {folded(label_value(name.strip())): name for name in names}
+    if len(by_look) < len(names) or min(map(len, by_look)) < 2:  # case may tell these classes apart
+        by_look = {}
+    known = {label_value(name.strip()): name for name in names} | {name: name for name in names}
+    spelt = {}
+    for word in set(words):
+        value = label_value(word)
+        spelt[word] = known.get(word) or known.get(value) or by_look.get(folded(value), word)
+    if strangers := sorted(set(spelt.values()) - set(names)):
+        notify(f"{path} has the labels {listing(strangers)}, which are not among the model's classes")
+    return np.array([spelt[word] for word in words], dtype=object)
+
+
+def require_columns(path: Origin, names: Collection[str], options: ReadOptions) -> None:
+    with open_source(path, options, names) as source:
+        for name in names:
+            source.position(name)

@@ -1,0 +1,1 @@
+"""What every method ends with: whole numbers, probabilities, a decision, and the rows to refuse."""

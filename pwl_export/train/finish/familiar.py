@@ -1,0 +1,70 @@
+"""Learning the range of each column outside which a row is unfamiliar."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from pwl_export.model.limits import Array
+from pwl_export.model.window import Window
+from pwl_export.train.finish.faults import Guard, fault_guards, one_for_each_channel
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.search.folds import held_out_folds
+
+_MARGINS = (1 / 8, 1 / 4, 1 / 2, 1)  # of a column's span, on either side of it
+_MOST_REFUSED = 0.005
+_GLITCHES = 0.0005  # the share of the rows whose wild values do not widen a range
+_CLEAR = 0.1  # of its span, by which a column must stay above 0
+_HUGE = 1e290
+
+
+def ranges_to_watch(
+    data: Dataset, seed: int, window: Window | None, reject_unfamiliar: bool
+) -> dict[int, tuple[float, float]]:
+    """Return, for each column that is watched, the range outside which a row gets no class."""
+    if not window:
+        return familiar_ranges(data, seed) if reject_unfamiliar else {}
+    guards = fault_guards(window, data.numbers)
+    if not reject_unfamiliar:
+        return dict(guards)
+    ranges = familiar_ranges(data, seed, window.strengths)
+    for column in one_for_each_channel(window, guards).values():
+        low, high = ranges[column]
+        ranges[column] = Guard(max(low, guards[column].low), min(high, guards[column].high))
+    return ranges
+
+
+def familiar_ranges(data: Dataset, seed: int, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:
+    """With the narrowest margin at which nearly all held-out rows are familiar. `strengths` are 0 for a flat signal."""
+    is_known = np.asarray(np.isfinite(data.numbers).any(axis=0))
+    columns = [at for at, one in enumerate(data.columns) if is_known[at] and not (one.levels or one.is_date)]
+    numbers = data.numbers[:, columns].clip(-_HUGE, _HUGE)
+    clearances = np.where(np.isin(columns, list(strengths)), 0, _CLEAR)
+    folds = [(_ends(numbers[train]), held) for train, held in held_out_folds(data.y, data.groups, len(data), seed)]
+
+    def refused(margin: float) -> int:
+        ranges = ((*_widened(*ends, margin, clearances), numbers[held]) for ends, held in folds)
+        return sum(int(((rows <= low) | (rows > high)).any(axis=1).sum()) for low, high, rows in ranges)
+
+    # Rows that no margin would keep, such as a glitch or a person unlike all the others, say nothing about it.
+    allowed = max(_MOST_REFUSED * len(data), 2 * refused(_MARGINS[-1]))
+    low, high = _widened(*_ends(numbers), next(one for one in _MARGINS if refused(one) <= allowed), clearances)
+    return {at: _rounded_outwards(*ends) for at, *ends in zip(columns, low.tolist(), high.tolist(), strict=True)}
+
+
+def _ends(numbers: Array) -> tuple[Array, Array]:
+    ordered, counts = np.sort(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0)
+    skipped, columns = (_GLITCHES * counts / max(1, len(counts))).astype(int), np.arange(len(counts))
+    return ordered[skipped, columns], ordered[counts - 1 - skipped, columns]
+
+
+def _widened(low: Array, high: Array, margin: float, clearances: Array) -> tuple[Array, Array]:
+    """A column that stays well clear of 0 does not reach it, since 0 is what a dead sensor gives."""
+    room = margin * np.maximum(high - low, np.maximum(np.abs(high) * 1e-6, 1e-30))
+    return np.where(low > (high - low) * clearances, np.maximum(low - room, 0), low - room), high + room
+
+
+def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
+    places = 2 - math.floor(math.log10(high - low))
+    step = 10.0**-places
+    return round(math.floor(low / step) * step, places), round(math.ceil(high / step) * step, places)

@@ -1,0 +1,1 @@
+"""The algorithms that fit a model of a given shape. None of them validates or chooses."""

@@ -1,0 +1,102 @@
+"""From smooth curves to short tables: neighbouring cells merge where that costs least."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pwl_export.model import Model
+from pwl_export.model.limits import Array
+from pwl_export.train.optimisers.forests.bins import Binned, along_main_direction
+from pwl_export.train.optimisers.forests.curves import Curve, backfit, logits_of, smooth_curves
+from pwl_export.train.optimisers.forests.freeze import freeze
+from pwl_export.train.optimisers.forests.odds import chances
+from pwl_export.train.search.budget import Budget
+
+_LEAST_PRICE = 0.04  # in nats a byte; a line that earns less only tires the reader
+_PRICE_STEP, _PRICES = 1.1, 200
+
+
+class _Merged(NamedTuple):
+    cells: Array
+    loss: float  # in nats, against the smooth curve
+    bytes: int
+
+
+class Scorecards:
+    """The scorecards of every size that these rows give."""
+
+    def __init__(self, rows: Binned, bits: int | None) -> None:
+        self._rows, self._bits = rows, bits
+        self._smooth = smooth_curves(rows)
+        self._targets = chances(logits_of(rows, self._smooth))
+        self._merges = [_merges(curve) for curve in self._smooth]
+
+    def model(self, budget: Budget) -> Model:
+        """The fullest that fits, or else the smallest."""
+        if budget.holds(fullest := freeze(self._rows, self.curves(Budget()), [], self._bits)):
+            return fullest
+        # Points of one byte leave room for more lines, but where classes are nearly apart they cannot span the odds.
+        widths = dict.fromkeys([self._bits or 8, *[self._bits] * (fullest.rule.bits > 8)])
+        models = [freeze(self._rows, self.curves(budget, bits), [], bits) for bits in widths]
+        return min([one for one in models if budget.holds(one)] or models[:1], key=self._loss)
+
+    def _loss(self, model: Model) -> float:
+        data = self._rows.data.sample(10_000, np.random.default_rng(0))
+        chances = np.vstack([model.probabilities(chunk) for chunk in data.chunks(model)])
+        return float(-np.log(chances[np.arange(len(data)), data.y]) @ data.weights)
+
+    def curves(self, budget: Budget, bits: int | None = 8) -> list[Curve]:
+        def at_price(cheapness: int, sweeps: int) -> list[Curve]:
+            curves = self._chosen(_LEAST_PRICE * _PRICE_STEP ** (_PRICES - cheapness))
+            backfit(self._rows, curves, self._targets, sweeps)  # the smooth model is a teacher without noise
+            return curves
+
+        def model(curves: list[Curve]) -> Model:
+            return freeze(self._rows, curves, [], bits)
+
+        cheapness = _PRICES
+        if not budget.holds(model(curves := at_price(cheapness, 3))):
+            cheapness = budget.largest(0, _PRICES, lambda tried: model(at_price(tried, 0)))
+            while not budget.holds(model(curves := at_price(cheapness, 3))) and cheapness:
+                cheapness = cheapness - 1 if cheapness > 1 and len(curves) > 1 else 0
+        return curves
+
+    def _chosen(self, price: float) -> list[Curve]:
+        picks = [min(merges, key=lambda one: one.loss + price * one.bytes) for merges in self._merges]
+        if not any(one.bytes for one in picks):  # a model must read something
+            at = int(np.argmax([merges[-1].loss - merges[-2].loss for merges in self._merges]))
+            picks[at] = self._merges[at][-2]
+        return [
+            Curve(self._rows, curve.feature, cells, _means(curve, cells)[0][:, cells])
+            for curve, (cells, _, size) in zip(self._smooth, picks, strict=True)
+            if size
+        ]
+
+
+def _means(curve: Curve, cells: Array) -> tuple[Array, Array]:
+    """Each cell's value and its stiffness, with a row for each owner."""
+    stiffness = curve.stiffness + 1e-9
+    sums, weights = (
+        np.array([np.bincount(cells, one) for one in both]) for both in (curve.values * stiffness, stiffness)
+    )
+    return sums / weights, weights
+
+
+def _merges(curve: Curve) -> list[_Merged]:
+    """From the curve's own cells down to one. A gap keeps its own to the last."""
+    feature, cells = curve.feature, curve.cells
+    if not feature.is_ordered:
+        order = np.argsort(along_main_direction(curve.values, curve.stiffness.mean(axis=0)), kind="stable")
+        cells = np.argsort(order)
+    (values, weights), loss, merges = _means(curve, cells), 0.0, []
+    while (count := values.shape[1]) > 1:
+        merges.append(_Merged(cells, loss, feature.entry_bytes + count * (feature.cut_bytes + len(values))))
+        both = weights[:, :-1] + weights[:, 1:]
+        costs = (weights[:, :-1] * weights[:, 1:] / both * np.diff(values) ** 2).sum(axis=0) / 2
+        first = int(feature.has_gap and feature.is_ordered and count > 2)
+        at = first + int(costs[first:].argmin())
+        values[:, at] = (values * weights)[:, at : at + 2].sum(axis=1) / both[:, at]
+        weights[:, at] = both[:, at]
+        values, weights = np.delete(values, at + 1, axis=1), np.delete(weights, at + 1, axis=1)
+        cells, loss = cells - (cells > at), loss + costs[at]
+    return [*merges, _Merged(cells, loss, 0)]

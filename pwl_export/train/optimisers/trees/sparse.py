@@ -1,0 +1,106 @@
+"""A tree whose planes each read one feature, which suits data with sharp thresholds."""
+
+import math
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from pwl_export.errors import require
+from pwl_export.model import Column, Encoding, Model, Node, Planes, Tree
+from pwl_export.model.limits import MAX_EXPONENT, MAX_FEATURE, MAX_OFFSET, Array
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.levels import Grouping
+
+MOST_SPLITS = 512
+_MOST_ROWS = 250_000
+_LIGHTEST_LEAF = 0.01  # in average rows: rows that weigh next to nothing do not earn a leaf
+
+
+class GrownTree:
+    """A tree grown best split first, so that its first splits are the tree of each smaller size."""
+
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self._grouping = Grouping.learn(data)
+        self._data = data = self._grouping.narrow(data).sample(_MOST_ROWS, np.random.default_rng(seed))
+        self._fills, self._values = [], []  # for each column, and for each feature in order
+        ranks = []
+        for column, values in zip(data.columns, data.numbers.T, strict=True):
+            self._fills.append(_fill(column, values))
+            filled = np.clip(np.where(np.isnan(values), self._fills[-1], values), -1e100, 1e100)
+            for feature in [filled == code for code in column.codes.values()] if column.levels else [filled]:
+                # Ranks, since scikit-learn's float32 could not tell close values apart.
+                distinct, rank = np.unique(feature, return_inverse=True)
+                self._values.append(distinct.astype(np.float64))
+                ranks.append(rank.astype(np.float32))
+        grower = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=MOST_SPLITS + 1, random_state=seed)
+        grower.min_weight_fraction_leaf = _LIGHTEST_LEAF / len(data)
+        self._tree = grower.fit(np.array(ranks).T, data.y, data.weights).tree_
+        self.splits = self._tree.node_count // 2
+        require(self.splits, "no column varies, so nothing can tell the classes apart")
+
+    def model(self, splits: int) -> Model:
+        """The tree of the first `splits` splits, less those that change no answer."""
+        tree = self._tree
+        answers: dict[int, int | None] = {}  # a node's class, if all the leaves below it agree
+        for node in reversed(range(min(tree.node_count, 2 * splits + 1))):
+            left, right = tree.children_left[node], tree.children_right[node]
+            if left not in answers:
+                answers[node] = int(tree.value[node, 0].argmax())
+            else:
+                answers[node] = answers[left] if answers[left] == answers[right] and node else None
+        tests = sorted(node for node, answer in answers.items() if answer is None)
+        branch = {node: tests.index(node) if answer is None else ~answer for node, answer in answers.items()}
+        nodes = (
+            Node(at, branch[tree.children_left[node]], branch[tree.children_right[node]])
+            for at, node in enumerate(tests)
+        )
+        encoding, planes = self._planes(tree.feature[tests], tree.threshold[tests])
+        return Model(encoding, Tree(tuple(nodes), planes=planes), self._data.classes, method="sparse-tree")
+
+    def _planes(self, features: Array, ranks: Array) -> tuple[Encoding, Planes]:
+        # Each threshold may lie anywhere between these two neighbouring values.
+        gaps = np.array(
+            [self._values[feature][int(rank) : int(rank) + 2] for feature, rank in zip(features, ranks, strict=True)]
+        )
+        sources = Encoding(self._data.columns, MAX_FEATURE).sources[features]
+        columns = tuple(
+            _quantiser(column, gaps[sources == at], self._fills[at]) for at, column in enumerate(self._data.columns)
+        )
+        weights, biases = np.zeros((len(features), len(self._values)), dtype=np.int64), []
+        weights[np.arange(len(features)), features] = 1
+        for source, (below, above) in zip(sources, gaps, strict=True):
+            column = columns[source]
+            first = (
+                math.ceil(math.ldexp((below + above) / 2, column.grid.exponent)) - column.grid.offset
+                if not column.levels
+                else 1
+            )
+            biases.append(int(np.clip(1 - first, -MAX_FEATURE, MAX_FEATURE)))
+        return self._grouping.encoding(Encoding(columns, MAX_FEATURE)), Planes(
+            self._grouping.widen(weights), np.array(biases)
+        )
+
+
+def _fill(column: Column, values: Array) -> float:
+    known = values[np.isfinite(values)]
+    if column.levels:
+        return max(column.codes.values(), key=lambda code: np.count_nonzero(known == code))
+    return float(np.quantile(known, 0.5, method="nearest")) if len(known) else 0.0
+
+
+def _quantiser(column: Column, gaps: Array, fill: float) -> Column:
+    """The range need only hold the thresholds, and the cells need only be finer than the gaps."""
+    if column.levels:
+        return column.with_map(fill=list(column.codes.values()).index(int(fill)))
+    if not len(gaps):
+        return column
+    thresholds = gaps.mean(axis=1)
+    middle, reach = (thresholds.max() + thresholds.min()) / 2, np.ptp(thresholds) / 2
+    exponent = 0 if (gaps == np.floor(gaps)).all() else math.ceil(3 - math.log2(np.diff(gaps).min()))
+    for size, room in ((reach, MAX_FEATURE - 2), (abs(middle), MAX_OFFSET)):
+        exponent = min(exponent, math.floor(math.log2(room) - math.log2(size))) if size else exponent
+    exponent = max(-MAX_EXPONENT, min(MAX_EXPONENT, exponent))
+    needs_offset = math.ldexp(abs(middle) + reach, exponent) > MAX_FEATURE - 2
+    offset = max(-MAX_OFFSET, min(MAX_OFFSET, round(math.ldexp(middle, exponent)))) * bool(needs_offset)
+    cell = max(-MAX_FEATURE, min(MAX_FEATURE, math.floor(math.ldexp(fill, exponent)) - offset))
+    return Column.number(column.name, exponent, offset, cell)

@@ -1,0 +1,1 @@
+"""From a caller's table to the rows and the features that trainers take."""

@@ -1,5 +1,0 @@
-"""The piecewise-linear classifier of Tenmoto, Kudo and Shimbo (1998)."""
-
-from pwl_export.train.tenmoto.classifier import TenmotoClassifier
-
-__all__ = ["TenmotoClassifier"]

@@ -1,5 +1,0 @@
-"""Trees of planes, of which a row meets only those on its own path."""
-
-from pwl_export.train.trees.classifiers import ObliqueTreeClassifier, SparseTreeClassifier
-
-__all__ = ["ObliqueTreeClassifier", "SparseTreeClassifier"]
