@@ -1,5 +1,6 @@
 """The ranges within which a model is exact everywhere, and the checks that hold its parts to them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ MAX_REASONS = 20
 MAX_TEXT = 1_000
 MAX_FILE_BYTES = 128 * 2**20
 
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+
 
 def check_integer(value: object, what: str, low: int, high: int) -> None:
     if type(value) is not int or not low <= value <= high:
@@ -42,9 +45,10 @@ def check_real(value: object, what: str, low: float, high: float) -> None:
 def check_text(value: object, what: str) -> None:
     if not isinstance(value, str):
         raise InputError(f"{what} must be text, not {value!r:.40}")
-    require(len(value) <= MAX_TEXT, f"{what} is longer than {MAX_TEXT:,} characters: {value[:40]!r}...")
-    storable = not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value)
-    require(storable, f"{what} holds a character that C and SQL cannot store: {value!r}")
+    if len(value) > MAX_TEXT:
+        raise InputError(f"{what} is longer than {MAX_TEXT:,} characters: {value[:40]!r}...")
+    if _UNSTORABLE.search(value):
+        raise InputError(f"{what} holds a character that C and SQL cannot store: {value!r}")
 
 
 def integer_array(values: object, what: str, dimensions: int, limit: int) -> Array:

@@ -170,7 +170,8 @@ def _smallest_form(name: str, weights: Array, labels: Sequence[str], inputs: str
     columns, about = weights.shape[1], f"A row for each {name}, with a weight for each of {inputs}."
     form, table = "dense", Table(f"{name}_weights", weights.ravel(), about, labels, row=columns, signed=True)
     if weight_bits(weights) == 4 and weights.size > 64 and columns > 1:
-        digits = np.pad(weights, ((0, 0), (0, columns % 2))) + 8
+        digits = np.full((len(weights), columns + columns % 2), 8)
+        digits[:, :columns] += weights
         packed = digits[:, 0::2] + 16 * digits[:, 1::2]
         about += " Each is stored plus 8, two to a byte with the low half first."
         form, table = "nibbles", Table(f"{name}_weights", packed.ravel(), about, labels, row=packed.shape[1])

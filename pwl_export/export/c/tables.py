@@ -1,21 +1,22 @@
 """Lists of integers, stored in as few bytes as they allow."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 
-_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64")
+_TYPES = {np.dtype(t): (np.iinfo(t).min, np.iinfo(t).max) for t in ("u1", "i1", "u2", "i2", "i4", "i8")}
 # The values of `entry` that each type of input links.
 FOR_FLOATS, FOR_DOUBLES, FOR_INTEGERS = ("", "f32"), ("", "f64"), ("", "int")
 _LINE, _MOST_LABELS = 96, 64
 
 
 def _narrowest(values: list[int], signed: bool = False) -> np.dtype[np.integer]:
-    low, high = min(*values, -signed), max(values)
-    return next(np.dtype(t) for t in _TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+    low, high = min(min(values), -signed), max(values)
+    return next(dtype for dtype, (least, most) in _TYPES.items() if least <= low and high <= most)
 
 
 def literals(*values: int) -> Counter[str]:
@@ -43,15 +44,17 @@ class Table:
         `labels` say what each entry, or each row, is for.
         """
         self.name, self.remark, self.row, self._signed, self._labels = name, remark, row, signed, labels
-        self.values = [int(value) for value in values]
-        self.stored, self.scale = self.values, 1
-        steps = {b - a for a, b in pairwise(self.values)} or {0}
+        is_array = isinstance(values, np.ndarray)
+        self.values: list[int] = np.asarray(values, np.int64).tolist() if is_array else list(map(int, values))
+        self.stored, self.scale, self.step = self.values, 1, 0
+        if row:
+            return
+        steps = set(map(operator.sub, self.values[1:], self.values)) or {0}
         self.step = min(steps)
         is_small = min(self.values) >= 0 and max(self.values) < 2**15  # safe in a 16-bit int
-        if not row and (steps == {0} or (len(steps) == 1 and is_small)):
+        if steps == {0} or (len(steps) == 1 and is_small):
             self.stored = []
-        elif not row:
-            factor = math.gcd(*self.values)
+        elif (factor := math.gcd(*self.values)) > 1:
             reduced = [value // factor for value in self.values]
             if (_narrowest(self.values).itemsize - _narrowest(reduced).itemsize) * len(reduced) > 4:
                 self.stored, self.scale = reduced, factor
@@ -60,7 +63,7 @@ class Table:
     def type(self) -> str:
         return f"{_narrowest(self.stored, self._signed).name}_t"
 
-    @property
+    @cached_property
     def entry_bytes(self) -> int:
         return _narrowest(self.stored, self._signed).itemsize if self.stored else 0
 

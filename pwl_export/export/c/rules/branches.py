@@ -37,16 +37,20 @@ def branch_lines(tree: Splits, places: Mapping[int, int]) -> list[str]:
 
 def worst_walk(tree: Splits) -> Counter[str]:
     """Of each kind of step, the most that any path through those statements takes."""
-    below: dict[int, Counter[str]] = {}
+    words: dict[int, int] = {}  # of sets, on the worst path from each split down
     for at, split in reversed(list(enumerate(tree.splits))):
-        below[at] = steps_at(tree, at) + (below.get(split.left, Counter()) | below.get(split.right, Counter()))
+        words[at] = _words_at(tree, at) + max(words.get(split.left, 0), words.get(split.right, 0))
     additions = np.count_nonzero((tree.values - tree.values.min()).reshape(len(tree.values), -1), axis=1)
-    return below[0] + Counter({"addition": int(additions.max())})
+    return +Counter({"branch": tree.depth, "word of a set": words[0], "addition": int(additions.max())})
 
 
 def steps_at(tree: Splits, at: int) -> Counter[str]:
+    return Counter({"branch": 1, "word of a set": _words_at(tree, at)})
+
+
+def _words_at(tree: Splits, at: int) -> int:
     codes = tree.sets[tree.splits[at].rank] if tree.splits[at].kind == IN_SET else ()
-    return Counter({"branch": 1, "word of a set": len({(code - GAP) // _WORD for code in codes})})
+    return len({(code - GAP) // _WORD for code in codes})
 
 
 def _goes_right(tree: Splits, at: int, code: str) -> str:
