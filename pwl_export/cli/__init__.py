@@ -1,5 +1,7 @@
 """The `pwl-export` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -44,6 +46,8 @@ def commands() -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Exits with 0 when done, 1 when a target disagrees, 2 on bad input or usage, and 3 on a fault of its own."""
+    if arguments is None:  # the process is the command's own, and not that of a program which calls it
+        _cut_idle_work()
     _allow_any_text()
     shown: set[str] = set()
 
@@ -83,6 +87,15 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         finally:
             signal.signal(signal.SIGTERM, handler)
     sys.exit(2)
+
+
+def _cut_idle_work() -> None:
+    """Spare the CPU time that Python and OpenBLAS would spend on nothing, which is a quarter of a small build."""
+    # The libraries load a great many objects that never become garbage, and each collection looks through them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # A thread with no work spins for 2 to this power of cycles before it sleeps. There is one for each core.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 def _allow_any_text() -> None:

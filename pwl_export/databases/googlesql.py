@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 from pwl_export.databases.base import SCRATCH_TABLE, Database, driver, records, translating
 from pwl_export.errors import ExportFailed, Unavailable
@@ -49,6 +48,8 @@ def _quick_settings() -> Any:
 
 @contextmanager
 def open_googlesql(url: str | None) -> Iterator[Database]:
+    from unittest import mock  # it is slow to load, and every other database can do without it
+
     if url:
         raise Unavailable("bigquery takes no URL; to check BigQuery, paste in the query that export --self-test writes")
     core = driver("zetasql.core", "zetasql")

@@ -7,11 +7,13 @@ from pwl_export.evaluate.assessment import Assessment
 from pwl_export.report.canvas import palette, shortened
 
 _MOST_CLASSES, _MOST_POINTS = 10, 400
+# Only fixed words and short numbers stand round the axes, so the margins need not be worked out.
+_MARGINS = {"left": 0.075, "right": 0.985, "bottom": 0.06, "top": 0.965, "wspace": 0.2, "hspace": 0.22}
 
 
 def ranking_figure(found: Assessment) -> Figure:
-    figure = Figure(figsize=(8.6, 7.4), layout="constrained")
-    roc, precision, lift, calibration = figure.subplots(2, 2).flat
+    figure = Figure(figsize=(8.6, 7.4))
+    roc, precision, lift, calibration = figure.subplots(2, 2, gridspec_kw=_MARGINS).flat
     shown = [found.focus] if found.is_about_one else sorted(found.rankings, key=lambda one: one.auc)[:_MOST_CLASSES]
     for one, colour in zip(shown, palette(len(shown)), strict=True):
         share, step = one.truth.mean(), 1 + len(one.gains[0]) // _MOST_POINTS

@@ -31,6 +31,7 @@ def feed(model: Model, names: dict[str, str], rows: Rows, dtype: type[np.floatin
 def run(model: Model, graph: bytes, rows: Rows) -> Outcome:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads would keep every core busy
     try:
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         inputs = session.get_inputs()

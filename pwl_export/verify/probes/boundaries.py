@@ -73,8 +73,12 @@ def _solve(
         for half, own in zip(moves, (columns[::2], columns[1::2]), strict=True):
             half[:, own] = rng.integers(-reach, reach + 1, (trials, len(own)))
         first, second = value(space.clip(point + np.concatenate(moves))).reshape(2, -1) - here
+        effects, first_moves = np.unique(first, return_index=True)
+        lacking, second_moves = np.unique(-here - second, return_index=True)
         for target in list(targets):
-            _, left, right = np.intersect1d(first, target - here - second, return_indices=True)
+            places = np.searchsorted(effects, target + lacking)
+            adds_up = effects.take(places, mode="clip") == target + lacking
+            left, right = first_moves[places[adds_up]], second_moves[adds_up]
             found = space.clip(point + moves[0, left[:8]] + moves[1, right[:8]])
             if len(found) and len(hits := found[value(found) == target]):
                 targets.remove(target)

@@ -54,6 +54,8 @@ class Space:
         )
 
     def decide(self, points: Array) -> Answers:
+        if len(points) <= self.model.chunk_rows:
+            return self.model.decide(self.numbers(points), True)
         return Answers.concatenate(self.model.decide(self.numbers(points[rows]), True) for rows in self.chunks(points))
 
     def chunks(self, points: Array) -> Iterator[Array]:
