@@ -8,7 +8,7 @@ from pwl_export.report.canvas import palette, shortened
 
 _MOST_CLASSES, _MOST_POINTS = 10, 400
 # Only fixed words and short numbers stand round the axes, so the margins need not be worked out.
-_MARGINS = {"left": 0.075, "right": 0.985, "bottom": 0.06, "top": 0.965, "wspace": 0.2, "hspace": 0.22}
+_MARGINS = {"left": 0.075, "right": 0.985, "bottom": 0.06, "top": 0.965, "wspace": 0.23, "hspace": 0.22}
 
 
 def ranking_figure(found: Assessment) -> Figure:
