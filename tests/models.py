@@ -8,7 +8,7 @@ from conftest import lacking
 
 from pwl_export import InputError, verify_exports
 from pwl_export.model import (
-    GAP,
+    MISSING_CODE,
     AsIs,
     Calendar,
     Calibration,
@@ -195,8 +195,8 @@ def coded_column(rng, at, plain):
         cuts = np.r_[cuts / 3, rng.choice([0, 1e-310, -1e-42, 2**31, -(2**31) - 0.5, -3e9, 1e39, -1e300, 2**53 + 2], 4)]
     reader = Cuts(tuple(np.unique(19_000 + cuts % 900 // 1 if kind == "date" else cuts).tolist()))
     parts = ("weekday", "month") if kind == "date" else ()
-    more = tuple(Column(f"{part} of x{at}", Calendar(part), AsIs(GAP)) for part in parts)
-    return Column(f"x{at}", reader, AsIs(int(rng.choice([GAP, len(reader.cuts) // 2]))), kind == "date", more)
+    more = tuple(Column(f"{part} of x{at}", Calendar(part), AsIs(MISSING_CODE)) for part in parts)
+    return Column(f"x{at}", reader, AsIs(int(rng.choice([MISSING_CODE, len(reader.cuts) // 2]))), kind == "date", more)
 
 
 def random_tree(rng, owner, spans, count, reach):
@@ -207,7 +207,7 @@ def random_tree(rng, owner, spans, count, reach):
             splits[parent][side] = at
         feature = int(rng.integers(len(spans)))
         rank = int(rng.integers(spans[feature][0], max(spans[feature][1], spans[feature][0] + 1)))
-        gap_right = int(spans[feature][0] == GAP != rank and rng.random() < 0.5)
+        gap_right = int(spans[feature][0] == MISSING_CODE != rank and rng.random() < 0.5)
         splits.append([feature, rank, gap_right, None, None, int(rng.integers(-reach, reach))])
         ways += [(at, 3), (at, 4)]
     for leaf, (parent, side) in enumerate(ways):
@@ -301,7 +301,7 @@ def category_forest(seed):
     for position in range(rng.integers(1, 4)):
         count = int(rng.choice([4, 9, 70]))  # onnxruntime treats the codes from 1 to 32 apart from the others
         levels = Levels(tuple(f"level {code}" for code in range(count)))
-        columns.append(Column(f"c{position}", levels, Lookup(tuple(range(count)), count, GAP)))
+        columns.append(Column(f"c{position}", levels, Lookup(tuple(range(count)), count, MISSING_CODE)))
     encoding = Encoding(tuple(columns), 1_000)
     owners = list(range(classes)) if seed % 4 == 3 else [None] * int(rng.choice([1, 1, 4]))
     share_of_sets = 0.7 if seed % 3 == 2 else 1

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from pwl_export.errors import InputError, notify, require
-from pwl_export.model.cells import NUMERIC_GAP_WORDS, as_text
+from pwl_export.model.cells import NUMERIC_MISSING_WORDS, as_text
 from pwl_export.model.dates import ISO_DATE, as_days
 from pwl_export.model.limits import Array
 
@@ -78,7 +78,7 @@ class DateReader:
 
 
 def _distinct(words: Array) -> set[str]:
-    return {word for word in set(words.tolist()) if word and word.strip().lower() not in NUMERIC_GAP_WORDS}
+    return {word for word in set(words.tolist()) if word and word.strip().lower() not in NUMERIC_MISSING_WORDS}
 
 
 def _in_iso(words: Collection[str], order: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pwl_export.data import cells as cell_reader
 from pwl_export.data.units import shared_unit
 from pwl_export.errors import InputError, notify
-from pwl_export.model.cells import GAP_WORDS, as_text, folded
+from pwl_export.model.cells import MISSING_WORDS, as_text, folded
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 
@@ -58,7 +58,7 @@ def holds_amounts(cells: Any, decimal: str, is_typed: bool) -> bool:
     is_padded = cell_reader.matches(digits, r"^0\d").any()
     if not (is_padded or (is_typed and len(digits) and not others)):
         return True
-    if any(word.lower() not in GAP_WORDS for word in others):
+    if any(word.lower() not in MISSING_WORDS for word in others):
         return not cell_reader.parse_numbers(words, decimal)[1].any()  # a word among codes is one more code
     is_scattered = len(digits) > min(MAX_LEVELS, max(_FEW_CODES, len(cells) / 2))
     fills_range = len(digits) > max(_MANY_CODES, np.ptp(cell_reader.parse_numbers(digits, ".")[0]) / 2)
@@ -80,7 +80,7 @@ def as_cells(values: Array) -> Any:
 def without_gap_words(words: Array) -> Array:
     """Return the words, with None for those that mean a gap. Beside codes such as EU, NA is a code too."""
     distinct = {word.strip() for word in set(words.tolist()) - {None}}
-    gaps = {word for word in distinct if word.lower() in GAP_WORDS and word not in _NAMES}
+    gaps = {word for word in distinct if word.lower() in MISSING_WORDS and word not in _NAMES}
     others = distinct - gaps
     are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and others.isdisjoint(("YES", "OK"))
     if (are_codes and any(len(word) == 2 for word in others)) or any(word.upper() in _REGIONS for word in others):

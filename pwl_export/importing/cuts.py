@@ -17,7 +17,7 @@ from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, OR_DISTIL, refusal
 from pwl_export.importing.spellings import check_closed, closed_list
-from pwl_export.model import GAP, AsIs, Column, Cuts, Frame, Levels, Lookup
+from pwl_export.model import MISSING_CODE, AsIs, Column, Cuts, Frame, Levels, Lookup
 from pwl_export.model.limits import MAX_CUT, MAX_FEATURE, MAX_LEVELS, Array
 
 _FAR = 10.0 ** np.array([-30, -9, -3, 0, 1, 2, 3, 6, 9, 15, 30])
@@ -250,7 +250,7 @@ class Columns:
             )
         if len(alike := np.flatnonzero(self._ways.of(values, owned) == self._ways.of(gap, owned))):
             return Reading(Column(name, reader, AsIs(int(alike[0]))), owned, values)
-        return Reading(Column(name, reader, AsIs(GAP)), owned, np.vstack([values, gap]))
+        return Reading(Column(name, reader, AsIs(MISSING_CODE)), owned, np.vstack([values, gap]))
 
     def _category(self, at: int) -> Reading:
         """Levels that go alike share a code. The codes follow the first input, so that most tests are of a rank."""

@@ -10,10 +10,10 @@ from pwl_export.importing.cuts import Columns, Reading
 from pwl_export.importing.ensemble import Ensemble, SourceTree, Test, check_size
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.ranges import within
-from pwl_export.model import GAP, Encoding, Forest, Model, Points, Split, Splits
+from pwl_export.model import MISSING_CODE, Encoding, Forest, Model, Points, Split, Splits
 from pwl_export.model.familiar import range_of_levels
 from pwl_export.model.limits import FLOAT32_EXACT, MAX_FEATURE, Array
-from pwl_export.model.rules import GAP_LEFT, IN_SET
+from pwl_export.model.rules import IN_SET, MISSING_LEFT
 
 _VOTE = 2_520  # points; the leaves of up to ten rows get their shares exactly, so that their ties stay ties
 _SAMPLE = 1_000
@@ -54,7 +54,7 @@ def freeze_forest(source: FittedPipeline) -> tuple[Model, float, int]:
             trees.append(_with_means(Splits(tree.owner, tuple(own), whole, sets), codes))
     errors += np.abs(biases - np.rint(biases))
     errors += (head.dtype is np.float32 and not head.is_count) * 1e-6 * len(trees) * unit  # XGBoost adds up in float32
-    tables = () if trees else (Points(0, 0, np.zeros(encoding.spans[0][1] + 2, dtype=np.int64), GAP),)
+    tables = () if trees else (Points(0, 0, np.zeros(encoding.spans[0][1] + 2, dtype=np.int64), MISSING_CODE),)
     rule = Forest(np.rint(biases).astype(np.int64), tables, tuple(trees))
     doubt = np.sort(errors)[-2:].sum()
     closed = {at: range_of_levels(one.column) for at, one in enumerate(readings) if one.is_closed}
@@ -83,7 +83,7 @@ class _Coder:
         self._inputs = {}
         for feature, (column, inputs, values, _) in enumerate(readings):
             for at, own in zip(inputs, values.T, strict=True):
-                cells, gap = (own[:-1], own[-1:]) if column.map.fill == GAP else (own, own[:0])
+                cells, gap = (own[:-1], own[-1:]) if column.map.fill == MISSING_CODE else (own, own[:0])
                 with np.errstate(invalid="ignore"):
                     trend = next(
                         (
@@ -108,12 +108,12 @@ class _Coder:
             is_turned, below = bool(is_right[0]), int((is_right == is_right[0]).sum())
             if (is_right[:below] != is_turned).any():
                 is_turned = bool(2 * is_right.sum() > len(cells))
-                codes = [GAP] * (gap_right == [not is_turned]) + np.flatnonzero(is_right != is_turned).tolist()
+                codes = [MISSING_CODE] * (gap_right == [not is_turned]) + np.flatnonzero(is_right != is_turned).tolist()
                 return _Coded(feature, 0, IN_SET, is_turned, tuple(codes))
         if 0 < below < len(cells):
             return _Coded(feature, below - 1, int(gap_right == [not is_turned]), is_turned)
         all_right = is_turned == bool(below)
-        return _Coded(feature, GAP, GAP_LEFT, not all_right) if gap_right == [not all_right] else all_right
+        return _Coded(feature, MISSING_CODE, MISSING_LEFT, not all_right) if gap_right == [not all_right] else all_right
 
 
 def _shape(tree: SourceTree, coder: _Coder) -> tuple[list[Split], tuple[tuple[int, ...], ...], list[int]]:

@@ -165,8 +165,8 @@ def _check_categories(source: str, head: Ensemble, at: int, codes: Array, name: 
     highest = max(tested, default=0)
     if at in head.levels:
         count = len(head.levels[at])
-        has_gaps = bool(np.isnan(codes).any())
-        if highest >= count or any(_needs_more_codes(tree, at, count, has_gaps) for tree in head.trees):
+        has_missing = bool(np.isnan(codes).any())
+        if highest >= count or any(_needs_more_codes(tree, at, count, has_missing) for tree in head.trees):
             raise categories_refusal(source, name, f"its trees know more of them than the {count:,} in these rows")
         return
     # The rows' numbers were taken to be the codes themselves. They may instead be names, such as 3, 7 and 40.
@@ -186,9 +186,9 @@ def _check_codes_occur(source: str, head: Ensemble, at: int, codes: Array, name:
         raise categories_refusal(source, name, evidence)
 
 
-def _needs_more_codes(tree: SourceTree, at: int, count: int, has_gaps: bool) -> bool:
+def _needs_more_codes(tree: SourceTree, at: int, count: int, has_missing: bool) -> bool:
     """Whether the tree has a branch that none of `count` codes can reach, nor a gap if the rows have any."""
-    waiting = [(0, np.r_[np.arange(count), [np.nan] if has_gaps else []])]
+    waiting = [(0, np.r_[np.arange(count), [np.nan] if has_missing else []])]
     while waiting:
         node, codes = waiting.pop()
         if not len(codes):

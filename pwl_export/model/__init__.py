@@ -13,10 +13,22 @@ from pwl_export.model.model import Model, as_model, load
 from pwl_export.model.planes import Planes
 from pwl_export.model.readers import Calendar, Cuts, Grid, Levels
 from pwl_export.model.records import Construction, Origin, Profile
-from pwl_export.model.rules import GAP, Forest, Node, PlaneRule, Points, Regions, Rule, Split, Splits, Tree, Votes
+from pwl_export.model.rules import (
+    MISSING_CODE,
+    Forest,
+    Node,
+    PlaneRule,
+    Points,
+    Regions,
+    Rule,
+    Split,
+    Splits,
+    Tree,
+    Votes,
+)
 
 __all__ = [
-    "GAP",
+    "MISSING_CODE",
     "NO_CLASS",
     "Answers",
     "AsIs",

@@ -10,8 +10,8 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.model.limits import Array
 
-GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
-NUMERIC_GAP_WORDS = (*GAP_WORDS, "none", "-", "--", ".", "-nan")  # among text these may be real categories
+MISSING_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+NUMERIC_MISSING_WORDS = (*MISSING_WORDS, "none", "-", "--", ".", "-nan")  # among text these may be real categories
 TRUTHS = {"true": 1.0, "false": 0.0}
 # Written so that every SQL engine reads it alike, and so that no match overflows a double.
 PLAIN_NUMBER = "^[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})?$"
@@ -30,7 +30,7 @@ def as_number(value: Any) -> float:
     if not isinstance(value, str):
         return np.nan if is_missing(value) else float(value)
     word = value.strip().lower().replace("\N{MINUS SIGN}", "-")
-    if word in NUMERIC_GAP_WORDS or word.lstrip("+-").startswith("nan("):  # as Microsoft's printf writes it
+    if word in NUMERIC_MISSING_WORDS or word.lstrip("+-").startswith("nan("):  # as Microsoft's printf writes it
         return np.nan
     if "_" in word:
         raise ValueError("Python alone reads 1_2 as 12")

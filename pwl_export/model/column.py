@@ -76,7 +76,7 @@ class Column:
         first, last = self.reader.cells(limit)
         if self.is_date and first == last:
             return 20_000.0
-        cell = self.map.gap_cell() if first <= self.map.gap_cell() <= last else (first + last) // 2
+        cell = self.map.missing_cell() if first <= self.map.missing_cell() <= last else (first + last) // 2
         return self.levels[cell] if self.levels else self.reader.inside(cell)
 
     def numbers(self, values: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pwl_export.errors import InputError
-from pwl_export.model.cells import NUMERIC_GAP_WORDS, is_missing
+from pwl_export.model.cells import NUMERIC_MISSING_WORDS, is_missing
 from pwl_export.model.limits import Array
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d)")
@@ -33,7 +33,7 @@ def spelt_dates(days: Array) -> Array:
 
 
 def _day(value: Any, name: str) -> float:
-    if is_missing(value) or (isinstance(value, str) and value.strip().lower() in NUMERIC_GAP_WORDS):
+    if is_missing(value) or (isinstance(value, str) and value.strip().lower() in NUMERIC_MISSING_WORDS):
         return np.nan
     if isinstance(value, Real):
         return float(value)

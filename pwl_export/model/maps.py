@@ -35,7 +35,7 @@ class Map:
         """The lowest and the highest value of a feature."""
         raise NotImplementedError
 
-    def gap_cell(self) -> int:
+    def missing_cell(self) -> int:
         """The cell that a gap counts as. It may be none of the reader's."""
         return self.fill
 
@@ -125,7 +125,7 @@ class Lookup(Map):
     def span(self, reader: Levels, limit: int) -> tuple[int, int]:
         return min(*self.values, self.unseen, self.fill), max(*self.values, self.unseen, self.fill)
 
-    def gap_cell(self) -> int:
+    def missing_cell(self) -> int:
         return self.values.index(self.fill) if self.fill in self.values else -1
 
     def steps(self, reader: Any) -> tuple[Array, Array]:

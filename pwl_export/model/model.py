@@ -254,7 +254,7 @@ class Model:
         if answers.margin is not None:
             answers.winner[answers.margin < self.min_margin] = NO_CLASS
         if self.encoding.missing == "reject":
-            answers.winner[self.has_gaps(numbers)] = NO_CLASS
+            answers.winner[self.has_missing(numbers)] = NO_CLASS
         if self.familiar:
             answers.winner[self.is_unfamiliar(numbers).any(axis=0)] = NO_CLASS
         return answers
@@ -263,7 +263,7 @@ class Model:
         """`predict_proba` for rows given as C takes them."""
         probabilities = self.calibrated().probabilities(self.answer(numbers)).T
         if self.encoding.missing == "reject":
-            probabilities[self.has_gaps(numbers)] = np.nan
+            probabilities[self.has_missing(numbers)] = np.nan
         if self.withholds_probabilities:
             probabilities[self.is_unfamiliar(numbers).any(axis=0)] = np.nan
         return probabilities
@@ -278,7 +278,7 @@ class Model:
         assert self.familiar and self.ranges
         return np.asarray(self.ranges.encode(numbers)[list(self.familiar.columns)] != INSIDE)
 
-    def has_gaps(self, numbers: Array) -> Array:
+    def has_missing(self, numbers: Array) -> Array:
         """Whether each row misses a value that the model reads."""
         return np.asarray(np.isnan(numbers[:, self.used_columns]).any(axis=1))
 

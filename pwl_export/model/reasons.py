@@ -45,7 +45,7 @@ def reasons(model: "Model", numbers: Array, count: int) -> Array:
     check_reasons(model, count)
     targets = model.decide(numbers).winner if model.focus is None else np.full(len(numbers), model.focus)
     if model.encoding.missing == "reject":
-        targets[model.has_gaps(numbers)] = -1
+        targets[model.has_missing(numbers)] = -1
     pushes = np.zeros((len(model.encoding.columns) + count, len(numbers)), dtype=np.int64)
     for target in np.unique(targets[targets >= 0]).tolist():
         pushes[:-count, targets == target] = contributions(model, numbers[targets == target], target)

@@ -53,7 +53,7 @@ def columns(model: Model, numbers: Array, chosen: Sequence[int]) -> Pair:
 
 def column_axis(model: Model, numbers: Array, at: int) -> Axis:
     column = model.encoding.columns[at]
-    lacks_gaps = (at,) * (column.map.gap_cell() < column.reader.cells(model.encoding.limit)[0] or bool(column.more))
+    lacks_gaps = (at,) * (column.map.missing_cell() < column.reader.cells(model.encoding.limit)[0] or bool(column.more))
     if not column.levels:
         title = column.name + ", in days since 1970" * column.is_date
         return Axis(title, lambda rows: _filled(model, column, rows[:, at]), (), lacks_gaps)
@@ -62,7 +62,7 @@ def column_axis(model: Model, numbers: Array, at: int) -> Axis:
         positions = {code: position for position, code in enumerate(column.codes.values())}
         return np.array(
             [
-                max(0, column.map.gap_cell()) if np.isnan(v) else positions.get(v, len(positions))
+                max(0, column.map.missing_cell()) if np.isnan(v) else positions.get(v, len(positions))
                 for v in np.floor(rows[:, at])
             ]
         )

@@ -28,7 +28,7 @@ class Canvas:
         is_near = ((low <= points) & (points <= high) | [bool(axis.levels) for axis in view.axes]).all(axis=1)
         self._extent = [end for at in (0, 1) for end in self._ends(at, points[is_near, at])]
         # A row that is refused for a gap has no place in any region, nor has a gap that is a value of its own.
-        is_refused = model.has_gaps(numbers) & (model.encoding.missing == "reject")
+        is_refused = model.has_missing(numbers) & (model.encoding.missing == "reject")
         is_refused |= np.isnan(numbers[:, [at for axis in view.axes for at in axis.lacks_gaps]]).any(axis=1)
         self.far, self.refused = int((~is_near & ~is_refused).sum()), int(is_refused.sum())
         drawn = is_near & ~is_refused

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from pwl_export.export.templating import quoted
-from pwl_export.model import GAP, Calendar, Column, Cuts, Model, Splits
+from pwl_export.model import MISSING_CODE, Calendar, Column, Cuts, Model, Splits
 from pwl_export.model.dates import spelt_dates
-from pwl_export.model.rules import GAP_LEFT, IN_SET
+from pwl_export.model.rules import IN_SET, MISSING_LEFT
 
 MISSING, OTHER = "(missing)", "(any other)"
 
@@ -34,7 +34,7 @@ class Cells:
             )
         for code, name in pairs + [(self.gap_code, MISSING)] * (self.gap_code is not None):
             found.setdefault(code, []).append(name)
-        return dict(sorted(found.items(), key=lambda item: (item[0] == GAP, item[0])))
+        return dict(sorted(found.items(), key=lambda item: (item[0] == MISSING_CODE, item[0])))
 
     def grouped(self, points_of: Callable[[int], tuple[int, ...]]) -> list[tuple[tuple[int, ...], list[str]]]:
         """The values that get the same points, and those points. Only neighbouring ranges are joined."""
@@ -44,22 +44,22 @@ class Cells:
             for code, own in members.items():
                 alike.setdefault(points_of(code), []).extend(own)
             return list(alike.items())
-        runs = [list(run) for _, run in groupby((code for code in members if code != GAP), points_of)]
+        runs = [list(run) for _, run in groupby((code for code in members if code != MISSING_CODE), points_of)]
         ranges = self._ranges([run[-1] for run in runs[:-1]])
         found = [
             (points_of(run[0]), [one, *[MISSING] * (self.gap_code in run)])
             for run, one in zip(runs, ranges, strict=True)
         ]
-        return found + ([(points_of(GAP), [MISSING])] if GAP in members else [])
+        return found + ([(points_of(MISSING_CODE), [MISSING])] if MISSING_CODE in members else [])
 
     def test(self, tree: Splits, at: int) -> str:
         """The condition for going left at a split."""
         name = self.reading.name if self.reading.name.isidentifier() else quoted(self.reading.name)
         _, rank, kind, *_ = tree.splits[at]
-        if rank == GAP:
+        if rank == MISSING_CODE:
             return f"{name} is missing"
         if self.is_ordered and kind != IN_SET:
-            gaps = " or missing" * (self.gap_code == GAP and kind == GAP_LEFT)
+            gaps = " or missing" * (self.gap_code == MISSING_CODE and kind == MISSING_LEFT)
             return f"{name} <= {self.cut(min(rank, len(self.reading.reader.cuts) - 1))}{gaps}"
         members, sides = self.members(), (list[str](), list[str]())
         for own, is_right in zip(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from pwl_export.model import GAP, Model
+from pwl_export.model import MISSING_CODE, Model
 from pwl_export.model.limits import Array
 from pwl_export.report.canvas import palette, shortened
 from pwl_export.report.cells import MISSING, OTHER, Cells
@@ -66,7 +66,7 @@ class _Panel:
         members = cells.members()
         self._axes, self.codes = axes, list(members)
         self._places = np.array([self.codes.index(code) if code in members else np.nan for code in rows.tolist()])
-        self._ranges = sum(code != GAP for code in members) * (cells.is_ordered and not cells.is_flag)
+        self._ranges = sum(code != MISSING_CODE for code in members) * (cells.is_ordered and not cells.is_flag)
         axes.set(title=shortened(cells.reading.name, 32), xlim=(-0.5, len(members) - 0.5))
         axes.axhline(0, color="#999999", linewidth=0.6)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -28,7 +28,7 @@ from servers import PASSWORD
 
 from pwl_export import InputError, PairwiseClassifier, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.model import GAP, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Planes, Points
+from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Planes, Points
 
 
 @on()
@@ -49,11 +49,11 @@ def test_tables_and_trees_with_reasons(classes, engine):
 
 @on()
 def test_dates_of_each_type(engine):
-    more = tuple(Column(part, Calendar(part), AsIs(GAP)) for part in ("weekday", "month"))
+    more = tuple(Column(part, Calendar(part), AsIs(MISSING_CODE)) for part in ("weekday", "month"))
     kinds = {"day": "DATE", "moment": "DATETIME" if engine.name == "mysql" else "TIMESTAMP", "spelt": "VARCHAR(30)"}
-    encoding = Encoding(tuple(Column(name, Cuts((19_781,)), AsIs(GAP), True, more) for name in kinds), 20)
+    encoding = Encoding(tuple(Column(name, Cuts((19_781,)), AsIs(MISSING_CODE), True, more) for name in kinds), 20)
     rng = np.random.default_rng(0)
-    tables = (Points(c, at, rng.integers(99, size=13), GAP) for c in range(9) for at in range(9))
+    tables = (Points(c, at, rng.integers(99, size=13), MISSING_CODE) for c in range(9) for at in range(9))
     model = Model(encoding, Forest([0] * 9, tuple(tables)), tuple(range(9)))
     days = ["2024-02-28", "2024-02-29", "2024-03-01", "1969-12-31", "2023-12-31", "2025-01-01"]
     rows = [[day, f"{day} 23:59:59", f"{day} 07:00"] for day in days] + [[None, None, ""]]

@@ -27,7 +27,7 @@ from pwl_export import InputError, Notice, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
-from pwl_export.model import GAP, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Profile
+from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Profile
 from pwl_export.verify.probes import probe_rows
 
 pytestmark = [pytest.mark.usefixtures("spread_of_probes"), pytest.mark.filterwarnings("ignore::pwl_export.Notice")]
@@ -35,10 +35,10 @@ EXTREME = (Column.number("a", -96, 3), Column.number("b", 96, -(2**48)), Column.
 
 
 def dated(*names):
-    more = tuple(Column(part, Calendar(part), AsIs(GAP)) for part in ("weekday", "month"))
-    encoding = Encoding(tuple(Column(name, Cuts((19_781,)), AsIs(GAP), True, more) for name in names), 20)
+    more = tuple(Column(part, Calendar(part), AsIs(MISSING_CODE)) for part in ("weekday", "month"))
+    encoding = Encoding(tuple(Column(name, Cuts((19_781,)), AsIs(MISSING_CODE), True, more) for name in names), 20)
     rng = np.random.default_rng(0)
-    tables = (Points(c, at, rng.integers(99, size=13), GAP) for c in range(3) for at in range(3 * len(names)))
+    tables = (Points(c, at, rng.integers(99, size=13), MISSING_CODE) for c in range(3) for at in range(3 * len(names)))
     return Model(encoding, Forest([0] * 3, tuple(tables)), tuple(range(3)))
 
 

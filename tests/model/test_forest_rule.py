@@ -19,13 +19,13 @@ from models import (
 )
 
 from pwl_export import InputError, load, to_c, to_onnx, to_sql, verify_exports
-from pwl_export.model import GAP, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Split, Splits
+from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Split, Splits
 from pwl_export.model.reasons import contributions
 from pwl_export.verify.probes import probe_rows
 
 
 def scorecard(column, *tables):
-    terms = tuple(Points(1, at, values, GAP) for at, values in enumerate(tables))
+    terms = tuple(Points(1, at, values, MISSING_CODE) for at, values in enumerate(tables))
     return Model(Encoding((column,), 100), Forest([0, 0], terms), ("no", "yes"))
 
 
@@ -35,14 +35,14 @@ def check_sql(model, dialect, tmp_path, **options):
 
 
 def test_a_value_on_a_cut_belongs_below_it():
-    model = scorecard(Column("x", Cuts((0, 0.1)), AsIs(GAP)), [7, 1, 2, 3])
+    model = scorecard(Column("x", Cuts((0, 0.1)), AsIs(MISSING_CODE)), [7, 1, 2, 3])
     x = [np.nan, -np.inf, -0.0, 0, 5e-324, 0.1, np.float32(0.1), np.inf]
     assert model.scores(np.array(x)[:, None])[:, 1].tolist() == [7, 1, 1, 1, 2, 2, 3, 3]
 
 
 def test_weekdays_and_months_follow_the_calendar():
-    more = tuple(Column(part, Calendar(part), AsIs(GAP)) for part in ("weekday", "month"))
-    column = Column("day", Cuts(()), AsIs(GAP), True, more)
+    more = tuple(Column(part, Calendar(part), AsIs(MISSING_CODE)) for part in ("weekday", "month"))
+    column = Column("day", Cuts(()), AsIs(MISSING_CODE), True, more)
     model = scorecard(column, [0, 0], range(-1, 7), range(-10, 120, 10))
     dates = [datetime.date(1900, 3, 1) + datetime.timedelta(days) for days in range(0, 73_049, 11)]
     expected = [date.weekday() + 10 * (date.month - 1) for date in dates]
@@ -54,7 +54,7 @@ def test_weekdays_and_months_follow_the_calendar():
 
 
 def test_a_tree_sends_gaps_its_own_way_and_shares_out_its_points():
-    columns = tuple(Column(name, Cuts((5,)), AsIs(GAP)) for name in "ab")
+    columns = tuple(Column(name, Cuts((5,)), AsIs(MISSING_CODE)) for name in "ab")
     tree = Splits(1, (Split(0, 0, 1, ~0, 1, 10), Split(1, 0, 0, ~1, ~2, 30)), [-5, 20, 70])
     model = Model(Encoding(columns, 9), Forest([0, 1], (), (tree,)), (0, 1))
     X = np.array([[0, 9], [np.nan, np.nan], [9, 9]])
@@ -119,10 +119,12 @@ def test_a_model_without_reasons_says_what_to_train():
 @pytest.mark.parametrize("target", ["c", "onnx"])
 def test_any_cut_that_moves_by_a_hair_is_caught(target, tmp_path):
     need("cc")
-    column = Column("x", Cuts((-2.5, 0.1, 7)), AsIs(GAP))
+    column = Column("x", Cuts((-2.5, 0.1, 7)), AsIs(MISSING_CODE))
     other = Column("y", Cuts((1,)), AsIs(0))
     tree = Splits(1, (Split(1, 0, 0, ~0, 1, 0), Split(0, 2, 0, ~1, ~2, 0)), [0, 1, 2])
-    model = Model(Encoding((column, other), 9), Forest([99, 0], (Points(1, 0, [0, 1, 2, 3, 3], GAP),), (tree,)), (0, 1))
+    model = Model(
+        Encoding((column, other), 9), Forest([99, 0], (Points(1, 0, [0, 1, 2, 3, 3], MISSING_CODE),), (tree,)), (0, 1)
+    )
     for at, cut in enumerate(column.reader.cuts):
         cuts = list(column.reader.cuts)
         cuts[at] = float(np.nextafter(np.float32(cut), np.float32((-9, 9)[at % 2])))

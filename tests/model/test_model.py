@@ -12,7 +12,7 @@ from models import RULES, binary, numbers, random_model
 
 from pwl_export import InputError
 from pwl_export.model import Column, Encoding, Model, Planes, Regions, Tree, Votes
-from pwl_export.model.cells import GAP_WORDS
+from pwl_export.model.cells import MISSING_WORDS
 from pwl_export.verify.probes import probe_rows
 
 
@@ -33,7 +33,7 @@ def by_the_book(model, row):
             value = value.strip()
         if isinstance(value, str) and value not in column.levels:
             value = next((level for level in column.levels if composed(level.strip()) == composed(value)), value)
-        is_missing = value is None or value != value or (isinstance(value, str) and value.lower() in GAP_WORDS)
+        is_missing = value is None or value != value or (isinstance(value, str) and value.lower() in MISSING_WORDS)
         if is_missing and model.encoding.missing == "reject" and at in model.used_columns:
             return -1
         if not column.levels:

@@ -22,7 +22,7 @@ def exact_view(model, X, on=None):
     view = choose_view(model, X, answers, on)
     if view.survey:
         found = view.survey(view.place(X))
-        kept = ~(model.has_gaps(X) & (model.encoding.missing == "reject"))
+        kept = ~(model.has_missing(X) & (model.encoding.missing == "reject"))
         assert np.where(found.margin < model.min_margin, -1, found.winner)[kept].tolist() == answers[kept].tolist()
     return view
 

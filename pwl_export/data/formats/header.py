@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from pwl_export.data.formats.records import Record
 from pwl_export.data.units import names_unit
-from pwl_export.model.cells import NUMERIC_GAP_WORDS, folded
+from pwl_export.model.cells import NUMERIC_MISSING_WORDS, folded
 
 _NUMBER = re.compile(r"([^\W\d]\w*[:=] ?)?[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 # The start of a number, a price or a spreadsheet's error, or a word that is read as a number.
@@ -54,7 +54,7 @@ def is_heading(record: Record, below: list[Record]) -> bool:
 def is_row_of_units(record: Record, below: list[Record]) -> bool:
     """Return whether the record has words only above the columns of numbers, and one of them is a unit."""
     words = _words_above_numbers(record, below)
-    filled = [cell for cell in record if cell.strip().lower() not in NUMERIC_GAP_WORDS]
+    filled = [cell for cell in record if cell.strip().lower() not in NUMERIC_MISSING_WORDS]
     return len(words) == len(filled) and any(map(names_unit, words))
 
 
@@ -64,14 +64,14 @@ def _words_above_numbers(record: Record, below: list[Record]) -> list[str]:
     for column, cell in enumerate(map(str.strip, record)):
         if _VALUE.match(cell):
             return []
-        is_filled = cell.lower() not in NUMERIC_GAP_WORDS
+        is_filled = cell.lower() not in NUMERIC_MISSING_WORDS
         if is_filled and _holds_numbers([row[column] for row in below if len(row) > column]):
             words.append(cell)
     return words
 
 
 def _holds_numbers(cells: list[str]) -> bool:
-    known = [cell.strip() for cell in cells if cell.strip().lower() not in NUMERIC_GAP_WORDS][:20]
+    known = [cell.strip() for cell in cells if cell.strip().lower() not in NUMERIC_MISSING_WORDS][:20]
     return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in known) > len(known)
 
 
@@ -104,8 +104,8 @@ def looks_like_values(head: list[Record], at: int) -> bool:
         return False
     alike = 0
     for cell, *others in zip(row, *below, strict=True):
-        others = [other.strip() for other in others if other.strip().lower() not in NUMERIC_GAP_WORDS]
-        if cell.lower() in NUMERIC_GAP_WORDS or not others:
+        others = [other.strip() for other in others if other.strip().lower() not in NUMERIC_MISSING_WORDS]
+        if cell.lower() in NUMERIC_MISSING_WORDS or not others:
             continue
         has_numbers = _holds_numbers(others)
         if _NUMBER.fullmatch(cell) if has_numbers else cell in others:

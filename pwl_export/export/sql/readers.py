@@ -9,7 +9,7 @@ from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.syntax import SPACE, case, extreme, total
 from pwl_export.handlers import Handlers
 from pwl_export.model import Calendar, Cuts, Grid, Levels
-from pwl_export.model.cells import GAP_WORDS
+from pwl_export.model.cells import MISSING_WORDS
 from pwl_export.model.limits import MAX_INTEGER_LEVEL
 from pwl_export.model.readers import Reader
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
@@ -66,7 +66,7 @@ class LevelsReading(Reading):
         if not self._reader.is_text:
             return super().is_gap()
         dialect = self._dialect
-        words = [word for word in self._reader.by_word if word.lower() in GAP_WORDS]
+        words = [word for word in self._reader.by_word if word.lower() in MISSING_WORDS]
         if not words:
             return super().is_gap()
         return f"{super().is_gap()}{SPACE}AND {dialect.exact_text(self._cell.value)} NOT IN ({dialect.strings(words)})"

@@ -89,7 +89,7 @@ def _answers(model: Model, rows: Frame, dialect: Dialect, form: Form) -> list[tu
     """For each result column, what Python gives each row, and whether that is a probability."""
     chunks = list(model.chunks(rows))
     found, numbers = Answers.concatenate(model.decide(chunk, True) for chunk in chunks), np.vstack(chunks)
-    is_refused = model.has_gaps(numbers) & (model.encoding.missing == "reject")
+    is_refused = model.has_missing(numbers) & (model.encoding.missing == "reject")
 
     def named(indices: Array, labels: Sequence[Any], nothing: int) -> tuple[list[str], bool]:
         return ["NULL" if at == nothing else dialect.label(labels[at]) for at in indices.tolist()], False

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from pwl_export.errors import require
-from pwl_export.model.cells import GAP_WORDS, as_text, folded, number_spelt
+from pwl_export.model.cells import MISSING_WORDS, as_text, folded, number_spelt
 from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array, check_integer, check_text
 from pwl_export.model.readers.base import Reader
 
@@ -97,7 +97,7 @@ class Levels(Reader):
         word = word.strip()
         if word in self.by_word:
             return self.by_word[word]
-        if word.lower() in GAP_WORDS:
+        if word.lower() in MISSING_WORDS:
             return None
         value = number_spelt(word) if self.by_value else None
         return word if value is None else self.by_value.get(value, word)
@@ -126,12 +126,12 @@ class Levels(Reader):
     @cached_property
     def spellings(self) -> list[str]:
         """The other usual ways to write a level or a gap, for a target that can only look words up."""
-        words = [word for gap in GAP_WORDS for word in _in_every_case(gap)]
+        words = [word for gap in MISSING_WORDS for word in _in_every_case(gap)]
         for value, level in self.by_value.items():
             words += [repr(value), level.strip().swapcase(), *(f"{value:.{digits}f}" for digits in range(7))]
             words += _in_every_case(str(bool(value))) if value in (0, 1) else []
         trimmed = [word for word in self.by_word if word == word.strip()]
-        gaps = [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"]
+        gaps = [*MISSING_WORDS, *map(str.upper, MISSING_WORDS), "NaN"]
         words += [*trimmed, *(padding.format(word) for word in [*self.by_word, *gaps] for padding in _PADDINGS)]
         if widths := {len(level) for level in self.levels if level.endswith("  ")}:  # as in a CHAR(n) column
             words += [word.ljust(max(widths)) for word in trimmed + gaps]

@@ -22,8 +22,8 @@ from pwl_export.model.limits import (
 )
 from pwl_export.model.rules.base import Rule
 
-GAP = -1  # the code of a gap that counts as no cell
-GAP_LEFT, GAP_RIGHT, IN_SET = range(3)  # the kinds of split
+MISSING_CODE = -1  # the code of a gap that counts as no cell
+MISSING_LEFT, MISSING_RIGHT, IN_SET = range(3)  # the kinds of split
 _MOST_POINTS = 2**23
 
 
@@ -43,7 +43,7 @@ class Points:
     def __post_init__(self) -> None:
         check_integer(self.owner, "a table's class", 0, MAX_CLASSES - 1)
         check_integer(self.feature, "a table's feature", 0, MAX_FEATURES - 1)
-        check_integer(self.first, "a table's first code", GAP, 0)
+        check_integer(self.first, "a table's first code", MISSING_CODE, 0)
         check_integer(self.mean, "a table's mean", -_MOST_POINTS, _MOST_POINTS)
         object.__setattr__(self, "values", integer_array(self.values, "a table's points", 1, _MOST_POINTS))
 
@@ -82,9 +82,12 @@ class Splits:
         count = len(self.splits)
         require(1 <= count <= MAX_SPLITS, f"a forest's tree has 1 to {MAX_SPLITS:,} splits, not {count:,}")
         for code in (code for own in self.sets for code in own):
-            check_integer(code, "a code in a set", GAP, MAX_FEATURE)
+            check_integer(code, "a code in a set", MISSING_CODE, MAX_FEATURE)
         feature, rank, kind, *branches, _ = self.table
-        lowest, highest = np.where(kind == GAP_LEFT, GAP, 0), np.where(kind == IN_SET, len(self.sets), MAX_FEATURE)
+        lowest, highest = (
+            np.where(kind == MISSING_LEFT, MISSING_CODE, 0),
+            np.where(kind == IN_SET, len(self.sets), MAX_FEATURE),
+        )
         is_sound = (feature >= 0) & (feature < MAX_FEATURES) & np.isin(kind, range(3)) & (lowest <= rank)
         require((is_sound & (rank < highest)).all() and all(self.sets), "a split tests what does not exist")
         ways = np.array(branches)
@@ -180,7 +183,9 @@ class Forest(Rule):
 
     def check_codes(self, spans: list[tuple[int, int]]) -> None:
         require(max(self.used_inputs) < len(spans), "a table or tree reads a feature that does not exist")
-        require(min(spans[at][0] for at in self.used_inputs) >= GAP, "a forest reads codes, and not a grid's cells")
+        require(
+            min(spans[at][0] for at in self.used_inputs) >= MISSING_CODE, "a forest reads codes, and not a grid's cells"
+        )
         for table in self.tables:
             low, high = spans[table.feature]
             require(table.first <= low and high < table.first + len(table.values), "a table lacks some code's points")

@@ -175,7 +175,7 @@ def _scores(model: Model, data: Dataset) -> Array:
 
 def _leads(model: Model, data: Dataset, at: int) -> Array:
     """Of the class over the best other, or NaN for a row that is refused for a gap."""
-    scores, is_refused = _scores(model, data), model.has_gaps(data.numbers) & (model.encoding.missing == "reject")
+    scores, is_refused = _scores(model, data), model.has_missing(data.numbers) & (model.encoding.missing == "reject")
     return np.where(is_refused, np.nan, scores[at] - np.delete(scores, at, axis=0).max(axis=0))
 
 

@@ -104,7 +104,7 @@ def test_gaps_in_a_lone_row_and_an_empty_batch(seed):
     model = varied_model(seed)
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
     rows = narrowed(model, probe_rows(model), np.float32)
-    gaps = np.flatnonzero(model.has_gaps(model.encoding.numbers(rows)))
+    gaps = np.flatnonzero(model.has_missing(model.encoding.numbers(rows)))
     assert len(gaps)
     for some in (rows.take(slice(0)), *(rows.take([at]) for at in gaps[:20])):
         inputs = feed(model, input_names(model), some, np.float32)

@@ -12,7 +12,7 @@ from models import assert_exact, binary, with_probabilities
 
 from pwl_export import InputError, load, to_onnx, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.model import GAP, AsIs, Column, Cuts, Encoding, Forest, Levels, Lookup, Model, Points, Profile
+from pwl_export.model import MISSING_CODE, AsIs, Column, Cuts, Encoding, Forest, Levels, Lookup, Model, Points, Profile
 from pwl_export.model.readers.levels import SPACES
 
 pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
@@ -22,20 +22,22 @@ GIVE_NO_CLASS = ("sqlite", "mysql", "clickhouse")  # the others raise an error
 
 def teller(column, codes):
     """A model whose class is the column's code, which for a gap is -1."""
-    codes = range(GAP, codes)
-    tables = (Points(at, 0, np.array([9 * (code == other) for other in codes]), GAP) for at, code in enumerate(codes))
+    codes = range(MISSING_CODE, codes)
+    tables = (
+        Points(at, 0, np.array([9 * (code == other) for other in codes]), MISSING_CODE) for at, code in enumerate(codes)
+    )
     return Model(Encoding((column,), 99), Forest([0] * len(codes), tuple(tables)), tuple(map(str, codes)))
 
 
 def category(*levels):
     """Its last code is for an unseen category."""
-    column = Column("x", Levels(levels), Lookup(tuple(range(len(levels))), len(levels), GAP))
+    column = Column("x", Levels(levels), Lookup(tuple(range(len(levels))), len(levels), MISSING_CODE))
     return teller(column, len(levels) + 1)
 
 
-NUMBER = teller(Column("x", Cuts((0.14, 0.5, 1.14, 100)), AsIs(GAP)), 5)
+NUMBER = teller(Column("x", Cuts((0.14, 0.5, 1.14, 100)), AsIs(MISSING_CODE)), 5)
 FLAG = replace(NUMBER, profile=Profile([0], [1], [0], [1]))
-DATE = teller(Column("x", Cuts((-30_000, 19_781, 19_782, 2_000_000)), AsIs(GAP), True), 5)
+DATE = teller(Column("x", Cuts((-30_000, 19_781, 19_782, 2_000_000)), AsIs(MISSING_CODE), True), 5)
 GAPS = ["", " ", "NA", " n/a ", "\xa0NULL\t", "?", "\\N", "NaN", None]
 NUMBERS = ["1.14", "+01.140", ".14", "1.1400000000000001", "114E-2", "-5.", "7.e1", "0", "1e30", "-nan(ind)", "--", "."]
 NUMBERS += [f"{space}7{space}" for space in SPACES]

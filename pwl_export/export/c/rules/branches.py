@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pwl_export.model import GAP, Splits
-from pwl_export.model.rules import GAP_RIGHT, IN_SET
+from pwl_export.model import MISSING_CODE, Splits
+from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 _WORD = 32
 
@@ -50,17 +50,17 @@ def steps_at(tree: Splits, at: int) -> Counter[str]:
 
 def _words_at(tree: Splits, at: int) -> int:
     codes = tree.sets[tree.splits[at].rank] if tree.splits[at].kind == IN_SET else ()
-    return len({(code - GAP) // _WORD for code in codes})
+    return len({(code - MISSING_CODE) // _WORD for code in codes})
 
 
 def _goes_right(tree: Splits, at: int, code: str) -> str:
     _, rank, kind, *_ = tree.splits[at]
     if kind != IN_SET:
-        return f"(uint16_t){code} > {rank}u" if kind == GAP_RIGHT else f"{code} > {rank}"
-    codes, tests = np.array(tree.sets[rank]) - GAP, []
+        return f"(uint16_t){code} > {rank}u" if kind == MISSING_RIGHT else f"{code} > {rank}"
+    codes, tests = np.array(tree.sets[rank]) - MISSING_CODE, []
     for word in np.unique(codes // _WORD).tolist():
         bit, mask = (
-            f"(uint16_t)({code} - {GAP + word * _WORD})".replace("- -", "+ "),
+            f"(uint16_t)({code} - {MISSING_CODE + word * _WORD})".replace("- -", "+ "),
             (1 << codes[codes // _WORD == word] % _WORD).sum(),
         )
         tests.append(f"({bit} < {_WORD}u && ({mask:#x}ul >> ({bit} & {_WORD - 1}u) & 1u))")

@@ -14,7 +14,7 @@ from pwl_export.export.c.rules.branches import branch_lines, worst_walk
 from pwl_export.export.c.tables import literals
 from pwl_export.model import Model, Points, Splits
 from pwl_export.model.limits import Array
-from pwl_export.model.rules import GAP_RIGHT, IN_SET
+from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 
 class WalkPiece(Piece):
@@ -162,7 +162,7 @@ class ForestPiece(RulePiece):
         leaves = np.concatenate(
             [(tree.values - tree.values.min())[own[2]] for tree, own in zip(trees, laid_out, strict=True)]
         )
-        self.sends_gaps_right, self.kind_bits = bool((kind == GAP_RIGHT).any()), int(kind.max())
+        self.sends_gaps_right, self.kind_bits = bool((kind == MISSING_RIGHT).any()), int(kind.max())
         labels = [self._names[at] for at in feature.tolist()]
         remark = ("", ", times 2, plus 1 if a gap goes right", ", times 4, plus 1 if a gap goes right or 2 for a set")
         self._table("tree_sizes", (len(tree.splits) for tree in trees), "How many splits each tree has.")

@@ -11,7 +11,7 @@ from pwl_export.export.onnx.graph import Graph
 from pwl_export.export.onnx.planes import Inputs
 from pwl_export.model import Forest, Points, Splits
 from pwl_export.model.limits import MAX_FEATURE
-from pwl_export.model.rules import GAP_RIGHT, IN_SET
+from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 
 def forest(graph: Graph, rule: Forest, inputs: Inputs, with_margin: bool) -> Found:
@@ -39,7 +39,7 @@ def _tables(graph: Graph, tables: Sequence[Points], q: str, places: dict[int, in
 
 def _both_ways(graph: Graph, trees: Sequence[Splits], q: str) -> str:
     """The codes, and for the splits that send gaps right, a copy in which those are highest."""
-    if not any((tree.table[2] == GAP_RIGHT).any() for tree in trees):
+    if not any((tree.table[2] == MISSING_RIGHT).any() for tree in trees):
         return q
     is_gap = graph.op("Less", "is_gap", q, graph.constant("zero", 0, np.float32))
     high_gaps = graph.op("Where", "high_gaps", is_gap, graph.constant("highest", MAX_FEATURE, np.float32), q)

@@ -8,11 +8,11 @@ import re
 
 from pwl_export.export.sql.dialects.grammar import Grammar
 from pwl_export.export.sql.syntax import SPACE, case
-from pwl_export.model.cells import GAP_WORDS, NUMERIC_GAP_WORDS, PLAIN_NUMBER
+from pwl_export.model.cells import MISSING_WORDS, NUMERIC_MISSING_WORDS, PLAIN_NUMBER
 
 _DECIMAL = "([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?"
 _NAN = "nan([(][a-z]*[)])?"
-_GAPS = "|".join(re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_GAP_WORDS if word and "nan" not in word)
+_GAPS = "|".join(re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_MISSING_WORDS if word and "nan" not in word)
 _DATE = (
     "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])",
     "|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
@@ -75,7 +75,7 @@ class Dialect(Grammar):
     # Categories, where `x` has been trimmed
 
     def is_text_gap(self, x: str) -> str:
-        return f"{x} IS NULL{SPACE}OR {self.is_among(self.lower_text(x), GAP_WORDS)}"
+        return f"{x} IS NULL{SPACE}OR {self.is_among(self.lower_text(x), MISSING_WORDS)}"
 
     def number_spelt(self, x: str) -> str:
         """The value that the text spells as a plain number, true or false, and NULL for any other."""
@@ -165,7 +165,7 @@ class Dialect(Grammar):
         text = self.date_text(x)
         tests = [f"NOT {self.holds_dates(x)}"] if self.holds_dates(x) else []
         tests.append(f"NOT ({self._spells_date(text)})")
-        tests.append(f"NOT ({self.is_among(self.lower_text(self.trimmed(text)), NUMERIC_GAP_WORDS)})")
+        tests.append(f"NOT ({self.is_among(self.lower_text(self.trimmed(text)), NUMERIC_MISSING_WORDS)})")
         return f"{SPACE}AND ".join(tests)
 
     def days(self, x: str) -> str:

@@ -8,10 +8,10 @@ from decimal import Decimal
 
 from pwl_export.export.sql.dialects.base import Dialect
 from pwl_export.export.sql.syntax import SPACE, case, listed
-from pwl_export.model.cells import NUMERIC_GAP_WORDS
+from pwl_export.model.cells import NUMERIC_MISSING_WORDS
 from pwl_export.model.readers.levels import SPACES
 
-_GAP_WORDS = (*NUMERIC_GAP_WORDS, "-nan(ind)")  # the last as Microsoft's printf writes it
+_GAP_WORDS = (*NUMERIC_MISSING_WORDS, "-nan(ind)")  # the last as Microsoft's printf writes it
 
 
 class SQLite(Dialect):

@@ -11,7 +11,7 @@ from pwl_export.export.sql.features import Inputs
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import case, listed, total
 from pwl_export.model import Forest, Model, Points, Split, Splits
-from pwl_export.model.rules import GAP_RIGHT, IN_SET
+from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 _LEAST_BYTES = 35  # of a split
 _Way = list[tuple[int, int]]  # for each split on it, its number and the branch taken
@@ -96,6 +96,6 @@ def _tests(tree: Splits, split: Split, code: str) -> tuple[str, str]:
     if split.kind == IN_SET:
         members = listed(map(str, tree.sets[split.rank]))
         return f"{code} NOT IN ({members})", f"{code} IN ({members})"
-    if split.kind == GAP_RIGHT:
+    if split.kind == MISSING_RIGHT:
         return f"{code} BETWEEN 0 AND {split.rank}", f"{code} NOT BETWEEN 0 AND {split.rank}"
     return f"{code} <= {split.rank}", f"{code} > {split.rank}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pwl_export.errors import require
-from pwl_export.model import GAP, AsIs, Calendar, Column, Cuts, Encoding, Label, Lookup
+from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Label, Lookup
 from pwl_export.model.limits import MAX_FEATURE, Array
 from pwl_export.train.optimisers.forests.cuts import fine_cuts
 from pwl_export.train.prepare.dataset import Dataset, level_positions
@@ -41,7 +41,7 @@ class Feature:
     @cached_property
     def has_gap(self) -> bool:
         """If so, it is bin 0."""
-        return self.encoding.spans[-1][0] == GAP
+        return self.encoding.spans[-1][0] == MISSING_CODE
 
     @cached_property
     def size(self) -> int:
@@ -94,11 +94,14 @@ class Binned:
             return []
         reader, has_gap = Cuts(tuple(cuts)), gaps.sum() >= max(1, self._rare)
         middle = int(np.searchsorted(reader.doubles, np.quantile(values[~gaps], 0.5, method="nearest")))
-        number = self._feature(at, replace(column, reader=reader, map=AsIs(GAP if has_gap else middle)))
+        number = self._feature(at, replace(column, reader=reader, map=AsIs(MISSING_CODE if has_gap else middle)))
         parts = ("weekday", "month") * (column.is_date and not direction)
         return [
             replace(number, direction=direction, roundness=np.array(list(cuts.values()))),
-            *(self._feature(at, Column(f"{part} of {column.name}", Calendar(part), AsIs(GAP))) for part in parts),
+            *(
+                self._feature(at, Column(f"{part} of {column.name}", Calendar(part), AsIs(MISSING_CODE)))
+                for part in parts
+            ),
         ]
 
     def _feature(self, at: int, reading: Column) -> Feature:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pwl_export.model import (
-    GAP,
+    MISSING_CODE,
     AsIs,
     Calibration,
     Column,
@@ -81,7 +81,7 @@ def _codes(feature: Feature, points: Array | None, lasts: set[int]) -> Array:
         return np.asarray(np.unique(keys, axis=1, return_inverse=True)[1].ravel())
     if not feature.is_ordered:
         return bins - first
-    return np.asarray(np.r_[[GAP] * first, 0, np.diff(keys[:, first:]).any(axis=0).cumsum()], np.int64)
+    return np.asarray(np.r_[[MISSING_CODE] * first, 0, np.diff(keys[:, first:]).any(axis=0).cumsum()], np.int64)
 
 
 def _coarse(feature: Feature, codes: Array) -> Column:
@@ -92,7 +92,7 @@ def _coarse(feature: Feature, codes: Array) -> Column:
     if not feature.is_ordered:
         return feature.reading
     cuts = reading.reader.doubles[np.flatnonzero(np.diff(codes[int(feature.has_gap) :]))].tolist()
-    fill = GAP if feature.has_gap else int(codes[reading.map.fill])
+    fill = MISSING_CODE if feature.has_gap else int(codes[reading.map.fill])
     return replace(
         feature.reading,
         reader=Cuts(tuple(int(c) if abs(c) < 2**53 and c.is_integer() else c for c in cuts)),
