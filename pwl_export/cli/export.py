@@ -30,7 +30,6 @@ _OPTIONS = {
 @click.option(
     "-o",
     "--out",
-    "--output",
     "output",
     required=True,
     type=shared.PATH,

@@ -20,7 +20,7 @@ _OF_WINDOWS = ("window", "hop", "recording", "smooth")
 
 
 @click.command(cls=Command, main_options=("output", "label", "budget", "method", "window"))
-@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
+@click.option("-o", "--out", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.force
 @shared.selecting
 @training

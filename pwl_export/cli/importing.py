@@ -30,7 +30,7 @@ missing_value = click.option(
 @click.command("import", cls=Command)
 @click.argument("source", type=shared.PATH)
 @click.argument("data", type=shared.PATH)
-@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="The model file to write.")
+@click.option("-o", "--out", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.force
 @shared.classes
 @missing_value

@@ -13,7 +13,7 @@ from pwl_export.errors import require
 @click.command(cls=Command)
 @shared.model_argument
 @click.argument("data", type=shared.PATH, required=False)
-@click.option("-o", "--out", "--output", "output", required=True, type=shared.PATH, help="A .png, .svg or .pdf file.")
+@click.option("-o", "--out", "output", required=True, type=shared.PATH, help="A .png, .svg or .pdf file.")
 @shared.force
 @click.option("--label", metavar="COL", help="The true classes, to colour the rows by.  [default: the predictions]")
 @click.option("--features", metavar="X,Y", callback=shared.comma_list, help="The two columns to draw on.")

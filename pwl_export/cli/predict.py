@@ -13,7 +13,7 @@ from pwl_export.errors import require
 @click.command(cls=Command)
 @shared.model_argument
 @click.argument("data", type=shared.PATH)
-@click.option("-o", "--out", "--output", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
+@click.option("-o", "--out", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
 @shared.force
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @shared.reasons

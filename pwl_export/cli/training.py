@@ -107,9 +107,7 @@ training = together(
             help="one-vs-all: argmax, sign. tree: list, split. pairwise: min, mean, vote, ddag. "
             "ecoc: mean, min, hamming. The first is the default.",
         ),
-        click.option(
-            "-C", "--cost", "--C", "C", type=click.FloatRange(1e-12), help="The SVMs' C.  [default: by validation]"
-        ),
+        click.option("-C", "C", type=click.FloatRange(1e-12), help="The SVMs' C.  [default: by validation]"),
         click.option(
             "--order", metavar="LABELS", callback=comma_list, help="tree: the classes from the top down (a,b,c)."
         ),
