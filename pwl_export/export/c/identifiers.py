@@ -40,51 +40,49 @@ def prefixed(code: str, name: str) -> str:
 
 
 class Constant(NamedTuple):
-    """A macro. Where only a number tells its `name` from another's, it has an `alias` that spells the difference."""
+    """A macro, with the user's text or label that it stands for."""
 
     name: str
     value: int
     meaning: object
-    alias: str = ""
-
-    @property
-    def clear_name(self) -> str:
-        return self.alias or self.name
 
 
 def constants(model: Model, prefix: str) -> dict[str, Any]:
-    """The macros that name the features, each column's categories, and the classes."""
+    """Name the macros for the features, each column's categories, and the classes.
+
+    Each first reserves a plain name, from its letters and digits. Texts that would share one are then spelt out.
+    """
     names = Namespace()
 
-    def named(group: str, values: Mapping[Any, int]) -> list[Constant]:
+    def reserved(group: str, values: Mapping[Any, int]) -> list[Constant]:
         return [Constant(names.claim(f"{group}_{slug(text, at)}".upper()), at, text) for text, at in values.items()]
 
-    def aliased(group: str, members: list[Constant]) -> list[Constant]:
+    def spelt_out(group: str, members: list[Constant]) -> list[Constant]:
         wishes = [f"{group}_{spelling}" for spelling in _spellings(members)]
         return [
-            one if wish == one.name else one._replace(alias=names.claim(f"{wish}_EXACT" if wish in names else wish))
+            one if wish == one.name else one._replace(name=names.claim(f"{wish}_EXACT" if wish in names else wish))
             for one, wish in zip(members, wishes, strict=True)
         ]
 
     def group_of(feature: str) -> str:
         return feature.replace(f"{prefix}_FEATURE", f"{prefix}_CATEGORY", 1)
 
-    features = named(f"{prefix}_FEATURE", {name: at for at, name in enumerate(model.features)})
+    features = reserved(f"{prefix}_FEATURE", {name: at for at, name in enumerate(model.features)})
     categories = {
-        at: named(group_of(features[at].name), column.codes)
+        at: reserved(group_of(features[at].name), column.codes)
         for at, column in enumerate(model.encoding.columns)
         if column.levels and at in model.used_columns
     }
-    classes = named(f"{prefix}_CLASS", {label: at for at, label in enumerate(model.classes)})
-    # Aliases come last, so that none takes a name from a constant.
-    features = aliased(f"{prefix}_FEATURE", features)
-    categories = {at: aliased(group_of(features[at].clear_name), levels) for at, levels in categories.items()}
+    classes = reserved(f"{prefix}_CLASS", {label: at for at, label in enumerate(model.classes)})
+    # Spelt names come last, so that none takes another text's plain name.
+    features = spelt_out(f"{prefix}_FEATURE", features)
+    categories = {at: spelt_out(group_of(features[at].name), levels) for at, levels in categories.items()}
     used = set(model.used_inputs)
     reads = [
-        Constant(one.clear_name.replace(f"{prefix}_FEATURE", f"{prefix}_READS", 1), int(at in used), one.meaning)
+        Constant(one.name.replace(f"{prefix}_FEATURE", f"{prefix}_READS", 1), int(at in used), one.meaning)
         for at, one in enumerate(features)
     ]
-    classes = aliased(f"{prefix}_CLASS", classes)
+    classes = spelt_out(f"{prefix}_CLASS", classes)
     return {"features": features, "categories": categories, "classes": classes, "reads": reads}
 
 
@@ -92,13 +90,13 @@ def example_row(model: Model, prefix: str) -> list[tuple[str, str]]:
     """Each column's constant, and C for a typical value."""
     names, row = constants(model, prefix), []
     if model.window:
-        return [(feature.clear_name, "0") for feature in names["features"]]
+        return [(feature.name, "0") for feature in names["features"]]
     for at, (feature, column) in enumerate(zip(names["features"], model.encoding.columns, strict=True)):
         value = column.typical(model.encoding.limit) if at in model.used_columns else 0
         if at in names["categories"]:
-            row.append((feature.clear_name, names["categories"][at][column.levels.index(value)].clear_name))
+            row.append((feature.name, names["categories"][at][column.levels.index(value)].name))
         else:
-            row.append((feature.clear_name, f"{value:.7g}" if model.input_type == "float32" else f"{value:.15g}"))
+            row.append((feature.name, f"{value:.7g}" if model.input_type == "float32" else f"{value:.15g}"))
     return row
 
 

@@ -64,29 +64,34 @@ def test_a_prefix_that_is_itself_a_name_in_the_header(name, penguin_model, tmp_p
 @pytest.mark.parametrize(
     ("labels", "names"),
     [
-        (("<=50K", ">50K"), {"50K": 0, "50K_2": 1, "LE_50K": 0, "GT_50K": 1}),
-        (("A+", "A-", "B"), {"A": 0, "A_2": 1, "B": 2, "A_PLUS": 0, "A_MINUS": 1}),
-        (("C", "C++"), {"C": 0, "C_2": 1, "C_PLUS_PLUS": 1}),
-        (("C#", "C"), {"C": 0, "C_2": 1, "C_SHARP": 0, "C_EXACT": 1}),
-        (("<5", ">5", "lt 5"), {"5": 0, "5_2": 1, "LT_5": 2, "LT_5_EXACT": 0, "GT_5": 1}),
-        (("a b", "a_b"), {"A_B": 0, "A_B_2": 1, "A_SPACE_B": 0, "A_UNDERSCORE_B": 1}),
-        (("A", "a"), {"A": 0, "A_2": 1, "UPPER_A": 0, "LOWER_A": 1}),
-        (("e", "é"), {"E": 0, "E_2": 1, "U00E9": 1}),
+        (("<=50K", ">50K"), {"LE_50K": 0, "GT_50K": 1}),
+        (("A+", "A-", "B"), {"A_PLUS": 0, "A_MINUS": 1, "B": 2}),
+        (("C", "C++"), {"C": 0, "C_PLUS_PLUS": 1}),
+        (("C#", "C"), {"C_SHARP": 0, "C_EXACT": 1}),
+        (("<5", ">5", "lt 5"), {"LT_5_EXACT": 0, "GT_5": 1, "LT_5": 2}),
+        (("a b", "a_b"), {"A_SPACE_B": 0, "A_UNDERSCORE_B": 1}),
+        (("A", "a"), {"UPPER_A": 0, "LOWER_A": 1}),
+        (("e", "é"), {"E": 0, "U00E9": 1}),
     ],
 )
 def test_labels_that_differ_in_signs_get_names_that_tell_them_apart(labels, names):
     assert macros(labelled(*labels), "CLASS") == {name: labels[at] for name, at in names.items()}
 
 
-def test_features_and_categories_too_and_a_header_without_those_names_still_passes(tmp_path):
+def test_features_and_categories_too_and_a_header_without_those_names_fails(tmp_path):
     need("cc")
     columns = Column.category("v+", ("<1", ">1"), 9), Column.category("v-", ("on", "off"), 9)
     model = binary([1, -1, 2, -2], 0, ("<=50K", ">50K"), Encoding(columns, 9))
-    assert macros(model, "FEATURE") == {"V": "v+", "V_2": "v-", "V_PLUS": "v+", "V_MINUS": "v-"}
-    assert macros(model, "CATEGORY").items() > {("V_1_2", ">1"), ("V_PLUS_GT_1", ">1"), ("V_MINUS_OFF", "off")}
+    assert macros(model, "FEATURE") == {"V_PLUS": "v+", "V_MINUS": "v-"}
+    assert macros(model, "CATEGORY") == {
+        "V_PLUS_LT_1": "<1",
+        "V_PLUS_GT_1": ">1",
+        "V_MINUS_ON": "on",
+        "V_MINUS_OFF": "off",
+    }
     header = to_c(model)
-    older, wrong = re.sub(r"#define \w+(PLUS|MINUS|_LE_|_GT_).*", "", header), header.replace("GT_50K 1", "GT_50K 0")
-    for text, passes in ((header, True), (older, True), (wrong, False)):
+    lacking, wrong = re.sub(r"#define \w+(PLUS|MINUS|_LE_|_GT_).*", "", header), header.replace("GT_50K 1", "GT_50K 0")
+    for text, passes in ((header, True), (lacking, False), (wrong, False)):
         (tmp_path / "model.h").write_text(text)
         assert verify_exports(model, file=tmp_path / "model.h").passed == passes
 
