@@ -1,5 +1,6 @@
 import copy
 import json
+import pickle
 import re
 import tracemalloc
 from dataclasses import replace
@@ -49,6 +50,23 @@ def test_a_released_export_still_verifies_and_its_names_stay(export):
         assert (now.input, now.output) == (then.input, then.output)
 
 
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("v[12]/*.model.json")), ids=lambda path: path.name)
+def test_an_earlier_file_keeps_its_fingerprint_until_its_model_changes(sample, tmp_path):
+    model, path = load(sample), tmp_path / "model.json"
+    pickle.loads(pickle.dumps(load(sample))).save(path)
+    assert load(path).fingerprint == model.fingerprint
+    document = json.loads(sample.read_bytes())
+    path.write_text(json.dumps(document, sort_keys=True))
+    assert load(path).fingerprint == model.fingerprint
+    path.write_text(json.dumps(document | {"method": "edited"}))
+    assert load(path).fingerprint != model.fingerprint
+    changed = replace(model, method="changed")
+    changed.save(path)
+    assert json.loads(path.read_bytes())["version"] == VERSION
+    assert load(path).method == "changed"
+    assert load(path).fingerprint == changed.fingerprint != model.fingerprint
+
+
 def test_every_format_version_has_samples():
     assert all(any(SAMPLES.glob(f"v{version}/*.model.json")) for version in range(1, VERSION + 1))
 
@@ -60,7 +78,7 @@ def test_every_format_version_has_samples():
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: "[1]", "not a pwl-export model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99 is newer"),
+        (lambda text: text.replace(f'"version": {VERSION}', '"version": 99'), "version 99 is newer"),
         (lambda text: text.replace('"biases"', '"bias"'), "lacks 'biases'"),
         (lambda text: text.replace('"biases": [', '"biases": [1.5, '), "whole numbers"),
         (lambda text: text.replace('"biases": [', '"biases": [true, '), "whole numbers"),
@@ -97,6 +115,15 @@ def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, t
     prototypes = np.zeros((3, len(model.encoding.features)), dtype=int)
     construction = Construction(prototypes, [0, 1, 2], [[0, 1], [1, 2]], [[0.1, 4, 90.5, 7]], 0.1)
     document = json.loads(dumps(replace(model, profile=Profile.of(np.eye(4)), construction=construction)))
+    assert_damage_is_harmless(document, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["projected", "penguins"])
+def test_likewise_in_a_file_of_version_1(name, tmp_path):
+    assert_damage_is_harmless(json.loads((SAMPLES / f"v1/{name}.model.json").read_bytes()), tmp_path)
+
+
+def assert_damage_is_harmless(document, tmp_path):
     values = [None, True, -1, 0, 2**63, -(2**63), 10**400, 1.5, float("nan"), "", "*/", "\0", "\ud800", [], [[]], {}]
     opened, exported = 0, set()
     for *parents, key in list(places(document))[1:]:
@@ -111,13 +138,14 @@ def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, t
             except InputError:
                 continue
             opened += 1
-            assert model.predict(np.zeros((1, 4))).shape == (1,)
+            row = np.zeros((1, len(model.features)))
+            assert model.predict(row).shape == (1,)
             assert model.fingerprint in exported or all(
                 (to_c(model), to_sql(model), to_onnx(model), as_text(describe(model)))
             )
             exported.add(model.fingerprint)
             if model.calibration:
-                assert model.predict_proba(np.zeros((1, 4))).sum() == pytest.approx(1)
+                assert model.predict_proba(row).sum() == pytest.approx(1)
     assert opened
 
 

@@ -1,7 +1,7 @@
 """The model's JSON file, described in docs/model-file.md.
 
-A model's fingerprint is the hash of its file, and firmware in the field carries it. So a model is written in the oldest
-version that can hold it, and a field that has its default is left out.
+A model's fingerprint is the hash of its file, and firmware in the field carries it. So a field that has its default is
+left out, and a model that was read from an earlier version keeps that file's text.
 """
 
 import json
@@ -14,31 +14,20 @@ from pwl_export.model.limits import check_integer
 
 FORMAT = "pwl-export"
 VERSION = 3
-_SINCE_VERSION_2 = {
-    "window": ("marks", "clocks"),
-    "familiar": ("is_fault",),
-    "profile": ("pooled",),
-    "origin": ("unanswered", "is_distilled", "untested", "unknown_fields", "guessed_categories"),
-}
+# This attribute is no field of the model, so `dataclasses.replace` does not pass it on to a changed one.
+_EARLIER_TEXT = "_earlier_text"
 
 Model = TypeVar("Model")
 
 
 def dumps(model: object) -> str:
-    document = as_json(model)
-    older = version1.downgrade(document)
-    version = 1 if older else 2 if _fits_version_2(document) else VERSION
-    return _layout({"format": FORMAT, "version": version} | (older or document), "") + "\n"
-
-
-def _fits_version_2(document: dict[str, Any]) -> bool:
-    newer = [key for part, keys in _SINCE_VERSION_2.items() for key in keys if key in document.get(part, {})]
-    watched = [document["encoding"]["columns"][at] for at in document.get("familiar", {}).get("columns", ())]
-    watches_text = any(column["reader"]["kind"] == "levels" for column in watched)
-    return not newer and not watches_text and "input_type" not in document
+    """Give the text of a model's file."""
+    kept: str | None = getattr(model, _EARLIER_TEXT, None)
+    return kept or _text(as_json(model), VERSION)
 
 
 def parse(content: bytes, model_type: type[Model]) -> Model:
+    """Read a file of any version up to this release's."""
     library = foreign.library_of(content)
     require(
         not library, f"it is a model of {library}'s; convert it first, with: pwl-export import FILE DATA -o model.json"
@@ -56,7 +45,14 @@ def parse(content: bytes, model_type: type[Model]) -> Model:
         f"its format version {version} is newer than this release reads ({VERSION}); upgrade pwl-export",
     )
     model: Model = from_json(version1.upgrade(document) if version == 1 else document, model_type, "the file")
+    if version < VERSION:
+        in_order = version1.in_order(document) if version == 1 else as_json(model)
+        object.__setattr__(model, _EARLIER_TEXT, _text(in_order, version))
     return model
+
+
+def _text(document: dict[str, Any], version: int) -> str:
+    return _layout({"format": FORMAT, "version": version} | document, "") + "\n"
 
 
 def _layout(value: Any, indent: str) -> str:
