@@ -60,14 +60,14 @@ def _onnx_inputs(model: Model) -> dict[str, str]:
     """Python for each input's value, for a typical row."""
     if window := model.window:
         return {repr(MATRIX): f"np.zeros((1, {window.length}, {len(window.channels)}), np.float32)"}
-    names, columns = list(input_names(model).values()) or [MATRIX], model.encoding.columns
-    values = [column.typical(model.encoding.limit) for column in columns]
+    values = [column.typical(model.encoding.limit) for column in model.encoding.columns]
     digits = 7 if model.input_type == "float32" else 15
     for position, value in enumerate(values):
         if isinstance(value, float):
             values[position] = float(f"{value:.{digits}g}") if position in model.used_columns else 0.0
-    rows = [[value] for value in values] if len(names) == len(values) else [values]
+    by_column = dict(zip(model.features, values, strict=True))
+    rows = {name: [by_column[column]] for column, name in input_names(model).items()} or {MATRIX: values}
     return {
         repr(name): f"np.array([{row!r}], {'object' if isinstance(row[0], str) else f'np.{model.input_type}'})"
-        for name, row in zip(names, rows, strict=True)
+        for name, row in rows.items()
     }

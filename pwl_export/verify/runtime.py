@@ -25,7 +25,7 @@ def feed(model: Model, names: dict[str, str], rows: Rows, dtype: type[np.floatin
         return {MATRIX: typed(rows[:])}
     if not names:
         return {MATRIX: np.column_stack([typed(rows[column]) for column in model.features])}
-    return {names[column]: typed(rows[column])[:, None] for column in model.features}
+    return {name: typed(rows[column])[:, None] for column, name in names.items()}
 
 
 def run(model: Model, graph: bytes, rows: Rows) -> Outcome:

@@ -19,11 +19,16 @@ MATRIX = "X"
 
 
 def input_names(model: Model) -> dict[str, str]:
-    """The input of each column, or nothing if one matrix holds them all."""
+    """Name the input of each column that has one. The result is empty if one matrix holds all the columns."""
     if not any(column.levels for column in model.encoding.columns):
         return {}
-    names = Namespace(OUTPUTS)
-    return {column: names.claim(column) for column in model.features}
+    namespace = Namespace(OUTPUTS)
+    names = {column: namespace.claim(column) for column in model.features}
+    if not model.origin:
+        return names
+    # An imported pipeline may have dropped an id or a note, which its user should not have to supply.
+    read = [model.features[at] for at in model.used_columns]
+    return {column: names[column] for column in read}
 
 
 def features(graph: Graph, model: Model, dtype: Any) -> tuple[Inputs, str | None, str | None]:
@@ -77,12 +82,11 @@ def _raw_values(graph: Graph, model: Model, dtype: Any) -> tuple[str, list[int]]
         return window_rows(graph, model, window, samples), list(range(len(columns)))
     if not names:
         return graph.input(MATRIX, dtype, len(columns)), list(range(len(columns)))
-    # An imported pipeline may have dropped an id or a note, which its user need not supply.
-    spare = set(range(len(columns))) - set(model.used_columns) if model.origin else set()
-    inputs = [
-        graph.input(names[one.name], object if one.is_text else dtype, 1, is_optional=at in spare)
-        for at, one in enumerate(columns)
-    ]
+    inputs = {
+        at: graph.input(names[column.name], object if column.is_text else dtype, 1)
+        for at, column in enumerate(columns)
+        if column.name in names
+    }
     for at in model.used_columns:
         if text := columns[at].text:
             words = [*text.levels, *text.spellings]

@@ -28,14 +28,8 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
-    def input(self, name: str, dtype: Any, *shape: int, is_optional: bool = False) -> str:
-        self._inputs.append(
-            helper.make_tensor_value_info(name, tensor_type(dtype), [None if is_optional else "N", *shape])
-        )
-        if is_optional:
-            self._constants.append(
-                numpy_helper.from_array(np.full((1, *shape), "" if dtype is object else 0, dtype), name)
-            )
+    def input(self, name: str, dtype: Any, *shape: int) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, tensor_type(dtype), ["N", *shape]))
         return name
 
     def constant(self, wish: str, values: Any, dtype: Any = np.int64) -> str:
