@@ -1,7 +1,6 @@
 """Choosing what to run where, and judging the outcome."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -30,7 +29,7 @@ from pwl_export.verify.targets import TARGETS, default_export, default_targets
 
 _EXAMPLES = 3
 _FEW_WINDOWS, _MOST_SAMPLES = 100, 8_000_000  # the AVR's simulator is slow, and the others hold each window in full
-_VERSIONED = re.compile(rb"pwl-export( |\x1a.)\d")  # in a banner, or as an ONNX graph's producer
+_EXPORT_AGAIN = "; if an earlier release wrote this file, or it was edited, export it again"
 
 
 def verify_exports(
@@ -69,7 +68,8 @@ def verify_exports(
     servers = [name for name in databases if name in SERVERS] or databases
     require(len(servers) == 1 or not (url or table), "--url and --table are for one database; name it with --on")
     if not table:
-        return verify_contents(model, X, exports, {servers[0]: url} if url else {}, proba)
+        report = verify_contents(model, X, exports, {servers[0]: url} if url else {}, proba)
+        return Report([_with_remedy(result) for result in report.results]) if file else report
     require(X is None and not file and len(exports) == 1, "--table checks a fresh query on that table alone")
     place = {"table": table, "schema": schema, "catalog": catalog}
     return Report([_judge(model, servers[0], partial(run_on_table, servers[0], model, place, url, proba), 0)])
@@ -79,7 +79,7 @@ def verify_contents(
     model: Model, X: Any, exports: Mapping[str, bytes | None], urls: Mapping[str, str] = {}, proba: bool = False
 ) -> Report:
     """Check, on each target, the given export or else a fresh one."""
-    rows_for = _signals(model, model.window, X) if model.window else _rows(model, X, exports)
+    rows_for = _signals(model, model.window, X) if model.window else _rows(model, X)
 
     def run(name: str, export: bytes | None) -> Outcome:
         export = default_export(model, TARGETS[name].takes, proba=proba) if export is None else export
@@ -101,13 +101,11 @@ def verify_contents(
     )
 
 
-def _rows(model: Model, X: Any, exports: Mapping[str, bytes | None]) -> Callable[[str], tuple[Any, int]]:
+def _rows(model: Model, X: Any) -> Callable[[str], tuple[Any, int]]:
     """For each target, the rows to run and how many of the last are probes."""
     probes = probe_rows(model)
     # A graph can only look words up, so it has only the usual paddings.
     more = Frame.concatenate([probes, padded_rows(model, probes)])
-    if any(export and not _VERSIONED.search(export) for export in exports.values()):
-        probes = more = _without_spellings(model, probes)
     given = [] if X is None else [typed_rows(model, X)]
 
     @cache
@@ -133,13 +131,9 @@ def _signals(model: Model, window: Window, X: Any) -> Callable[[str], tuple[Any,
     return lambda name: (cut(given(_FEW_WINDOWS if name == "avr" else most) + probes), len(cut(probes)))
 
 
-def _without_spellings(model: Model, probes: Frame) -> Frame:
-    """The first release's exports, which name no version, know only one way to write each level and a gap."""
-    kept = np.ones(len(probes), dtype=bool)
-    for column in model.encoding.columns:
-        if column.text:
-            kept &= [not word or column.text.meaning(word) == word for word in probes[column.name]]
-    return probes.take(np.flatnonzero(kept))
+def _with_remedy(result: Result) -> Result:
+    """Say what to do about a given file that fails."""
+    return replace(result, detail=result.detail + _EXPORT_AGAIN) if result.status == FAILED else result
 
 
 def _given_file(path: Path, targets: list[str]) -> dict[str, bytes | None]:

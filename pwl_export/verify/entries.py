@@ -90,7 +90,7 @@ def header_name(header: bytes) -> str:
 
 
 def entries_of(model: Model, header: bytes) -> list[Entry]:
-    """The first is `NAME_predict` or `NAME_push`. An earlier release's header has neither 16 bits nor probabilities."""
+    """List the functions that the header must have. The first is `NAME_predict` or `NAME_push`."""
     name, every = header_name(header), 1 + len(model.classes)
     if bool(model.window) != (f"{name}_push(".encode() in header):
         raise ExportFailed("the header is for a model that takes " + ("rows" if model.window else "a stream"))
@@ -108,8 +108,10 @@ def entries_of(model: Model, header: bytes) -> list[Entry]:
         for suffix, types in _INPUTS.items()
         if (function != "scores" or model.has_scores) and (function != "predict_proba" or model.calibration)
     ]
-    is_new = f"{name}_predict_i16".encode() in header
-    return [one for one in entries if is_new or not (one.c_type == "int16_t" or one.kind == "proba")]
+    for entry in entries:
+        if entry.name.encode() not in header:
+            raise ExportFailed(f"the header has no function {entry.name}")
+    return entries
 
 
 def for_boards(entries: list[Entry]) -> list[Entry]:

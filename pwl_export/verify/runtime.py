@@ -6,8 +6,9 @@ import numpy as np
 import onnxruntime
 
 from pwl_export.errors import ExportFailed
-from pwl_export.export.onnx.features import MATRIX, input_names
+from pwl_export.export.onnx.features import MATRIX
 from pwl_export.model import Model
+from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
 from pwl_export.verify.runs import Outcome, Rows, Run, class_indices, narrowed
@@ -36,9 +37,11 @@ def run(model: Model, graph: bytes, rows: Rows) -> Outcome:
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         inputs = session.get_inputs()
         dtype = np.float64 if any(one.type == "tensor(double)" for one in inputs) else np.float32
-        # Earlier graphs do not record their inputs' names, but chose them in the same way.
-        recorded = json.loads(session.get_modelmeta().custom_metadata_map.get("inputs", "{}"))
-        names = {column: recorded.get(column, name) for column, name in input_names(model).items()}
+        names = json.loads(session.get_modelmeta().custom_metadata_map.get("inputs", "{}"))
+        if not names and [one.name for one in inputs] != [MATRIX]:
+            raise ExportFailed("the graph's metadata does not say which column each input takes")
+        if absent := [column for column in names if column not in model.features]:
+            raise ExportFailed(f"the graph takes {listing(absent)}, which the model does not")
         rows = narrowed(model, rows, dtype)
         wanted = ["label", "class_index", "scores"][: 2 + model.has_scores]
         wanted += [one.name for one in session.get_outputs() if one.name == "probabilities"]

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from models import assert_exact, network, random_forest, random_model, with_probabilities
+from models import network, random_forest, random_model, with_probabilities
 
-from pwl_export import AutoClassifier, InputError, load, to_c, to_onnx, to_sql
+from pwl_export import AutoClassifier, InputError, load, to_c, to_onnx, to_sql, verify_exports
 from pwl_export.model import Construction, Planes, Profile
 from pwl_export.model.fileformat import VERSION, dumps
 from pwl_export.report.document import as_text
 from pwl_export.report.words import describe
+from pwl_export.verify.report import FAILED, NOT_RUN
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -35,10 +36,19 @@ def test_saved_samples_open_and_predict_the_same(sample):
         np.testing.assert_allclose(model.predict_proba(recorded["rows"]), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("export", sorted(SAMPLES.glob("v1/exports/*")), ids=lambda path: path.name)
-def test_a_released_export_still_verifies_and_its_names_stay(export):
+@pytest.mark.parametrize("name", ["penguins.h", "penguins.onnx", "penguins.sql", "shared-nodes.h"])
+def test_an_export_of_the_first_release_fails_and_is_to_be_made_again(name):
+    export = SAMPLES / "v1/exports" / name
+    [result] = verify_exports(load(SAMPLES / f"v1/{export.stem}.model.json"), file=export).results
+    if result.status == NOT_RUN:
+        pytest.skip(result.detail)
+    assert result.status == FAILED
+    assert result.detail.endswith("export it again")
+
+
+@pytest.mark.parametrize("export", sorted(SAMPLES.glob("v1/exports/*.[ho]*")), ids=lambda path: path.name)
+def test_the_names_in_a_released_export_stay(export):
     model = load(SAMPLES / f"v1/{export.stem}.model.json")
-    assert_exact(model, file=export)
     if export.suffix == ".h":
         public = export.read_text(encoding="utf-8").partition("The rest is private")[0]
         names = set(re.findall(r"#define (\w+ +\S+)|(\w+\(.*\);)", re.sub(" +", " ", public)))
