@@ -272,15 +272,18 @@ def test_a_shallow_tree_gets_no_warning_on_its_own_rows():
 
 
 @pytest.mark.parametrize("last", [LogisticRegression(), FOREST], ids=["linear", "forest"])
-def test_a_dropped_column_need_not_be_fed_to_onnx_and_still_may_be(last):
+def test_a_dropped_column_is_no_input_of_the_onnx_graph(last):
     X, y = table(2_500, gaps=False)
     X = X[["plan", "price"]].assign(id=[f"row {n}" for n in range(len(X))], seen=pd.Timestamp("2024-01-01"))
     steps = make_column_transformer((ENCODERS["one-hot"], ["plan"]), ("passthrough", ["price"]))
     source = make_pipeline(steps, clone(last)).fit(X, y)
-    session = onnxruntime.InferenceSession(to_onnx(import_model(source, X)).SerializeToString())
+    model = import_model(source, X)
+    graph = to_onnx(model)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
     feed = {"plan": X[["plan"]].to_numpy(object), "price": X[["price"]].to_numpy(np.float32)}
-    for more in ({}, {"id": X[["id"]].to_numpy(object)}):
-        assert np.mean(session.run(["label"], feed | more)[0] == source.predict(X)) > 0.999
+    assert [one.name for one in graph.graph.input] == list(feed)
+    assert np.mean(session.run(["label"], feed)[0] == source.predict(X)) > 0.999
+    assert_exact(model, on="onnx")
 
 
 def test_a_column_that_is_both_encoded_and_scaled_is_followed_by_trees_and_refused_by_planes():
