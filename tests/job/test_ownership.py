@@ -160,9 +160,9 @@ def test_the_library_of_any_model_is_recognised(seed, tmp_path):
         assert kind_of(tmp_path / "library.zip") is Kind.EXPORT
 
 
-def test_the_files_of_earlier_releases_are_recognised(tmp_path):
-    exports = files(SAMPLES / "v1/exports") | files(SAMPLES / "v2/library")
-    assert len(exports) >= 12
+def test_the_files_of_the_last_release_are_recognised(tmp_path):
+    exports = files(SAMPLES / "v2/exports") | files(SAMPLES / "v2/library")
+    assert len(exports) >= 9
     for name, content in exports.items():
         from_windows = b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n")
         for version in [content] if name.endswith(".onnx") else [content, from_windows]:

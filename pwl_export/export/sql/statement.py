@@ -65,7 +65,7 @@ def _expression(model: Model, dialect: Dialect) -> str:
 
 def read_options(sql: str) -> dict[str, Any] | None:
     """The options that an export records in its opening comment, if that is still there."""
-    found = re.search(r"^(?:-- |CASE /\* .* )pwl-export (?:[\w.]+ )?(\{.*\})", sql, re.MULTILINE)
+    found = re.search(r"^(?:-- pwl-export|CASE /\* .* pwl-export [\w.]+) (\{.*\})", sql, re.MULTILINE)
     try:
         return json.loads(found[1]) if found else None
     except ValueError:
