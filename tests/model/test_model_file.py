@@ -46,9 +46,7 @@ def test_an_export_of_the_first_release_fails_and_is_to_be_made_again(name):
     assert result.detail.endswith("export it again")
 
 
-@pytest.mark.parametrize(
-    "export", sorted(SAMPLES.glob("v*/exports/*.[ho]*")), ids=lambda path: "/".join(path.parts[-3:])
-)
+@pytest.mark.parametrize("export", sorted(SAMPLES.glob("v1/exports/*.[ho]*")), ids=lambda path: path.name)
 def test_the_names_in_a_released_export_stay(export):
     model = load(SAMPLES / f"v1/{export.stem}.model.json")
     if export.suffix == ".h":
