@@ -54,9 +54,9 @@ def judged(estimator, X, y, X_test, y_test):
     """AUC in %, log loss, and the fit's CPU seconds."""
     start = time.process_time()
     estimator.fit(X, y)
-    seconds, chances = time.process_time() - start, estimator.predict_proba(X_test)
-    auc = roc_auc_score(y_test, chances if chances.shape[1] > 2 else chances[:, 1], multi_class="ovr")
-    return f"{100 * auc:.1f}, {log_loss(y_test, chances):.3f}", seconds
+    seconds, probabilities = time.process_time() - start, estimator.predict_proba(X_test)
+    auc = roc_auc_score(y_test, probabilities if probabilities.shape[1] > 2 else probabilities[:, 1], multi_class="ovr")
+    return f"{100 * auc:.1f}, {log_loss(y_test, probabilities):.3f}", seconds
 
 
 def ranking(folder, names):
@@ -82,7 +82,7 @@ def orbital_booster(X, y, X_test):
     text = list(X.select_dtypes("category"))
     booster = encoded(X, "passthrough", LGBMClassifier(n_jobs=1, verbose=-1))
     kinds = {name: object if name in text else float for name in X}
-    X, rows = (one.astype(kinds).fillna("unknown") for one in (X, X_test))  # orbital takes no gaps in text
+    X, rows = (one.astype(kinds).fillna("unknown") for one in (X, X_test))  # orbital takes no missing values in text
     booster.fit(X, (y == y.max()).astype(int))
     types = {name: orbital.types.StringColumnType() if name in text else orbital.types.DoubleColumnType() for name in X}
     with patch("skl2onnx.to_onnx", partial(skl2onnx.to_onnx, target_opset={"": 15, "ai.onnx.ml": 3})):

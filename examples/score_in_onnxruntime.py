@@ -11,7 +11,7 @@ import onnxruntime
 
 session = onnxruntime.InferenceSession(sys.argv[1])
 
-# A model with categories takes one input a column, each of shape (rows, 1). A gap is NaN, or "" in text.
+# A model with categories takes one input a column, each of shape (rows, 1). A missing value is NaN, or "" in text.
 text = {"island": ["Torgersen", "Biscoe"], "sex": ["male", ""]}
 numbers = {
     "bill_length_mm": [39.1, 47.5],

@@ -207,8 +207,8 @@ def random_tree(rng, owner, spans, count, reach):
             splits[parent][side] = at
         feature = int(rng.integers(len(spans)))
         rank = int(rng.integers(spans[feature][0], max(spans[feature][1], spans[feature][0] + 1)))
-        gap_right = int(spans[feature][0] == MISSING_CODE != rank and rng.random() < 0.5)
-        splits.append([feature, rank, gap_right, None, None, int(rng.integers(-reach, reach))])
+        missing_right = int(spans[feature][0] == MISSING_CODE != rank and rng.random() < 0.5)
+        splits.append([feature, rank, missing_right, None, None, int(rng.integers(-reach, reach))])
         ways += [(at, 3), (at, 4)]
     for leaf, (parent, side) in enumerate(ways):
         splits[parent][side] = ~leaf

@@ -27,7 +27,7 @@ def explain(model_file: Path, data: Path | None, row: str | None, form: str, **o
 
     model = load(model_file)
     if data or row is not None:
-        require(not model.window, "one sample has no class; predict with --proba and --reasons tells of each window")
+        require(not model.window, "one sample has no class; predict with --proba and --reasons describes each window")
         rows = _row_of_file(model, data, row, options) if data else _typed_row(model, str(row))
         warn_of_row(model, next(model.chunks(rows)))
         blocks = words.justify(model, rows)
@@ -50,7 +50,7 @@ def _row_of_file(model: "Model", data: Path, row: str | None, options: dict[str,
 
 
 def _typed_row(model: "Model", row: str) -> "Frame":
-    """A column that is not named is a gap."""
+    """A column that is not named is missing."""
     from pwl_export.model import Frame
 
     values: dict[str, list[str | None]] = {name: [None] for name in model.features}

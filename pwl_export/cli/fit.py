@@ -76,7 +76,9 @@ def read_examples(data: "Origin", options: dict[str, Any]) -> tuple["WindowClass
     from pwl_export.train.windows import WindowClassifier
 
     _require_label(options)
-    require(options["missing"] != "fill", "a window with a gap gets no class, so --missing fill does not apply")
+    require(
+        options["missing"] != "fill", "a window with a missing value gets no class, so --missing fill does not apply"
+    )
     table = read_samples(data, shared.take(Selection, options), options["recording"], shared.take(ReadOptions, options))
     own: dict[str, Any] = {name: options.pop(name) for name in (*_OF_WINDOWS, "max_features")} | {
         "recording": table.recording

@@ -17,7 +17,9 @@ from pwl_export.errors import require
 @shared.force
 @click.option("--label", metavar="COL", help="The true classes, to colour the rows by.  [default: the predictions]")
 @click.option("--features", metavar="X,Y", callback=shared.comma_list, help="The two columns to draw on.")
-@click.option("--projection", is_flag=True, help="Draw on the two mixtures of columns that best part the classes.")
+@click.option(
+    "--projection", is_flag=True, help="Draw on the two combinations of columns that best separate the classes."
+)
 @click.option("--steps/--no-steps", default=True, help="tenmoto: draw the construction too (default).")
 @shared.recording
 @shared.reading

@@ -47,9 +47,7 @@ training = together(
         click.option("--positive", metavar="LABEL", help="The class that you are looking for."),
         click.option("--threshold", type=float, metavar="P", help="Give the positive class from this probability up."),
         click.option("--recall", type=float, metavar="R", help="Find this share of the positive rows, such as 0.8."),
-        click.option(
-            "--precision", type=float, metavar="P", help="Flag as many rows as leaves this share of them right."
-        ),
+        click.option("--precision", type=float, metavar="P", help="Flag as many rows as this precision allows."),
         click.option(
             "--miss-cost",
             metavar="LABEL=COST,...",
@@ -80,7 +78,7 @@ training = together(
             help="Give no class to a row whose answer is less likely than this to be right, such as 0.9.",
         ),
         click.option(
-            "--missing", type=click.Choice(["fill", "reject"]), help="Fill a gap (default), or give no class."
+            "--missing", type=click.Choice(["fill", "reject"]), help="Fill a missing value (default), or give no class."
         ),
         click.option(
             "--ties",
@@ -93,7 +91,9 @@ training = together(
         click.option(
             "--method", type=click.Choice(METHODS), default="auto", show_default=True, help="auto tries the others."
         ),
-        click.option("--bits", type=click.Choice([4, 8, 16]), help="Bits a weight.  [default: the fewest that serve]"),
+        click.option(
+            "--bits", type=click.Choice([4, 8, 16]), help="Bits per weight.  [default: the fewest that keep accuracy]"
+        ),
         seed,
         click.option(
             "--planes",
@@ -117,7 +117,7 @@ training = together(
             "n_prototypes",
             type=click.IntRange(1),
             metavar="N",
-            help="tenmoto: prototypes a class.",
+            help="tenmoto: prototypes per class.",
         ),
         click.option(
             "--max-error",

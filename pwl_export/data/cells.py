@@ -34,7 +34,7 @@ def matches(cells: Any, pattern: str) -> Array:
 
 
 def parse_numbers(cells: Any, decimal: str) -> tuple[Array, Array]:
-    """The cells as float64 with NaN for gaps, and which of them hold something other than a number."""
+    """The cells as float64 with NaN for missing values, and which of them hold something other than a number."""
     if is_number(cells) and not pa.types.is_decimal(cells.type):
         return np.asarray(cells.cast(pa.float64(), safe=False).fill_null(np.nan)), np.zeros(len(cells), dtype=bool)
     if not is_text(cells):

@@ -48,7 +48,7 @@ def holds_numbers(values: Array) -> bool:
 
 
 def as_times(name: str, values: Array) -> Array:
-    """Return the column as numbers, with its gaps bridged. Text that holds no times gives zeros."""
+    """Return the column as numbers, with its missing values bridged. Text that holds no times gives zeros."""
     if holds_numbers(values):
         times = as_numbers(values, name)
     elif values.dtype == object:

@@ -59,7 +59,7 @@ class DateReader:
         self._orders = [order] if order else list(_FORMATS)
 
     def days(self, words: Array, advice: str = "") -> Array:
-        """Return each date as a count of days since 1970, or NaN for a gap."""
+        """Return each date as a count of days since 1970, or NaN for a missing value."""
         others = {word for word in _distinct(words) if not ISO_DATE.match(word)}
         readings = {order: _in_iso(others, order) for order in self._orders}
         most = max(map(len, readings.values()))

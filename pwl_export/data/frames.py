@@ -29,9 +29,9 @@ def is_declared_categorical(column: Any) -> bool:
 
 
 def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection[str] = ()) -> Frame:
-    """Return each column as numbers, as dates, or as text with None for gaps.
+    """Return each column as numbers, as dates, or as text with None for missing values.
 
-    In the `declared` categories, no word is a gap.
+    In the `declared` categories, no word is missing.
     """
     texts = {name: kinds.as_cells(frame[name]) for name in frame.columns if _has_words(frame[name])}
     untyped = [name for name in frame.columns if name not in categorical and name not in declared]
@@ -42,7 +42,7 @@ def typed_frame(frame: Frame, categorical: Collection[str], declared: Collection
         if name in declared and name in texts:
             columns[name] = _words(values)
         elif name in categorical and name in texts:
-            columns[name] = kinds.without_gap_words(_words(values))
+            columns[name] = kinds.without_missing_words(_words(values))
         elif name not in untyped:
             columns[name] = kinds.named_categories(name, as_text(values), ".")
         elif name in texts and kinds.holds_amounts(texts[name], ".", is_typed):

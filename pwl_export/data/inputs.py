@@ -14,7 +14,7 @@ from pwl_export.model.limits import Array
 
 
 def read_inputs(path: Origin, names: Sequence[str], ignored: Sequence[str], options: ReadOptions) -> Frame:
-    """The named columns or, with no names, all but the ignored. Each is numbers, or text with None for gaps."""
+    """Read the named columns, or else all but the ignored, as numbers or as text with None for missing values."""
     with open_source(path, options, names) as source:
         loose = {name.replace(" ", "_"): name for name in source.names}  # as LightGBM spells them
         wanted = sorted(set(range(len(source.names))) - positions(source, tuple(ignored)))

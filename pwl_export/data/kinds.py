@@ -18,7 +18,7 @@ from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array
 _MANY_VALUES, _FEW_WORDS = 10, 3
 _FEW_CODES, _MANY_CODES = 30, 100
 _REGIONS = ("EMEA", "APAC", "LATAM", "EUROPE", "ASIA")
-_NAMES = ("Na", "Nan")  # sodium, and people and places; no program spells a gap so
+_NAMES = ("Na", "Nan")  # sodium, and people and places; no program spells a missing value so
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}$"
 
 
@@ -77,22 +77,24 @@ def as_cells(values: Array) -> Any:
     return pa.array([(word or "").strip() for word in as_text(values)], pa.string())
 
 
-def without_gap_words(words: Array) -> Array:
-    """Return the words, with None for those that mean a gap. Beside codes such as EU, NA is a code too."""
+def without_missing_words(words: Array) -> Array:
+    """Return the words, with None for those that mean a missing value. Beside codes such as EU, NA is a code too."""
     distinct = {word.strip() for word in set(words.tolist()) - {None}}
-    gaps = {word for word in distinct if word.lower() in MISSING_WORDS and word not in _NAMES}
-    others = distinct - gaps
+    missing_words = {word for word in distinct if word.lower() in MISSING_WORDS and word not in _NAMES}
+    others = distinct - missing_words
     are_codes = all(re.fullmatch("[A-Z]{2,5}", word) for word in others) and others.isdisjoint(("YES", "OK"))
     if (are_codes and any(len(word) == 2 for word in others)) or any(word.upper() in _REGIONS for word in others):
-        gaps.discard("NA")  # North America, or Namibia
-    if not gaps:
+        missing_words.discard("NA")  # North America, or Namibia
+    if not missing_words:
         return words
-    return np.array([None if word is None or word.strip() in gaps else word for word in words.tolist()], dtype=object)
+    return np.array(
+        [None if word is None or word.strip() in missing_words else word for word in words.tolist()], dtype=object
+    )
 
 
 def text_categories(name: str, words: Array, advice: str) -> Array:
     """The words of a column that is not numeric. Numbers with a unit are refused, as categories would spoil them."""
-    words = without_gap_words(words)
+    words = without_missing_words(words)
     unit, is_sure = shared_unit({word.strip() for word in set(words.tolist()) - {None}})
     if is_sure:
         raise InputError(
@@ -110,7 +112,7 @@ def named_categories(name: str, words: Array, decimal: str) -> Array:
     Codes such as 007 are text. Other numbers are text too, with a decimal point and one spelling for each value,
     except that versions such as 3.1 and 3.10 stay apart.
     """
-    words = without_gap_words(words)
+    words = without_missing_words(words)
     distinct = sorted(set(words.tolist()) - {None}, key=lambda word: (len(word), word))
     values, is_stray = cell_reader.parse_numbers(pa.array([word.strip() for word in distinct], pa.string()), decimal)
     if is_stray.any() or any(re.match(r"0\d|\d{16}", word) for word in distinct):
@@ -160,7 +162,7 @@ def doubt(values: Array) -> str | None:
     if alike := look_alikes(words):
         return f"has {alike} and count as different categories"
     if "NA" in words:
-        return "has 'NA' among other codes, so that counts as a category and not a gap"
+        return "has 'NA' among other codes, so that counts as a category and not a missing value"
     strays = [word for word in words if not re.fullmatch(r"[+-]?[\d.,]+", word)]
     if strays and 4 * sum(words[word] for word in strays) < words.total():
         return f"is mostly numbers, but counts as categories because of {listing(strays, 4)}"

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pwl_export.data import cells as cell_reader
-from pwl_export.data.kinds import look_alikes, without_gap_words
+from pwl_export.data.kinds import look_alikes, without_missing_words
 from pwl_export.errors import notify, require
 from pwl_export.model.cells import folded
 from pwl_export.model.frame import listing
@@ -18,9 +18,9 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?(0|[1-9]\d*))([.,]0*)?")
 
 
 def label_words(words: Array, classes: Collection[str] = ()) -> Array:
-    """Return the labels with None for those that are missing. A word that is one of the `classes` is no gap."""
+    """Return the labels with None for those that are missing. A word that is one of the `classes` is not missing."""
     is_class = np.array([word in classes for word in words.tolist()])
-    return np.where(is_class, words, without_gap_words(words))
+    return np.where(is_class, words, without_missing_words(words))
 
 
 def typed_labels(words: Array, name: str) -> Array:

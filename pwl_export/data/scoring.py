@@ -116,8 +116,8 @@ def as_classes(words: Array, model: Model, path: Origin) -> Array:
     for word in set(words):
         value = label_value(word)
         spelt[word] = known.get(word) or known.get(value) or by_look.get(folded(value), word)
-    if strangers := sorted(set(spelt.values()) - set(names)):
-        notify(f"{path} has the labels {listing(strangers)}, which are not among the model's classes")
+    if unknown := sorted(set(spelt.values()) - set(names)):
+        notify(f"{path} has the labels {listing(unknown)}, which are not among the model's classes")
     return np.array([spelt[word] for word in words], dtype=object)
 
 

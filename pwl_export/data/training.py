@@ -74,8 +74,10 @@ def labelled_rows(source: Source, label: int, classes: Collection[str] = ()) -> 
     kept = np.not_equal(words, np.array(None))
     require(kept.any(), f"the label column {source.names[label]!r} of {source.path} is empty")
     if not kept.all():
-        gaps = sorted(set(given[~kept]) - {None})
-        meaning = f"; {listing(gaps)} means a gap, so rename it if it is a class" if gaps else ""
+        missing_words = sorted(set(given[~kept]) - {None})
+        meaning = (
+            f"; {listing(missing_words)} means a missing value, so rename it if it is a class" if missing_words else ""
+        )
         notify(f"left out {(~kept).sum():,} of the {len(kept):,} rows of {source.path} for having no label{meaning}")
     batch, words = batch.take(kept), words[kept]
     if words[-1] not in classes and ends_in_totals(batch, label, source.mark.shown or "."):

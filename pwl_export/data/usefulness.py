@@ -33,7 +33,7 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
     distinct = len(set(known.tolist()))
     if not distinct:
         return EMPTY
-    if distinct == 1 and is_known.all():  # beside gaps, even one value tells rows apart
+    if distinct == 1 and is_known.all():  # beside missing values, even one value tells rows apart
         return CONSTANT if words is None else "its time stamps lie within one day"
     if values.dtype == object:
         return _reason_for_text(name, known, distinct)

@@ -46,7 +46,7 @@ class Database:
 
 
 def records(rows: Frame, nan_is_null: bool = False) -> list[tuple[Any, ...]]:
-    """Every second NaN goes in as NULL, so that both kinds of gap are tried."""
+    """Every second NaN goes in as NULL, so that both kinds of missing value are tried."""
     columns = []
     for name in rows.columns:
         values = rows[name].astype(object)

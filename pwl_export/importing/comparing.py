@@ -14,9 +14,9 @@ from pwl_export.model import Cuts, Frame, Model
 from pwl_export.model.limits import Array
 
 _LEAST_ANSWERED = 0.95
-_TREES_GAP, _PLANES_GAP = 0.01, 0.05  # between probabilities; rounding does not explain more
+_TREES_TOLERANCE, _PLANES_TOLERANCE = 0.01, 0.05  # between probabilities; rounding does not explain more
 _MOST_ON_STEPS = 0.05  # the share of the rows that may lie so near a curve's steep steps that rounding moves them
-_MOST_CUTS, _ROWS_A_CUT, _ROWS_A_GAP, _MIXED_ROWS = 1_500, 2, 10, 1_000
+_MOST_CUTS, _ROWS_A_CUT, _ROWS_PER_MISSING, _MIXED_ROWS = 1_500, 2, 10, 1_000
 _LARGEST = 1e30  # beyond this, most libraries refuse a value
 
 
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
     differs: Array
     is_unanswered: Array
-    gaps: Array
+    errors: Array
     margins: Array
 
 
@@ -70,20 +70,20 @@ class Witness:
     def _failure(self, model: Model, outcome: Outcome) -> str | None:
         """Return why the model does not follow its source, or None if it does."""
         assert model.origin
-        gaps = outcome.gaps
+        errors = outcome.errors
         is_curve = model.calibration and model.calibration.link == "curve"
-        if is_curve and np.mean(gaps >= _TREES_GAP) <= _MOST_ON_STEPS:
-            gaps = np.zeros_like(gaps)
+        if is_curve and np.mean(errors >= _TREES_TOLERANCE) <= _MOST_ON_STEPS:
+            errors = np.zeros_like(errors)
         sure_margin = model.origin.sure_margin
         # Trees are followed exactly, so a single row that rounding cannot explain shows that something was misread.
         if sure_margin is not None:
-            is_misread = (outcome.differs & (outcome.margins > sure_margin + 1)) | (gaps >= _TREES_GAP)
+            is_misread = (outcome.differs & (outcome.margins > sure_margin + 1)) | (errors >= _TREES_TOLERANCE)
             if is_misread.any():
                 return (
                     "it answers some of these rows otherwise than its trees and steps were read to, as when a step "
                     f"mixes columns or looks at other rows; {OR_DISTIL}"
                 )
-        is_off = outcome.differs | (gaps >= _PLANES_GAP)
+        is_off = outcome.differs | (errors >= _PLANES_TOLERANCE)
         for judged, kind in ((is_off[: self._count], "rows"), (is_off, "rows and probe rows")):
             if _is_below_floor(judged):
                 return (
@@ -113,14 +113,14 @@ class Witness:
                 else:
                     notify(f"a step changes the case of {name!r}, so a mixed case that the rows lack counts as unseen")
         is_same = ~(differs | outcome.is_unanswered)
-        has_probabilities = model.calibration and self._answers[0][1].chances is not None
+        has_probabilities = model.calibration and self._answers[0][1].probabilities is not None
         origin = replace(
             model.origin,
             rows=self._count,
             probes=len(differs) - self._count,
             differing=int((~is_same).sum()),
             unanswered=int(outcome.is_unanswered.sum()),
-            probability_gap=float(f"{outcome.gaps.max():.1g}") if has_probabilities else None,
+            probability_gap=float(f"{outcome.errors.max():.1g}") if has_probabilities else None,
         )
         return replace(model, agreement=float(is_same[: self._count].mean()), origin=origin)
 
@@ -138,7 +138,7 @@ def _is_below_floor(is_off: Array) -> bool:
 
 def _cost(outcome: Outcome) -> tuple[int, float]:
     """Another class is worse than no class."""
-    return int(2 * outcome.differs.sum() + outcome.is_unanswered.sum()), float(outcome.gaps.max())
+    return int(2 * outcome.differs.sum() + outcome.is_unanswered.sum()), float(outcome.errors.max())
 
 
 def _compared(model: Model, rows: Frame, said: Said) -> Outcome:
@@ -149,11 +149,11 @@ def _compared(model: Model, rows: Frame, said: Said) -> Outcome:
     margins = np.zeros(len(rows))
     if model.rule.reads_codes:
         margins = np.concatenate([np.asarray(answer.margin) for answer in answers])
-    gaps = np.zeros(len(rows))
-    if model.calibration and said.chances is not None:
+    errors = np.zeros(len(rows))
+    if model.calibration and said.probabilities is not None:
         probabilities = np.vstack([model.probabilities(chunk) for chunk in chunks])
-        gaps = np.nan_to_num(np.abs(probabilities - said.chances)).max(axis=1).clip(0, 1)
-    return Outcome(is_answered & (winners != said.classes), ~is_answered, np.where(is_answered, gaps, 0), margins)
+        errors = np.nan_to_num(np.abs(probabilities - said.probabilities)).max(axis=1).clip(0, 1)
+    return Outcome(is_answered & (winners != said.classes), ~is_answered, np.where(is_answered, errors, 0), margins)
 
 
 def _probes(model: Model, source: FittedPipeline) -> list[Frame]:
@@ -184,14 +184,17 @@ def _at_thresholds(model: Model, source: FittedPipeline) -> list[Frame]:
             values = np.r_[cuts, np.nextafter(cuts, np.inf)]
         else:
             values = np.array(source.levels.get(at, []), dtype=source.base[model.features[at]].dtype)
-        for some in (values.repeat(_ROWS_A_CUT), np.array([source.gap(at)] * _ROWS_A_GAP, dtype=values.dtype)):
+        for some in (
+            values.repeat(_ROWS_A_CUT),
+            np.array([source.missing_value(at)] * _ROWS_PER_MISSING, dtype=values.dtype),
+        ):
             rows = source.rows.take(rng.integers(len(source.rows), size=len(some)))
             parts.append(Frame({name: some if name == model.features[at] else rows[name] for name in rows.columns}))
     return parts
 
 
 def _answered(probes: list[Frame], source: FittedPipeline) -> list[tuple[Frame, Said]]:
-    """A source may refuse gaps, or values that a step cannot take, so it gets what it will answer."""
+    """A source may refuse missing values, or values that a step cannot take, so it gets what it will answer."""
     answers: list[tuple[Frame, Said]] = []
     for groups in ([probes], [probes[::2]], [[part] for part in probes]) if probes else ():
         for rows in map(Frame.concatenate, groups):

@@ -25,7 +25,7 @@ _MOST_SEEN, _ROWS_ALONE = 300, 3
 
 
 class Reading(NamedTuple):
-    """A model's column. `values` has its `inputs` for each code, and last for a gap that has a code of its own.
+    """A model's column. `values` has its `inputs` for each code, and last for a missing value's own code, if any.
 
     If it `is_closed`, what the source makes of a spelling that is not listed is not known.
     """
@@ -47,7 +47,7 @@ class Ways:
         for test in (test for tree in head.trees for test in tree.tests.values()):
             thresholds[test.input].add(test.threshold)
             codes[test.input].update(test.codes or ())
-            self._zeros.update([test.input] * test.zero_is_gap)
+            self._zeros.update([test.input] * test.zero_is_missing)
         self.thresholds = {at: np.array(sorted(own)) for at, own in thresholds.items()}
         self.codes = {at: np.array(sorted(own), dtype=np.float64) for at, own in codes.items()}
 
@@ -104,7 +104,7 @@ class Columns:
         """Likewise for one value and the column's own inputs, or None if the source has no answer to it."""
         with suppress(*NO_ANSWER):
             found = self._at(at, [value])[:, self._owned[at]]
-            return found if self._head.takes_gaps or not np.isnan(found).any() else None
+            return found if self._head.takes_missing or not np.isnan(found).any() else None
         return None
 
     def _try(self, at: int) -> tuple[Any, Array]:
@@ -149,9 +149,9 @@ class Columns:
         )
 
     def _owns(self, at: int, values: Array) -> list[int]:
-        odd_values = list(self._source.kinds_of_gap(at).values()) or [np.nan]
+        odd_values = list(self._source.kinds_of_missing(at).values()) or [np.nan]
         if at in self._source.levels:  # the rows' own spellings may all go one way
-            odd_values.append(self._source.stranger(at))
+            odd_values.append(self._source.unseen_category(at))
         for value in odd_values:
             with suppress(*NO_ANSWER):
                 values = np.vstack([values, self._at(at, [value])])
@@ -197,7 +197,7 @@ class Columns:
         inputs = self._tried[at][1]
         is_needed = np.ones(len(inputs), dtype=bool)
         with suppress(*NO_ANSWER):
-            unseen = self._at(at, [source.stranger(at)])
+            unseen = self._at(at, [source.unseen_category(at)])
             is_needed = ~((inputs == unseen) | (np.isnan(inputs) & np.isnan(unseen))).all(axis=1)
         learned = source.spellings[at].learned
         if learned.intersection(compress(source.spelt_levels(at), is_needed)):
@@ -243,28 +243,28 @@ class Columns:
         name, owned = self._names[at], self._owned[at]
         reader = Cuts(tuple(cuts.tolist()))
         inside = np.r_[cuts, np.nextafter(cuts[-1], np.inf)] if len(cuts) else self._source.base[name]
-        values, gap = self._at(at, inside)[:, owned], self._odd(at, np.nan)
-        if gap is None:
+        values, missing = self._at(at, inside)[:, owned], self._odd(at, np.nan)
+        if missing is None:
             return Reading(
                 Column(name, reader, AsIs(int(np.searchsorted(cuts, self._source.base[name][0])))), owned, values
             )
-        if len(alike := np.flatnonzero(self._ways.of(values, owned) == self._ways.of(gap, owned))):
+        if len(alike := np.flatnonzero(self._ways.of(values, owned) == self._ways.of(missing, owned))):
             return Reading(Column(name, reader, AsIs(int(alike[0]))), owned, values)
-        return Reading(Column(name, reader, AsIs(MISSING_CODE)), owned, np.vstack([values, gap]))
+        return Reading(Column(name, reader, AsIs(MISSING_CODE)), owned, np.vstack([values, missing]))
 
     def _category(self, at: int) -> Reading:
         """Levels that go alike share a code. The codes follow the first input, so that most tests are of a rank."""
         source, name, owned = self._source, self._names[at], self._owned[at]
         if not owned:
             return Reading(replace(Column.category(name, ("unused",)), map=Lookup((0,), 0, 0)), [], np.empty((1, 0)))
-        source.check_gaps(at, lambda value: self._odd(at, value))
-        values, gap, unseen = (
+        source.check_missing(at, lambda value: self._odd(at, value))
+        values, missing, unseen = (
             self._tried[at][1][:, owned],
-            self._odd(at, source.gap(at)),
-            self._odd(at, source.stranger(at)),
+            self._odd(at, source.missing_value(at)),
+            self._odd(at, source.unseen_category(at)),
         )
-        gap = next(one for one in (gap, unseen, self.base[None, owned]) if one is not None)
-        values = np.vstack([values, gap if unseen is None else unseen, gap])
+        missing = next(one for one in (missing, unseen, self.base[None, owned]) if one is not None)
+        values = np.vstack([values, missing if unseen is None else unseen, missing])
         _, first, way = np.unique(self._ways.of(values, owned), return_index=True, return_inverse=True)
         order = np.lexsort(values[first].T[::-1])
         *codes, other, fill = np.argsort(order)[way].tolist()

@@ -22,7 +22,7 @@ from pwl_export.train.auto import AutoClassifier
 _ROWS, _MOST_COPIES, _MOST_VALUES = 50_000, 30, 4_000_000
 _NEIGHBOURS, _MOST_SEARCHED = 12, 8_000
 _FROM_NEIGHBOUR, _FROM_ANYWHERE = 0.5, 0.04  # the share of a made-up row's values
-_LEAST_CHANCE = 0.02
+_LEAST_PROBABILITY = 0.02
 _HELD_ONE_IN, _MOST_HELD = 5, 5_000
 
 
@@ -45,8 +45,10 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
     picks = learned[picks]
     asked = np.vstack([picks, held[:, None].repeat(picks.shape[1], axis=1)])
     classes, answers = _answers(teacher, _taken(X, asked, rows.columns))
-    chances, held_chances = np.split(answers, [len(picks)])
-    is_taught = (chances > 0) & (chances >= np.minimum(_LEAST_CHANCE, chances.max(axis=1, keepdims=True)))
+    probabilities, held_probabilities = np.split(answers, [len(picks)])
+    is_taught = (probabilities > 0) & (
+        probabilities >= np.minimum(_LEAST_PROBABILITY, probabilities.max(axis=1, keepdims=True))
+    )
     row, label = np.nonzero(is_taught)
     require(len(set(label)) > 1, "the teacher gives every row the same class, so there is nothing to learn")
     made = {name: rows[name][own[row]] for name, own in zip(rows.columns, picks.T, strict=True)}
@@ -54,9 +56,9 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
         if name in student.categorical or rows[name].dtype == object:
             made[name] = _without_lone_levels(made[name], rows[name][learned])
     with silenced_notes():  # they would be about made-up rows
-        model = student.fit(Frame(made), classes[label], chances[row, label], groups=parents[row]).model_
+        model = student.fit(Frame(made), classes[label], probabilities[row, label], groups=parents[row]).model_
     given = np.array(model.classes)[model.predict_index(rows.take(held))]
-    is_same = (given == classes[held_chances.argmax(axis=1)]) & held_chances.any(axis=1)
+    is_same = (given == classes[held_probabilities.argmax(axis=1)]) & held_probabilities.any(axis=1)
     origin = Origin(len(held), differing=int((~is_same).sum()), is_distilled=True)
     if isinstance(teacher, Model) and teacher.origin:
         origin = replace(
@@ -152,8 +154,8 @@ def _answers(teacher: Any, X: Any) -> tuple[Array, Array]:
     if hasattr(teacher, "save_raw"):  # XGBoost's booster takes only its own kind of matrix
         X = import_module("xgboost").DMatrix(X, enable_categorical=True)
     with silenced_notes():
-        has_chances = teacher.calibration if isinstance(teacher, Model) else hasattr(teacher, "predict_proba")
-        chances: Any = np.asarray(teacher.predict_proba(X), dtype=np.float64) if has_chances else None
+        has_probabilities = teacher.calibration if isinstance(teacher, Model) else hasattr(teacher, "predict_proba")
+        probabilities: Any = np.asarray(teacher.predict_proba(X), dtype=np.float64) if has_probabilities else None
         labels: Any = np.asarray(teacher.predict(X)) if hasattr(teacher, "predict") else None
     if (
         labels is not None
@@ -164,12 +166,14 @@ def _answers(teacher: Any, X: Any) -> tuple[Array, Array]:
             labels.min() >= 0 and labels.max() <= 1,
             "the teacher's predict gives amounts, as regression does, and not classes",
         )
-        labels, chances = None, labels.reshape(len(labels), -1)  # as a booster's predict does
-    if chances is not None:
-        chances = chances.reshape(len(chances), -1)
-        chances = np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
-        classes = np.asarray(getattr(teacher, "classes_", getattr(teacher, "classes", np.arange(chances.shape[1]))))
-        if labels is None or np.mean(classes[chances.argmax(axis=1)] == labels.ravel()) > 0.99:
-            return classes, np.nan_to_num(chances)
+        labels, probabilities = None, labels.reshape(len(labels), -1)  # as a booster's predict does
+    if probabilities is not None:
+        probabilities = probabilities.reshape(len(probabilities), -1)
+        probabilities = np.hstack([1 - probabilities, probabilities]) if probabilities.shape[1] == 1 else probabilities
+        classes = np.asarray(
+            getattr(teacher, "classes_", getattr(teacher, "classes", np.arange(probabilities.shape[1])))
+        )
+        if labels is None or np.mean(classes[probabilities.argmax(axis=1)] == labels.ravel()) > 0.99:
+            return classes, np.nan_to_num(probabilities)
     classes, position = np.unique(np.ravel(np.asarray(labels)), return_inverse=True)
     return classes, np.eye(len(classes))[position]

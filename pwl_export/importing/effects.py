@@ -94,7 +94,7 @@ def _number(source: FittedPipeline, at: int, here: Array) -> tuple[NumberEffect,
         for cut, by in zip(cuts.tolist(), changes, strict=False)
     ]
 
-    # Where the source has no answer to a gap, the median of X fills it.
+    # Where the source has no answer to a missing value, the median of X fills it.
     fill, filled = middle, source.try_value(name, np.nan)
     rest = passed if filled is None else filled - here + passed
     if (
@@ -112,14 +112,14 @@ def _number(source: FittedPipeline, at: int, here: Array) -> tuple[NumberEffect,
 
 def _category(source: FittedPipeline, at: int) -> CategoryEffect:
     name, levels = source.base.columns[at], source.spelt_levels(at)
-    source.check_gaps(at, lambda value: source.try_value(name, value))
+    source.check_missing(at, lambda value: source.try_value(name, value))
     at_levels = source.apply(source.head.values, source.varied(source.base, name, source.levels[at]))
     spare = "(missing)" if isinstance(levels[0], str) and "(missing)" not in levels else spare_label(levels)
-    unseen, filled = (source.try_value(name, value) for value in (source.stranger(at), source.gap(at)))
+    unseen, filled = (source.try_value(name, value) for value in (source.unseen_category(at), source.missing_value(at)))
     unseen = at_levels.mean(axis=0) if unseen is None else unseen
     filled = unseen if filled is None else filled
     alike = np.flatnonzero(np.isclose(at_levels, filled, rtol=1e-9, atol=1e-12).all(axis=1))
-    if not len(alike):  # a gap acts like no level, so it becomes one
+    if not len(alike):  # a missing value acts like no level, so it becomes one
         levels, at_levels, alike = [*levels, spare], np.vstack([at_levels, filled]), np.array([len(levels)])
     shifts = np.where(np.isclose(at_levels, unseen, rtol=1e-12, atol=0), 0, at_levels - unseen)
     return CategoryEffect(Column.category(name, tuple(levels), 1, int(alike[0])), shifts)

@@ -21,8 +21,8 @@ class Test(NamedTuple):
 
     input: int
     threshold: float
-    gap_goes_left: bool
-    zero_is_gap: bool = False
+    missing_goes_left: bool
+    zero_is_missing: bool = False
     codes: frozenset[int] | None = None
     codes_go_left: bool = True
 
@@ -30,7 +30,7 @@ class Test(NamedTuple):
         is_left = (
             values <= self.threshold if self.codes is None else np.isin(values, list(self.codes)) == self.codes_go_left
         )
-        return ~np.where(np.isnan(values) | ((values == 0) & self.zero_is_gap), self.gap_goes_left, is_left)
+        return ~np.where(np.isnan(values) | ((values == 0) & self.zero_is_missing), self.missing_goes_left, is_left)
 
 
 class SourceTree(NamedTuple):
@@ -80,7 +80,7 @@ class Ensemble:
     starts: Array
     dtype: type[np.floating[Any]] = np.float64
     prepared: Callable[[Array], Array] = lambda values: values
-    takes_gaps: bool = True
+    takes_missing: bool = True
     absent: float = 0.0  # what a sparse matrix leaves out
     special: Sequence[float] = ()  # values that `prepared` treats apart from their neighbours
     find_levels: Callable[[list[Known]], dict[int, list[Any]]] | None = None
@@ -150,9 +150,9 @@ class Ensemble:
     def tested(self, numbers: Array) -> Array:
         """Those numbers as the tests see them."""
         with np.errstate(over="ignore", under="ignore"):
-            return self.prepared(self.with_gaps(numbers.astype(self.dtype).astype(np.float64)))
+            return self.prepared(self.with_missing(numbers.astype(self.dtype).astype(np.float64)))
 
-    def with_gaps(self, numbers: Array) -> Array:
+    def with_missing(self, numbers: Array) -> Array:
         """Return the numbers with NaN in place of the value that counts as missing."""
         with np.errstate(over="ignore", under="ignore"):
             return np.where(numbers.astype(self.dtype) == self.dtype(self.missing), np.nan, numbers)

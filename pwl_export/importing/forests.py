@@ -83,7 +83,7 @@ class _Coder:
         self._inputs = {}
         for feature, (column, inputs, values, _) in enumerate(readings):
             for at, own in zip(inputs, values.T, strict=True):
-                cells, gap = (own[:-1], own[-1:]) if column.map.fill == MISSING_CODE else (own, own[:0])
+                cells, missing = (own[:-1], own[-1:]) if column.map.fill == MISSING_CODE else (own, own[:0])
                 with np.errstate(invalid="ignore"):
                     trend = next(
                         (
@@ -93,14 +93,14 @@ class _Coder:
                         ),
                         0,
                     )
-                self._inputs[at] = feature, cells, gap, trend
+                self._inputs[at] = feature, cells, missing, trend
 
     def _coded(self, test: Test) -> _Coded | bool:
         if test.input not in self._inputs:
             return bool(test.goes_right(self._base[[test.input]])[0])
-        feature, cells, gap, trend = self._inputs[test.input]
-        gap_right = [bool(one) for one in test.goes_right(gap)]
-        if trend and test.codes is None and not test.zero_is_gap:
+        feature, cells, missing, trend = self._inputs[test.input]
+        missing_right = [bool(one) for one in test.goes_right(missing)]
+        if trend and test.codes is None and not test.zero_is_missing:
             lefts = int(np.searchsorted(cells[::trend], test.threshold, "right"))
             is_turned, below = trend < 0, lefts if trend > 0 else len(cells) - lefts
         else:
@@ -108,12 +108,18 @@ class _Coder:
             is_turned, below = bool(is_right[0]), int((is_right == is_right[0]).sum())
             if (is_right[:below] != is_turned).any():
                 is_turned = bool(2 * is_right.sum() > len(cells))
-                codes = [MISSING_CODE] * (gap_right == [not is_turned]) + np.flatnonzero(is_right != is_turned).tolist()
+                codes = [MISSING_CODE] * (missing_right == [not is_turned]) + np.flatnonzero(
+                    is_right != is_turned
+                ).tolist()
                 return _Coded(feature, 0, IN_SET, is_turned, tuple(codes))
         if 0 < below < len(cells):
-            return _Coded(feature, below - 1, int(gap_right == [not is_turned]), is_turned)
+            return _Coded(feature, below - 1, int(missing_right == [not is_turned]), is_turned)
         all_right = is_turned == bool(below)
-        return _Coded(feature, MISSING_CODE, MISSING_LEFT, not all_right) if gap_right == [not all_right] else all_right
+        return (
+            _Coded(feature, MISSING_CODE, MISSING_LEFT, not all_right)
+            if missing_right == [not all_right]
+            else all_right
+        )
 
 
 def _shape(tree: SourceTree, coder: _Coder) -> tuple[list[Split], tuple[tuple[int, ...], ...], list[int]]:

@@ -97,7 +97,7 @@ def _was_a_number(head: Ensemble, numbers: Array, value: float) -> bool:
             following = values[values > value].min(initial=np.inf)
             for test in head.tests[at]:
                 cut = np.nextafter(np.float32(test.threshold), np.float32(np.inf))
-                if cut == value or (cut == following and not test.gap_goes_left):
+                if cut == value or (cut == following and not test.missing_goes_left):
                     return True
     return False
 
@@ -136,28 +136,28 @@ def _check_missing(source: str, head: Ensemble, numbers: Array, names: Sequence[
     for at in _of_numbers(head):
         values = numbers[:, at]
         is_flag = np.isin(values, (0, 1)).all() and (values == 0).any()
-        if is_flag and _reads_zero_as_gap(head.tests[at]):
+        if is_flag and _reads_zero_as_missing(head.tests[at]):
             raise missing_value_refusal(source, 0, f"its trees cut the 0/1 column {names[at]!r} outside 0 to 1")
-    # Where training has no gaps, every test of a column sends them the same way.
-    had_gaps = [at for at in _of_numbers(head) if len({test.gap_goes_left for test in head.tests[at]}) > 1]
-    if not had_gaps or np.isnan(numbers[:, _of_numbers(head)]).any():
+    # Where training has no missing values, every test of a column sends them the same way.
+    had_missing = [at for at in _of_numbers(head) if len({test.missing_goes_left for test in head.tests[at]}) > 1]
+    if not had_missing or np.isnan(numbers[:, _of_numbers(head)]).any():
         return
     for value in likely_stand_ins(head, numbers):
-        is_in_most = np.mean([(numbers[:, at] == value).any() for at in had_gaps]) > 0.5
+        is_in_most = np.mean([(numbers[:, at] == value).any() for at in had_missing]) > 0.5
         if is_in_most and not _was_a_number(head, numbers, value):
-            name = next(names[at] for at in had_gaps if (numbers[:, at] == value).any())
+            name = next(names[at] for at in had_missing if (numbers[:, at] == value).any())
             evidence = f"its trees met missing values in {name!r}, where these rows have none but hold {value:.10g}"
             raise missing_value_refusal(source, value, evidence)
 
 
-def _reads_zero_as_gap(tests: list[Test]) -> bool:
-    """Whether the tests of a 0/1 column part 1 from a gap, and never show that they met a 0."""
+def _reads_zero_as_missing(tests: list[Test]) -> bool:
+    """Whether the tests of a 0/1 column part 1 from a missing value, and never show that they met a 0."""
     ways = [test.goes_right(np.array([0, 1, np.nan])) for test in tests]
-    parts_gaps = any(zero == one != gap for zero, one, gap in ways)
+    separates_missing = any(zero == one != missing for zero, one, missing in ways)
     is_cut_above = any(test.threshold >= 1 for test in tests)
     is_cut_halfway = any(0 < test.threshold <= 0.5 for test in tests)
-    met_zero = is_cut_halfway or any(zero != one == gap for zero, one, gap in ways)
-    return (parts_gaps or is_cut_above) and not met_zero
+    met_zero = is_cut_halfway or any(zero != one == missing for zero, one, missing in ways)
+    return (separates_missing or is_cut_above) and not met_zero
 
 
 def _check_categories(source: str, head: Ensemble, at: int, codes: Array, name: str) -> None:
@@ -187,7 +187,7 @@ def _check_codes_occur(source: str, head: Ensemble, at: int, codes: Array, name:
 
 
 def _needs_more_codes(tree: SourceTree, at: int, count: int, has_missing: bool) -> bool:
-    """Whether the tree has a branch that none of `count` codes can reach, nor a gap if the rows have any."""
+    """Whether the tree has a branch that none of `count` codes can reach, nor a missing value if the rows have any."""
     waiting = [(0, np.r_[np.arange(count), [np.nan] if has_missing else []])]
     while waiting:
         node, codes = waiting.pop()

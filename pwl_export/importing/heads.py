@@ -65,21 +65,23 @@ def link_of(classifier: Any) -> Link:
         return Link()  # its classes then come from plain distances, and its probabilities from other ones
     X = np.random.default_rng(0).normal(size=(40, classifier.n_features_in_)) * np.geomspace(1e-6, 10, 40)[:, None]
     with warnings.catch_warnings(action="ignore"):
-        scores, chances = classifier.decision_function(X).reshape(len(X), -1), classifier.predict_proba(X)
+        scores, probabilities = classifier.decision_function(X).reshape(len(X), -1), classifier.predict_proba(X)
         if scores.shape[1] == 1:
             huber = Link("curve", curve=lambda leads: np.clip(0.5 + leads / 2, 0, 1))
             tried = [
-                (link, np.hstack([1 - link.chances(scores), link.chances(scores)])) for link in (Link("softmax"), huber)
+                (link, np.hstack([1 - link.of_second(scores), link.of_second(scores)]))
+                for link in (Link("softmax"), huber)
             ]
         else:
             shares = expit(scores) / expit(scores).sum(axis=1, keepdims=True)
             tried = [(Link("softmax"), softmax(scores, axis=1)), (Link("sigmoid shares"), shares)]
-    is_sound = np.isfinite(chances).all(axis=1)
+    is_sound = np.isfinite(probabilities).all(axis=1)
     return next(
         (
             link
             for link, own in tried
-            if own.shape == chances.shape and np.allclose(np.nan_to_num(own - chances)[is_sound], 0, atol=1e-5)
+            if own.shape == probabilities.shape
+            and np.allclose(np.nan_to_num(own - probabilities)[is_sound], 0, atol=1e-5)
         ),
         Link(),
     )

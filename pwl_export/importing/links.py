@@ -25,13 +25,14 @@ class Link:
     curve: Callable[[Array], Array] | None = None
     is_second: Callable[[Array], Array] | None = None
 
-    def chances(self, leads: Array) -> Array:
+    def of_second(self, leads: Array) -> Array:
+        """Return the probability of the second of two classes, from its lead over the first."""
         return self.curve(leads) if self.curve else np.asarray(expit(self.scale * leads))
 
     def probabilities(self, scores: Array) -> Array:
         """Return each class's probability, from a column of leads or from a column of scores for each class."""
         if scores.shape[1] == 1:
-            second = self.chances(scores[:, 0])
+            second = self.of_second(scores[:, 0])
             return np.column_stack([1 - second, second])
         if self.kind == "softmax":
             return np.asarray(softmax(self.scale * scores, axis=1))
@@ -41,7 +42,7 @@ class Link:
     def frozen(self, unit: float, reach: int) -> Calibration | None:
         """For integer scores with `unit` points to one of the source's, and leads of `reach` points at most."""
         if self.curve:
-            return Calibration(0, 0, 0, link="curve", curve=_knots(lambda leads: self.chances(leads / unit), reach))
+            return Calibration(0, 0, 0, link="curve", curve=_knots(lambda leads: self.of_second(leads / unit), reach))
         return Calibration(float(f"{min(self.scale / unit, 1_000):.9g}"), 0, 0, link=self.kind) if self.kind else None
 
     def offsets(self, unit: float, reach: int) -> tuple[int, ...]:
@@ -54,12 +55,12 @@ class Link:
         return (0, 1 - low) if low != 1 else ()
 
 
-def _knots(chances: Callable[[Array], Array], reach: int) -> Array:
+def _knots(probabilities: Callable[[Array], Array], reach: int) -> Array:
     """Few whole leads between which a monotone curve is as good as straight, each with its probability."""
     leads = np.array([-reach - 1.0, reach + 1.0])
-    while len(steep := np.flatnonzero((np.abs(np.diff(chances(leads))) > _LARGEST_RISE) & (np.diff(leads) > 1))):
+    while len(steep := np.flatnonzero((np.abs(np.diff(probabilities(leads))) > _LARGEST_RISE) & (np.diff(leads) > 1))):
         leads = np.union1d(leads, (leads[steep] + leads[steep + 1]) // 2)
-    values, kept = np.clip(chances(leads), 0, 1), [0, len(leads) - 1]
+    values, kept = np.clip(probabilities(leads), 0, 1), [0, len(leads) - 1]
     while (errors := np.abs(np.interp(leads, leads[kept], values[kept]) - values)).max() > _TOLERANCE:
         kept = sorted([*kept, int(errors.argmax())])
     return np.column_stack([leads[kept], values[kept].round(7)])

@@ -10,7 +10,7 @@ from pwl_export.model.limits import Array
 
 _MOST_ROWS = 1_000  # with more, any drift since training would count as a misfit
 _LEAST_GAIN = 30.0  # in the G statistic
-_CHANCE = 4.0  # standard deviations of that statistic
+_NOISE = 4.0  # standard deviations of that statistic
 
 
 def sampled(numbers: Array) -> Array:
@@ -27,7 +27,7 @@ def is_contradicted(head: Ensemble, assumed: Array, alternatives: Iterable[Array
         return False
     leaves = np.mean([np.count_nonzero(shares) for shares in head.leaf_shares])
     # Weighted training, or rows from another time, fit no reading well, and then nothing is concluded.
-    good_fit = min(misfit - _LEAST_GAIN, misfit / 2, leaves + _CHANCE * np.sqrt(2 * leaves))
+    good_fit = min(misfit - _LEAST_GAIN, misfit / 2, leaves + _NOISE * np.sqrt(2 * leaves))
     return any(_misfit(head, other) < good_fit for other in alternatives)
 
 

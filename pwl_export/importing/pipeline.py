@@ -56,7 +56,7 @@ class FittedPipeline:
         self.rows, self._given = named_rows(X, source.names, source.width), X
         self._is_frame = bool(source.names) and hasattr(X, "columns") and not isinstance(X, Frame)
         self._keys = column_keys(X) or dict(zip(self.rows.columns, getattr(X, "columns", ()), strict=False))
-        self._is_sparse = has_trees and hasattr(X, "tocoo")  # XGBoost takes what is left out for a gap
+        self._is_sparse = has_trees and hasattr(X, "tocoo")  # XGBoost takes what is left out for a missing value
         needs_names = any(type(step) is ColumnTransformer for step in source.steps) and source.names
         require(self._is_frame or not needs_names, "the pipeline was fitted on a data frame, so X must be one too")
         self._declared = (
@@ -83,7 +83,7 @@ class FittedPipeline:
         texts -= {at for at in texts if has_trees and not self.steps and spells_numbers(self._column(at))}
         self.spellings: dict[int, Spellings] = {}
         self.levels = {at: self._levels(at, encoded.get(at)) for at in sorted(texts | declared | encoded.keys())}
-        self._gaps = {at: [level for level in own if is_missing(level)] for at, own in encoded.items()}
+        self._missing_levels = {at: [level for level in own if is_missing(level)] for at, own in encoded.items()}
 
     @cached_property
     def base(self) -> Frame:
@@ -115,30 +115,30 @@ class FittedPipeline:
         """The levels of every column that a step or the trees' library encodes."""
         return [*encoded_levels(self.steps), *self.head.levels.values()]
 
-    def gap(self, at: int) -> Any:
+    def missing_value(self, at: int) -> Any:
         """As the user's rows or the source spell it."""
         own = self._column(at)
         return next(
             value
-            for value in (*(own if own.dtype == object else ()), *self._gaps.get(at, ()), np.nan)
+            for value in (*(own if own.dtype == object else ()), *self._missing_levels.get(at, ()), np.nan)
             if is_missing(value)
         )
 
-    def kinds_of_gap(self, at: int) -> dict[str, Any]:
-        given = (*self._column(at).tolist(), *self._gaps.get(at, ())) if at in self.levels else ()
+    def kinds_of_missing(self, at: int) -> dict[str, Any]:
+        given = (*self._column(at).tolist(), *self._missing_levels.get(at, ())) if at in self.levels else ()
         return {repr(value): value for value in given if isinstance(value, Hashable) and is_missing(value)}
 
-    def check_gaps(self, at: int, answer: Callable[[Any], Array | None]) -> None:
-        """A model has one kind of gap."""
-        kinds = self.kinds_of_gap(at)
+    def check_missing(self, at: int, answer: Callable[[Any], Array | None]) -> None:
+        """A model has one kind of missing value."""
+        kinds = self.kinds_of_missing(at)
         found = [one for one in map(answer, kinds.values()) if one is not None]
         require(
             all(np.allclose(one, found[0], equal_nan=True) for one in found),
             f"cannot import {self.name}: it tells apart {' and '.join(kinds)} in column {self.rows.columns[at]!r}, and "
-            "to a model these are all gaps; spell them one way, or name one of them, and train it again",
+            "to a model these are all missing values; spell them one way, or name one of them, and train it again",
         )
 
-    def stranger(self, at: int) -> Any:
+    def unseen_category(self, at: int) -> Any:
         """A category that the source has not seen."""
         return (
             spare_label(list(map(str, self.levels[at])))
@@ -250,7 +250,10 @@ class FittedPipeline:
             listed is None or not (is_lost or self._column(at).dtype.kind in "mM"),
             f"cannot import {self.name}: the categories of {name!r} are dates or very long numbers; make them text",
         )
-        require(levels or listed is None, f"an encoder was fitted on the column {name!r}, which held nothing but gaps")
+        require(
+            levels or listed is None,
+            f"an encoder was fitted on the column {name!r}, which held nothing but missing values",
+        )
         return levels or ["unused"]
 
     def _with_spellings(self, at: int, given: list[Any], listed: list[Any]) -> list[Any]:
@@ -283,7 +286,7 @@ class FittedPipeline:
             matrix = np.array(list(columns.values()), dtype=object if is_mixed else None).T
             matrix = matrix if matrix.dtype.kind in "Of" else matrix.astype(np.float64)
             return sparse.csr_matrix(matrix) if self._is_sparse else matrix
-        if not hasattr(self._given, "astype"):  # polars has one kind of gap, and takes no object arrays
+        if not hasattr(self._given, "astype"):  # polars has one kind of missing value, and takes no object arrays
             lists = {
                 name: [None if is_missing(v) else v for v in c] for name, c in columns.items() if c.dtype == object
             }

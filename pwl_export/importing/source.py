@@ -14,7 +14,7 @@ class Said(NamedTuple):
     """By the source: each row's position in its classes, and its probabilities if it has any."""
 
     classes: Array
-    chances: Array | None
+    probabilities: Array | None
 
 
 @dataclass(frozen=True)

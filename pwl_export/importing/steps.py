@@ -31,7 +31,8 @@ _MIXERS = (
     "IterativeImputer",
 )  # whose mixing one typical row may not show
 
-_AMOUNT, _STEPWISE = -1, -2  # in place of a raw column: a function of numbers, or of levels, bins or gaps alone
+# In place of a raw column: a function of numbers, or one of levels, bins or missing values alone.
+_AMOUNT, _STEPWISE = -1, -2
 
 
 class Projected(InputError):
@@ -39,7 +40,7 @@ class Projected(InputError):
 
 
 class Trace:
-    """For each raw column: the `levels` that an encoder knows, gaps too, and the `edges` of its bins.
+    """For each raw column: the `levels` that an encoder knows, missing values too, and the `edges` of its bins.
 
     `amounts` are the columns that also go on as numbers. Before trees, a step may be anything that keeps the columns
     apart. Before planes it must be linear in each number.

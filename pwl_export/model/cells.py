@@ -26,7 +26,7 @@ def is_missing(value: Any) -> bool:
 
 
 def as_number(value: Any) -> float:
-    """NaN for a gap, and 1 or 0 for the text true or false. Otherwise it is `float`, errors included."""
+    """NaN for a missing value, and 1 or 0 for the text true or false. Otherwise it is `float`, errors included."""
     if not isinstance(value, str):
         return np.nan if is_missing(value) else float(value)
     word = value.strip().lower().replace("\N{MINUS SIGN}", "-")
@@ -38,7 +38,7 @@ def as_number(value: Any) -> float:
 
 
 def as_numbers(values: Array, name: str, advice: str = "") -> Array:
-    """A column as float64, with NaN for its gaps."""
+    """A column as float64, with NaN for missing values."""
     if values.dtype.kind in "biuf":
         return values.astype(np.float64, copy=False)
     require(values.dtype.kind == "O", f"column {name!r} holds {values.dtype} values where numbers belong")
@@ -52,17 +52,17 @@ def as_numbers(values: Array, name: str, advice: str = "") -> Array:
 
 
 def as_word(value: Any) -> str | None:
-    """A value as a CSV file would hold it, or None for a gap."""
+    """A value as a CSV file would hold it, or None for a missing value."""
     if is_missing(value):
         return None
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    # A gap turns a frame's integers into floats, and 4.0 must still be the level "4".
+    # A missing value turns a frame's integers into floats, and 4.0 must still be the level "4".
     return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
 
 
 def as_text(values: Array) -> Array:
-    """A column as strings, with None for its gaps."""
+    """A column as strings, with None for missing values."""
     is_narrow = values.dtype in (np.float16, np.float32)  # as a Python float, 1.6 would grow more digits
     plain = values.astype("datetime64[us]") if values.dtype.kind == "M" else values
     cells = values if is_narrow else plain.tolist()

@@ -72,7 +72,7 @@ class Column:
         return self.text is not None
 
     def typical(self, limit: int) -> Any:
-        """A raw value for examples: the one that a gap counts as, if there is one."""
+        """A raw value for examples: the one that a missing value counts as, if there is one."""
         first, last = self.reader.cells(limit)
         if self.is_date and first == last:
             return 20_000.0
@@ -80,5 +80,5 @@ class Column:
         return self.levels[cell] if self.levels else self.reader.inside(cell)
 
     def numbers(self, values: Array) -> Array:
-        """Raw values as C takes them: float64, categories by their codes, NaN for gaps."""
+        """Raw values as C takes them: float64, categories by their codes, NaN for missing values."""
         return as_days(values, self.name) if self.is_date else self.reader.numbers(values, self.name)

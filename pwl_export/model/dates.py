@@ -17,7 +17,7 @@ _FIRST, _LAST = -354_285, 2_932_896  # the years 1000 to 9999, which every datab
 
 
 def as_days(values: Array, name: str) -> Array:
-    """A column of dates as float64, with NaN for its gaps. A time of day is dropped; a number counts days."""
+    """A column of dates as float64, with NaN for missing values. A time of day is dropped; a number counts days."""
     if values.dtype.kind in "biuf":
         return values.astype(np.float64, copy=False)
     if values.dtype.kind == "M":
@@ -27,7 +27,7 @@ def as_days(values: Array, name: str) -> Array:
 
 
 def spelt_dates(days: Array) -> Array:
-    """As text, with None for gaps."""
+    """As text, with None for missing values."""
     whole = np.clip(np.floor(np.nan_to_num(days)), _FIRST, _LAST).astype(np.int64)
     return np.where(np.isnan(days), np.array(None), whole.astype("datetime64[D]").astype(str).astype(object))
 

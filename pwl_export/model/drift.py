@@ -21,9 +21,9 @@ _MOST_NAMED = 3
 
 
 def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
-    """Passes the chunks on, and at their end warns of columns in which many values were gaps, strange or unseen."""
+    """Pass the chunks on, and then warn of columns in which many values were missing, out of range or unseen."""
     used = model.used_columns
-    rows, gaps, strange = 0, np.zeros(len(used)), np.zeros(len(used))
+    rows, missing, strange = 0, np.zeros(len(used)), np.zeros(len(used))
     texts = [at for at in used if model.encoding.columns[at].is_text]
     near_misses = np.zeros(len(texts), dtype=np.int64)
     for chunk in chunks:
@@ -31,19 +31,24 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
         if len(chunk) >= _FEWEST:
             # Each sampled row stands for those skipped after it.
             some = np.asarray(chunk[:: 1 + len(chunk) // _SAMPLE | 1][:, used], dtype=np.float64)
-            gaps += len(chunk) * np.isnan(some).mean(axis=0)
+            missing += len(chunk) * np.isnan(some).mean(axis=0)
             strange += len(chunk) * _is_strange(model, some).mean(axis=0)
             rows += len(chunk)
         yield chunk
-    usual_gaps = model.profile.gaps[used] * rows if model.profile else 0
+    usual_missing = model.profile.gaps[used] * rows if model.profile else 0
     many = max(_MANY * rows, _FEWEST - 0.5)
     is_odd = strange - _pooled_shares(model) * rows >= many
     _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(is_odd)])
     few = [(at, n) for at, n in zip(texts, near_misses.tolist(), strict=True) if n and not is_odd[used.index(at)]]
     _warn([_near_misses(model, at, count) for at, count in few])
     if not model.window:
-        _warn([_gaps(model, used[at], gaps[at] / rows) for at in np.flatnonzero(gaps - usual_gaps >= many)])
-    elif gaps[0]:
+        _warn(
+            [
+                _missing_values(model, used[at], missing[at] / rows)
+                for at in np.flatnonzero(missing - usual_missing >= many)
+            ]
+        )
+    elif missing[0]:
         notify("a window that misses a sample gets no class, and some do")
 
 
@@ -88,7 +93,7 @@ def _near_misses(model: "Model", at: int, count: int) -> str:
     )
 
 
-def _gaps(model: "Model", at: int, share: float) -> str:
+def _missing_values(model: "Model", at: int, share: float) -> str:
     outcome = "filled in" if model.encoding.missing == "fill" else "gives no class"
     return f"{share:.0%} of {model.encoding.names[at]!r} is missing, and {outcome}"
 
@@ -97,4 +102,4 @@ def _warn(findings: list[str]) -> None:
     for finding in findings[:_MOST_NAMED]:
         notify(finding)
     if findings[_MOST_NAMED:]:
-        notify(f"the like holds for {len(findings) - _MOST_NAMED:,} more of the columns")
+        notify(f"the same is true of {len(findings) - _MOST_NAMED:,} more of the columns")

@@ -102,8 +102,8 @@ class Encoding:
         else:
             spelt = match_columns((self.names[at] for at in needed), self.names, list(keys), "the data")
             found = {at: as_array(X[keys[name]]) for at, name in zip(needed, spelt, strict=True)}
-        gaps = np.broadcast_to(np.nan, found[needed[0]].shape)
-        return Frame({name: found.get(at, gaps) for at, name in enumerate(self.names)})
+        missing = np.broadcast_to(np.nan, found[needed[0]].shape)
+        return Frame({name: found.get(at, missing) for at, name in enumerate(self.names)})
 
     def numbers(self, frame: Frame) -> Array:
         """The frame as C takes it, shape (rows, columns)."""
@@ -145,8 +145,8 @@ class Encoding:
 
         def step(numbers: Array) -> Array:
             codes = read(numbers.T[sources].astype(np.float64, copy=False))
-            gaps = np.isnan(codes)
-            return np.where(gaps, fills, to_features(codes)) if gaps.any() else to_features(codes)
+            missing = np.isnan(codes)
+            return np.where(missing, fills, to_features(codes)) if missing.any() else to_features(codes)
 
         return step
 

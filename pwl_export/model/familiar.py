@@ -9,7 +9,7 @@ from pwl_export.model.limits import check_integer
 from pwl_export.model.maps import AsIs
 from pwl_export.model.readers import Cuts
 
-INSIDE = 1  # the code of a value that lies between its column's two cuts, and of a gap
+INSIDE = 1  # the code of a value that lies between its column's two cuts, and of a missing value
 
 
 @dataclass(frozen=True)

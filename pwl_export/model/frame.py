@@ -41,7 +41,7 @@ class Frame:
 
 
 def as_array(values: Any) -> Array:
-    """Like `np.asarray`, but a list that mixes text and numbers keeps both, and what is masked becomes a gap."""
+    """Like `np.asarray`, but a list that mixes text and numbers keeps both, and what is masked becomes missing."""
     if hasattr(values, "toarray"):
         raise InputError("sparse input is not supported: pass X.toarray()")
     if hasattr(values, "dictionary_decode") or hasattr(getattr(values, "type", None), "index_type"):

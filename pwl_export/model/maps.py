@@ -1,4 +1,4 @@
-"""A map turns a column's code into features, and says what a gap becomes."""
+"""A map turns a column's code into features, and says what a missing value becomes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pwl_export.model.readers import Cuts, Levels, Reader
 
 
 class Feature(NamedTuple):
-    """One integer: its column's position, its value for a gap, its largest magnitude, and an indicator's level."""
+    """One integer: its column's position, its value when missing, its largest magnitude, and an indicator's level."""
 
     column: int
     fill: int
@@ -36,7 +36,7 @@ class Map:
         raise NotImplementedError
 
     def missing_cell(self) -> int:
-        """The cell that a gap counts as. It may be none of the reader's."""
+        """The cell that a missing value counts as. It may be none of the reader's."""
         return self.fill
 
     @staticmethod
@@ -105,7 +105,7 @@ class Indicators(Map):
 
 @dataclass(frozen=True)
 class Lookup(Map):
-    """One feature: the level's or the cell's entry in `values`, `unseen` for any other, or `fill` for a gap."""
+    """One feature: the level's or the cell's entry in `values`, `unseen` for any other, or `fill` if missing."""
 
     kind = "lookup"
 

@@ -92,7 +92,10 @@ class Model:
             is_plain = not any(one.levels or one.is_date or one.more for one in self.encoding.columns)
             is_its_own = is_plain and self.encoding.names == self.window.feature_names
             require(is_its_own, "the columns must be the window's features, as numbers")
-            require(self.encoding.missing == "reject", "a window with a gap gets no class, so missing must be reject")
+            require(
+                self.encoding.missing == "reject",
+                "a window with a missing value gets no class, so missing must be reject",
+            )
 
     def __repr__(self) -> str:
         sizes = f"{len(self.features)} features, {self.rule.size}, {len(self.classes)} classes"
@@ -200,7 +203,8 @@ class Model:
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, shape (rows, classes).
 
-        A row gets NaN if it is rejected for a gap or a faulty sensor, or lies beyond the ranges of an imported model.
+        A row gets NaN if it is rejected for a missing value or a faulty sensor, or lies beyond the ranges of an
+        imported model.
         """
         return np.concatenate([self.probabilities(chunk) for chunk in watched(self, self.chunks(X))])
 

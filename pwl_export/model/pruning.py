@@ -51,7 +51,7 @@ def _levels_to_keep(column: Column, is_used: Array, values: Array) -> Array:
     counts = np.array([np.count_nonzero(values == code) for code in column.codes.values()])
     kept |= counts >= max(min(_COMMON_ROWS, 0.1 * len(values)), _COMMON_SHARE * len(values), 2)
     kept[counts.argmax()] |= not kept.any()
-    if column.is_text:  # without its level, NA would be a gap and 007 would match 7
+    if column.is_text:  # without its level, NA would be a missing value and 007 would match 7
         others = Levels(tuple(level for level, is_kept in zip(column.levels, kept, strict=True) if is_kept))
         kept |= [not others.code(level) < 0 for level in column.levels]
     return np.asarray(kept)

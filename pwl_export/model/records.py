@@ -23,7 +23,7 @@ _HUGE = 1e300
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """For each column: the values between which nearly all the training rows lay, and their share of gaps.
+    """For each column: the values between which nearly all the training rows lay, and their share of missing values.
 
     `flags` is 1 for a column that held only 0 and 1, which a database may store as booleans. `pooled` is each
     column's share of rows whose category was too rare to keep, or is empty if there were none.
@@ -119,7 +119,7 @@ class Origin:
     def __post_init__(self) -> None:
         for count in (self.rows, self.probes, self.differing, self.sure_margin or 0, self.unanswered):
             check_integer(count, "a count in the origin", 0, 2**53)
-        check_real(self.probability_gap or 0, "the gap in the probabilities", 0, 1)
+        check_real(self.probability_gap or 0, "the largest difference in the probabilities", 0, 1)
         require(isinstance(self.is_distilled, bool), "is_distilled must be true or false")
         require(self.rows or not self.is_distilled, "a distilled model's origin needs rows")
         for name in (self.untested, *self.unknown_fields, *self.guessed_categories):

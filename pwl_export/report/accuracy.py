@@ -44,8 +44,8 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
         "Ranking": f"AUC {found.auc:.1%} {whose}, and log loss {found.log_loss:.3f}",
         "Lift": f"{focus.lift:.1f}: the {TOP:.0%} of rows likeliest to be {label} "
         f"hold {focus.lift * TOP:.0%} of all that are",
-        "Chances": f"of {label} average {focus.chances.mean():.1%}, and {focus.truth.mean():.1%} of the rows are; "
-        f"the calibration error is {100 * focus.calibration_error:.1f} points",
+        "Predicted": f"probability of {label} averages {focus.chances.mean():.1%}, for a true share of "
+        f"{focus.truth.mean():.1%}; calibration error {100 * focus.calibration_error:.1f} points",
     }
 
 

@@ -17,13 +17,13 @@ _UNSEEN = 2.0**60  # no category has this code
 class Axis:
     """`place` gives the positions of rows. A category's `levels` stand at 0, 1, ...
 
-    It `lacks_gaps` of these columns, in which a gap counts as no value that it can show.
+    It `omits_missing` of these columns, in which a missing value counts as no value that it can show.
     """
 
     title: str
     place: Callable[[Array], Array]
     levels: tuple[str, ...] = ()
-    lacks_gaps: tuple[int, ...] = ()
+    omits_missing: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,12 @@ def columns(model: Model, numbers: Array, chosen: Sequence[int]) -> Pair:
 
 def column_axis(model: Model, numbers: Array, at: int) -> Axis:
     column = model.encoding.columns[at]
-    lacks_gaps = (at,) * (column.map.missing_cell() < column.reader.cells(model.encoding.limit)[0] or bool(column.more))
+    omits_missing = (at,) * (
+        column.map.missing_cell() < column.reader.cells(model.encoding.limit)[0] or bool(column.more)
+    )
     if not column.levels:
         title = column.name + ", in days since 1970" * column.is_date
-        return Axis(title, lambda rows: _filled(model, column, rows[:, at]), (), lacks_gaps)
+        return Axis(title, lambda rows: _filled(model, column, rows[:, at]), (), omits_missing)
 
     def place(rows: Array) -> Array:
         positions = {code: position for position, code in enumerate(column.codes.values())}
@@ -68,7 +70,7 @@ def column_axis(model: Model, numbers: Array, at: int) -> Axis:
         )
 
     unseen = ["(unseen)"] if place(numbers).max() == len(column.levels) else []
-    return Axis(column.name, place, (*map(str, column.levels), *unseen), lacks_gaps)
+    return Axis(column.name, place, (*map(str, column.levels), *unseen), omits_missing)
 
 
 def mixtures(model: Model, numbers: Array, classes: Array) -> Pair | None:

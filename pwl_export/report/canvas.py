@@ -27,9 +27,9 @@ class Canvas:
         low, high = tame_range(points)
         is_near = ((low <= points) & (points <= high) | [bool(axis.levels) for axis in view.axes]).all(axis=1)
         self._extent = [end for at in (0, 1) for end in self._ends(at, points[is_near, at])]
-        # A row that is refused for a gap has no place in any region, nor has a gap that is a value of its own.
+        # A row with a missing value has no place if the model refuses it, or treats it as a value of its own.
         is_refused = model.has_missing(numbers) & (model.encoding.missing == "reject")
-        is_refused |= np.isnan(numbers[:, [at for axis in view.axes for at in axis.lacks_gaps]]).any(axis=1)
+        is_refused |= np.isnan(numbers[:, [at for axis in view.axes for at in axis.omits_missing]]).any(axis=1)
         self.far, self.refused = int((~is_near & ~is_refused).sum()), int(is_refused.sum())
         drawn = is_near & ~is_refused
         self.points, self.classes, answers = points[drawn], classes[drawn], model.decide(numbers).winner[drawn]

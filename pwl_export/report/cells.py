@@ -18,7 +18,7 @@ class Cells:
     def __init__(self, model: Model, feature: int) -> None:
         self.reading: Any = model.encoding.readings[feature]
         self.column: Column = model.encoding.columns[model.encoding.sources[feature]]
-        self.gap_code = model.encoding.features[feature].fill if model.encoding.missing == "fill" else None
+        self.missing_code = model.encoding.features[feature].fill if model.encoding.missing == "fill" else None
         self.is_ordered = not (self.reading.levels or isinstance(self.reading.reader, Calendar))
         is_cut_once = self.reading.reader == Cuts((0,))
         self.is_flag = bool(is_cut_once and model.profile and model.profile.flags[model.encoding.sources[feature]])
@@ -32,7 +32,7 @@ class Cells:
             pairs = list(
                 enumerate(self._ranges(range(len(reading.reader.cuts))) if self.is_ordered else reading.reader.names)
             )
-        for code, name in pairs + [(self.gap_code, MISSING)] * (self.gap_code is not None):
+        for code, name in pairs + [(self.missing_code, MISSING)] * (self.missing_code is not None):
             found.setdefault(code, []).append(name)
         return dict(sorted(found.items(), key=lambda item: (item[0] == MISSING_CODE, item[0])))
 
@@ -47,7 +47,7 @@ class Cells:
         runs = [list(run) for _, run in groupby((code for code in members if code != MISSING_CODE), points_of)]
         ranges = self._ranges([run[-1] for run in runs[:-1]])
         found = [
-            (points_of(run[0]), [one, *[MISSING] * (self.gap_code in run)])
+            (points_of(run[0]), [one, *[MISSING] * (self.missing_code in run)])
             for run, one in zip(runs, ranges, strict=True)
         ]
         return found + ([(points_of(MISSING_CODE), [MISSING])] if MISSING_CODE in members else [])
@@ -59,8 +59,8 @@ class Cells:
         if rank == MISSING_CODE:
             return f"{name} is missing"
         if self.is_ordered and kind != IN_SET:
-            gaps = " or missing" * (self.gap_code == MISSING_CODE and kind == MISSING_LEFT)
-            return f"{name} <= {self.cut(min(rank, len(self.reading.reader.cuts) - 1))}{gaps}"
+            or_missing = " or missing" * (self.missing_code == MISSING_CODE and kind == MISSING_LEFT)
+            return f"{name} <= {self.cut(min(rank, len(self.reading.reader.cuts) - 1))}{or_missing}"
         members, sides = self.members(), (list[str](), list[str]())
         for own, is_right in zip(
             members.values(), tree.goes_right(np.full(len(members), at), np.array(list(members))), strict=True

@@ -67,7 +67,10 @@ def _caption(canvas: Canvas, has_labels: bool, total: int) -> str:
         (unanswered, f"The model gives no class to {unanswered:,} of them."),
         (total > len(canvas.points) + canvas.far + canvas.refused, f"The rows are a random sample of the {total:,}."),
         (canvas.far, f"Not drawn: {counted(canvas.far, 'row')} far outside the frame."),
-        (canvas.refused, f"Not drawn: {counted(canvas.refused, 'row')} with a gap, which has no place on these axes."),
+        (
+            canvas.refused,
+            f"Not drawn: {counted(canvas.refused, 'row')} with a missing value, which has no place on these axes.",
+        ),
     ]
     return " ".join(sentence for applies, sentence in sentences if applies)
 

@@ -60,7 +60,7 @@ def points_figure(model: Model, numbers: Array) -> Figure:
 
 
 class _Panel:
-    """One feature's codes side by side, with a gap's last."""
+    """One feature's codes side by side, with a missing value's last."""
 
     def __init__(self, axes: Any, cells: Cells, rows: Array) -> None:
         members = cells.members()

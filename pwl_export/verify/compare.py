@@ -19,7 +19,7 @@ def compare(model: Model, run: Run) -> tuple[Array, list[Disagreement]]:
     if any(np.shape(mine) != np.shape(theirs) for mine, theirs in zip(own.answers, run.answers, strict=True)):
         raise ExportFailed(f"{run.entry} does not give one answer for each row and class of this model")
     differs = run.classes != own.classes
-    # A row rejected for a gap has no scores worth the name.
+    # A row rejected for a missing value has no scores worth the name.
     scored = model.encoding.missing == "fill" or ~np.concatenate(list(map(model.has_missing, chunks)))
     for mine, theirs in zip(own.answers[1:], run.answers[1:], strict=True):
         is_close = np.abs(mine - theirs) <= run.tolerance

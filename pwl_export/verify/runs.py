@@ -54,7 +54,7 @@ class Outcome:
 
 
 def typed_rows(model: Model, X: Any) -> Frame:
-    """X's columns as float64, or as text with None for gaps. Text stays as it was spelt, for the targets to read."""
+    """Give X's columns as float64, or as text with None for missing values. Text keeps its spelling."""
     frame = model.encoding.frame(X, model.used_columns)
 
     def typed(column: Column) -> Array:
@@ -65,7 +65,7 @@ def typed_rows(model: Model, X: Any) -> Frame:
 
 
 def narrowed(model: Model, rows: Rows, dtype: type[np.number]) -> Any:
-    """The rows as an entry point of that type receives them. Integers have no gaps, so those become 0."""
+    """The rows as an entry point of that type receives them. Integers have no missing values, so those become 0."""
     is_whole = np.issubdtype(dtype, np.integer)
 
     def narrow(values: Array) -> Array:

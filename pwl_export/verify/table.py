@@ -79,7 +79,7 @@ def _cell_queries(model: Model, at: int, dialect: Dialect) -> list[str]:
     text = case([(dialect.holds_text(x), dialect.text(x))], "NULL")
     if column.is_text:
         return [text, "NULL", x]
-    number = dialect.number_or_gap(x, bool(model.profile and model.profile.flags[at]))
+    number = dialect.number_or_missing(x, bool(model.profile and model.profile.flags[at]))
     return [text, case([(dialect.holds_text(x), "NULL")], number), x]
 
 

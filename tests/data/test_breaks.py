@@ -32,7 +32,7 @@ CLOCKS = {
     "from zero again": ("time_ms", SINCE * 20),
     "coarse": ("timestamp", 1_700_000_000 + ROW // 25 + 3_600 * PART),
     "in bursts": ("host_time", ROW // 8 * 160 + ROW % 8 + 9_000 * PART),
-    "with gaps": ("t", np.where(ROW % 16 // 4 == 1, np.nan, ROW + 500.0 * PART)),
+    "with missing values": ("t", np.where(ROW % 16 // 4 == 1, np.nan, ROW + 500.0 * PART)),
     "an hour": ("when", stamps("1h")),
     "a whole day": ("when", stamps("1D").strftime("%d/%m/%Y %H:%M:%S.%f")),
     "days": ("day", (pd.Timestamp("2024-01-01") + pd.to_timedelta(ROW + 30 * PART, "D")).strftime("%d/%m/%Y")),

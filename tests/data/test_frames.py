@@ -28,7 +28,7 @@ def test_digits_are_categories_unless_they_are_plainly_numbers(columns, is_categ
     assert (typed_frame(Frame(columns), ())["x"].dtype == object) == is_categories
 
 
-def test_a_declared_level_is_no_gap():
+def test_a_declared_level_is_not_missing():
     frame = Frame({"x": pd.Categorical(["N/A", "a", None])})
     assert typed_frame(frame, (), declared=["x"])["x"].tolist() == ["N/A", "a", None]
     assert typed_frame(frame, ["x"])["x"].tolist() == [None, "a", None]

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
 
 
 def namer(levels):
-    """A model that answers with the level that it read, "unseen", or no class for a gap."""
+    """A model that answers with the level that it read, "unseen", or no class for a missing value."""
     encoding = Encoding((Column.category("x", levels, 1),), 9, "reject")
     weights = np.vstack([np.zeros(len(levels), dtype=int), np.eye(len(levels), dtype=int)])
     planes = Planes(weights, [0] * len(weights))
@@ -35,7 +35,7 @@ def signer(is_flag):
     return Model(model.encoding, model.rule, model.classes, profile=profile)
 
 
-# For each kind of value: a model, the values, and its answers to them. A gap follows, and gets no class.
+# For each kind of value: a model, the values, and its answers to them. A missing value follows, and gets no class.
 KINDS = {
     "numbers": (signer(False), [10, -5, 1], ["high", "low", "low"]),
     "whole levels": (namer((-5, 10)), [10, -5, 1], ["10", "-5", "unseen"]),
@@ -58,7 +58,7 @@ SQL_TYPES = {
     bool: ["BOOLEAN", "SMALLINT", "DOUBLE", "VARCHAR(9)", "BIT(1)"],
     str: ["VARCHAR(9)", "CHAR(9)", "ENUM"],
 }
-GAPS = ["", "?", "N/A", "null", "NaN"]
+MISSING_TEXTS = ["", "?", "N/A", "null", "NaN"]
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
@@ -74,7 +74,7 @@ def frames(values):
 def test_data_frames(kind):
     model, values, answers = KINDS[kind]
     tables = [*frames(values), pa.table({"x": pa.array([*values, None]).dictionary_encode()})]
-    tables += [{"x": [*map(str, values), gap]} for gap in GAPS]
+    tables += [{"x": [*map(str, values), missing]} for missing in MISSING_TEXTS]
     tables += [np.ma.masked_array([*values, values[0]], [False] * len(values) + [True])[:, None]]
     for table in tables:
         assert model.predict(table).tolist() == [*answers, "no class"], table
@@ -88,7 +88,7 @@ def test_files(kind, cli, tmp_path):
     for at, table in enumerate(tables):
         (table.to_parquet if isinstance(table, pd.DataFrame) else table.write_parquet)(tmp_path / f"a{at}.parquet")
     for at, table in enumerate(tables[:3]):
-        table.to_csv(tmp_path / f"a{at}.csv", index=False, na_rep=GAPS[at])
+        table.to_csv(tmp_path / f"a{at}.csv", index=False, na_rep=MISSING_TEXTS[at])
         table.to_csv(tmp_path / f"a{at}.txt", index=False, sep=";", decimal=",")
         table.to_excel(tmp_path / f"a{at}.xlsx", index=False)
     for path in tmp_path.glob("a*"):
@@ -99,8 +99,8 @@ def test_files(kind, cli, tmp_path):
 def test_text_in_onnx(kind):
     model, values, answers = KINDS[kind]
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
-    words = np.array([*map(str, values), *GAPS], dtype=object)[:, None]
-    assert session.run(["label"], {"x": words})[0].tolist() == answers + ["no class"] * len(GAPS)
+    words = np.array([*map(str, values), *MISSING_TEXTS], dtype=object)[:, None]
+    assert session.run(["label"], {"x": words})[0].tolist() == answers + ["no class"] * len(MISSING_TEXTS)
 
 
 def sql_type(engine, kind, values):
@@ -196,7 +196,7 @@ def test_a_frame_with_integer_and_text_names_is_matched_by_name():
     assert estimator.predict(X[["b", 0]]).tolist() == (X[0] > 9).tolist()
 
 
-def test_a_mask_is_a_gap_in_training():
+def test_a_mask_is_a_missing_value_in_training():
     X = np.ma.masked_equal([[-999], [1], [2], [8], [9]], -999)
     assert PairwiseClassifier(C=1).fit(X, [0, 0, 0, 1, 1]).model_.profile.low.tolist() == [1]
 
@@ -204,7 +204,7 @@ def test_a_mask_is_a_gap_in_training():
 AGES = pd.Series(np.arange(60) % 30)
 PANDAS_COLUMNS = {
     "cut": pd.cut(AGES, [-1, 9, 19, 29]),
-    "qcut with a gap": pd.qcut(AGES, [0, 1 / 3, 1]).mask(AGES == 25),
+    "qcut with a missing value": pd.qcut(AGES, [0, 1 / 3, 1]).mask(AGES == 25),
     "interval": pd.cut(AGES, [-1, 9, 19, 29]).astype("interval"),
     "float categories": (AGES // 10 / 2).astype("category"),
     "boolean categories": (AGES < 10).astype("category"),

@@ -32,7 +32,7 @@ def predicted(cli, *arguments):
 
 @pytest.fixture
 def above_50000(tmp_path):
-    """A model that says yes if x0 is above 50,000, and fills a gap with 0."""
+    """A model that says yes if x0 is above 50,000, and fills a missing value with 0."""
     columns = (Column.number("x0", -7), Column.number("x1"))
     binary([1, 0], -390, encoding=Encoding(columns, 1000)).save(tmp_path / "above.json")
     return "above.json"
@@ -66,7 +66,7 @@ def test_scoring_answers_subtotals_in_every_batch(above_50000, cli, tmp_path, mo
 
 
 @pytest.mark.parametrize("first", [",30", "NA,30", "5,", "?,?", "true,false", "-inf,inf"])
-def test_scoring_answers_a_first_row_with_gaps(first, above_50000, cli, tmp_path):
+def test_scoring_answers_a_first_row_with_missing_values(first, above_50000, cli, tmp_path):
     (tmp_path / "a.csv").write_text(f"{first}\n" + "85000,55\n" * 5)
     assert predicted(cli, above_50000, "a.csv", "--no-header") == ["no"] + ["yes"] * 5
     (tmp_path / "a.csv").write_text(f"x0,x1\n{first}\n" + "85000,55\n" * 5)
@@ -255,10 +255,10 @@ def test_planes_read_dates_exactly_on_every_target(cli, tmp_path):
     assert_exact(load(tmp_path / "m.json"), pd.DataFrame({"day": DAYS}))
 
 
-@pytest.mark.parametrize("gap", ["NULL", "null", "NA", "NaN", "#N/A", "?", "\\N"])
-def test_a_word_for_a_gap_is_a_missing_label(gap, tmp_path):
+@pytest.mark.parametrize("missing", ["NULL", "null", "NA", "NaN", "#N/A", "?", "\\N"])
+def test_a_word_for_a_missing_value_is_a_missing_label(missing, tmp_path):
     with pytest.warns(Notice, match="left out 1 of the 5 rows"):
-        assert read(f"x,species\n1,1\n2,0\n3,{gap}\n4,1\n5,0\n", tmp_path).labels.tolist() == [1, 0, 1, 0]
+        assert read(f"x,species\n1,1\n2,0\n3,{missing}\n4,1\n5,0\n", tmp_path).labels.tolist() == [1, 0, 1, 0]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_ip_addresses_are_categories(tmp_path):
 
 @pytest.mark.parametrize("above", [BANNER, "0.2,setosa\n"])
 def test_rows_passed_over_without_a_header_get_a_note(above, tmp_path):
-    with pytest.warns(Notice, match="passed over the rows"):
+    with pytest.warns(Notice, match="skipped the rows"):
         assert len(read(above + BODY, tmp_path, "5", options={"no_header": True}).labels) == 150
 
 
@@ -177,7 +177,7 @@ def test_points_among_hundreds_are_ambiguous(tmp_path):
 
 
 @pytest.mark.parametrize("word", ["-nan", "NAN", "-nan(ind)"])
-def test_every_nan_is_a_gap(word, tmp_path):
+def test_every_nan_is_a_missing_value(word, tmp_path):
     assert np.isnan(read(table_of(odd=[word, "", 1, 2.5]), tmp_path).features["odd"]).tolist() == [1, 1, 0, 0]
 
 

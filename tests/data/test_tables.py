@@ -31,7 +31,7 @@ SPELLINGS = {
     "all quoted": re.sub(r"([^,\n]+)", r' "\1"', CLEAN),
     "lines that end in a semicolon": CLEAN.replace("\n", ";\n"),
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
-    **{f"gaps as {gap!r}": CLEAN.replace("NA", gap) for gap in ("", "?", "null", "N/A", "NaN")},
+    **{f"missing values as {missing!r}": CLEAN.replace("NA", missing) for missing in ("", "?", "null", "N/A", "NaN")},
 }
 
 

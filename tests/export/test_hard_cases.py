@@ -74,7 +74,7 @@ def test_voting_cycle(min_margin, expected):
 
 
 @pytest.mark.parametrize(("missing", "expected"), [("fill", 1), ("reject", -1)])
-def test_a_gap_never_falls_to_class_zero(missing, expected):
+def test_a_missing_value_never_falls_to_class_zero(missing, expected):
     model = binary(
         [1, 1], 0, encoding=Encoding((Column.number("a", 0, 0, 7), Column.number("b", 0, 0, 7)), 99, missing)
     )
@@ -83,7 +83,7 @@ def test_a_gap_never_falls_to_class_zero(missing, expected):
     assert_exact(model, rows)
 
 
-def test_text_columns_with_gaps(penguins, penguin_model):
+def test_text_columns_with_missing_values(penguins, penguin_model):
     X, y = penguins
     assert (penguin_model.predict(X) == y).mean() > 0.97
     assert_exact(penguin_model, pd.concat([X, X.head(20).assign(island="Atlantis")]))
@@ -110,7 +110,7 @@ def test_category_names():
     assert_exact(model, X)
 
 
-def test_sqlite_reads_numbers_stored_as_text_and_takes_words_for_gaps():
+def test_sqlite_reads_numbers_stored_as_text_and_takes_words_for_missing_values():
     model = binary([1], -3, encoding=Encoding((Column.number("x", 0, 0, 50),), 99))
     database = sqlite3.connect(":memory:")
     database.execute("CREATE TABLE data (x TEXT)")

@@ -152,11 +152,11 @@ def test_xgboosts_names_outside_ascii(tmp_path, no_library):
     source.save_model(tmp_path / "model.json")
     plain = X.astype({"plan": object, "city": object, "region": int})
     codes = X.assign(**{name: X[name].cat.codes.replace(-1, np.nan) for name in [*TEXT, "region"]}).to_numpy()
-    chances = import_model(tmp_path / "model.json", plain).predict_proba(plain)
-    np.testing.assert_allclose(chances, source.predict_proba(codes), atol=0.001)
+    probabilities = import_model(tmp_path / "model.json", plain).predict_proba(plain)
+    np.testing.assert_allclose(probabilities, source.predict_proba(codes), atol=0.001)
     few = plain[plain["city"] != "東京"]
     if xgboost_version() >= (3, 3):  # which saves the names whole
-        np.testing.assert_array_equal(import_model(tmp_path / "model.json", few).predict_proba(plain), chances)
+        np.testing.assert_array_equal(import_model(tmp_path / "model.json", few).predict_proba(plain), probabilities)
         return
     with pytest.raises(InputError, match="cut short; give rows"):
         import_model(tmp_path / "model.json", few)
@@ -178,7 +178,7 @@ def test_catboosts_threshold(tmp_path):
 
 
 def test_sparse_rows_numbered_columns_and_polars():
-    X, y = numeric(400, gaps=False)
+    X, y = numeric(400, has_missing=False)
     rows = sparse.csr_matrix(X.to_numpy().clip(0))
     source = xgb().fit(rows, y)
     assert (import_model(source, rows).predict(rows.toarray()) == source.predict(rows)).all()
@@ -204,14 +204,14 @@ def test_categories_that_look_like_numbers_or_fit_two_columns(cli, tmp_path, no_
 
 
 def test_a_resampler_is_passed_over():
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     steps = StandardScaler(), companion("imblearn.over_sampling").SMOTE(random_state=0), FOREST
     assert_follows(library("imblearn.pipeline").make_pipeline(*steps).fit(X, y), X, X)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_network_that_skl2onnx_wrote(classes):
-    X, y = numeric(3_000, classes, gaps=False)
+    X, y = numeric(3_000, classes, has_missing=False)
     X = X.drop(columns="bytes sent").to_numpy(np.float32)
     source = make_pipeline(StandardScaler(), MLPClassifier((16, 8), max_iter=40, random_state=0)).fit(
         X[:500], 2 * y[:500]
@@ -455,7 +455,7 @@ def test_labels_show_a_missing_value_that_the_trees_do_not(tmp_path, no_library)
 
 
 @pytest.mark.parametrize("value", [0, -1])
-def test_the_leaves_show_a_missing_value_in_rows_that_have_other_gaps_too(value, tmp_path, no_library):
+def test_the_leaves_show_a_missing_value_in_rows_that_have_other_missing_values_too(value, tmp_path, no_library):
     X, y = with_stand_ins(value, flags=False)
     X[::20] = np.nan
     xgb(missing=value).fit(X, y).save_model(tmp_path / "model.json")
@@ -630,7 +630,7 @@ def test_xgboosts_other_files_are_named(tmp_path):
 
 def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(monkeypatch, brief_training):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 600)
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     X = X[["price", "calls"]]
     booster = xgb(booster="gblinear", max_depth=None).fit(X, y).get_booster()
     assert distil(booster, X, budget=500).agreement > 0.9

@@ -102,7 +102,7 @@ def test_linear_steps(steps, classifier):
     ids=["commonest", "constant", "own level"],
 )
 @pytest.mark.filterwarnings("ignore:Found unknown categories")
-def test_a_column_transformer_with_text_and_gaps(categories, classifier, penguins, tmp_path):
+def test_a_column_transformer_with_text_and_missing_values(categories, classifier, penguins, tmp_path):
     X, y = penguins
     X = X.assign(remark="dropped text")
     columns = make_column_transformer(
@@ -176,10 +176,10 @@ def test_an_unfitted_estimator_is_refused():
         from_sklearn(LogisticRegression(), [[1]])
 
 
-@pytest.mark.parametrize("gap", [np.nan, None])
+@pytest.mark.parametrize("missing", [np.nan, None])
 @pytest.mark.parametrize("dtype", [object, "str"])
-def test_a_gap_that_the_encoder_learned_as_a_category(gap, dtype):
-    X, y = pd.DataFrame({"c": pd.Series(["a", "b", gap] * 20, dtype=dtype)}), [0, 1, 2] * 20
+def test_a_missing_value_that_the_encoder_learned_as_a_category(missing, dtype):
+    X, y = pd.DataFrame({"c": pd.Series(["a", "b", missing] * 20, dtype=dtype)}), [0, 1, 2] * 20
     source = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(X, y)
     assert from_sklearn(source, X).predict(X).tolist() == source.predict(X).tolist() == y
 

@@ -241,7 +241,7 @@ def ordered(source, X, y, classes=None):
 @pytest.mark.parametrize("labels", [("bronze", "silver", "gold"), (3, 1, 2), (0.5, 1.5, 2.5)], ids=str)
 @pytest.mark.parametrize("source", [FOREST, RidgeClassifier()], ids=["probabilities", "classes alone"])
 def test_labels_settle_the_order_of_numbered_classes(source, labels):
-    X, y = numeric(600, 3, gaps=False)
+    X, y = numeric(600, 3, has_missing=False)
     X = X[["price", "calls"]]
     assert ordered(clone(source).fit(X, y), X, np.array(labels)[y]).classes == labels
 
@@ -256,7 +256,7 @@ def test_a_rare_class_is_placed_even_if_the_source_gives_it_to_most_rows_or_to_n
 
 
 def test_labels_that_settle_nothing_or_contradict_the_classes_are_refused():
-    X, y = numeric(600, 3, gaps=False)
+    X, y = numeric(600, 3, has_missing=False)
     source, medals = clone(FOREST).fit(X, y), np.array(["bronze", "silver", "gold"])
     for labels, classes, message in (
         (np.random.default_rng(0).permutation(medals[y]), None, "do not settle"),
@@ -271,7 +271,7 @@ def test_labels_that_settle_nothing_or_contradict_the_classes_are_refused():
 
 
 def test_build_leaves_out_rows_with_no_label_and_calibrates_on_the_rest(tmp_path):
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     X, labels = X[["price", "calls"]], np.array(["yes", "no"], dtype=object)[y]
     labels[:10] = None
     built = build(X, labels, tmp_path, source=RidgeClassifier().fit(X, y))
@@ -300,7 +300,7 @@ def test_labelled_rows_may_come_from_standard_input(cli, tmp_path, monkeypatch):
 def test_calibration_is_followed_or_refused_by_name(inner, classes, method):
     if method not in CalibratedClassifierCV._parameter_constraints["method"][0].options:
         pytest.skip(f"this scikit-learn has no {method} calibration")
-    (X, y), (fresh, _) = numeric(400, classes, gaps=False), numeric(1_000, seed=1, gaps=False)
+    (X, y), (fresh, _) = numeric(400, classes, has_missing=False), numeric(1_000, seed=1, has_missing=False)
     X, fresh = X[["price", "calls"]], fresh[["price", "calls"]]
     source = CalibratedClassifierCV(inner, method=method, cv=2, ensemble=False).fit(X, y)
     try:
@@ -398,7 +398,7 @@ def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monk
 
 def customers(rows=300):
     """Only `plan` and `price` bear on the class. The other columns name people."""
-    X, y = table(rows, gaps=False)
+    X, y = table(rows, has_missing=False)
     X = X[["plan", "price"]].assign(email=[f"person{at}@example.org" for at in range(rows)])
     return X.assign(phone=77_123_000 + np.arange(rows)), y
 
@@ -464,7 +464,7 @@ def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(ro
 
 
 def test_an_ordinary_import_still_takes_floats():
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     for source in (FOREST, LogisticRegression()):
         assert import_model(clone(source).fit(X[["price", "calls"]], y), X).input_type == "float32"
 

@@ -50,10 +50,10 @@ NUMBERS = ["price", "calls"]
     ],
     ids=lambda one: type(one).__name__,
 )
-def test_trees_are_followed_at_their_thresholds_and_on_gaps(source, classes):
-    gaps = not isinstance(source, ensemble.GradientBoostingClassifier)
-    (X, y), (fresh, _) = numeric(400, classes, gaps=gaps), numeric(1_000, seed=1, gaps=gaps)
-    if gaps:
+def test_trees_are_followed_at_their_thresholds_and_on_missing_values(source, classes):
+    has_missing = not isinstance(source, ensemble.GradientBoostingClassifier)
+    (X, y), (fresh, _) = numeric(400, classes, has_missing=has_missing), numeric(1_000, seed=1, has_missing=has_missing)
+    if has_missing:
         fresh.loc[::9, "bytes sent"] = np.nan  # which training never saw
     model = assert_follows(clone(source).fit(X, y), X.dropna()[:30], fresh)
     assert model.origin.probes > 50
@@ -71,7 +71,7 @@ def test_a_forests_ties_go_to_the_first_class_and_its_exports_are_exact():
 
 
 def test_the_exponential_loss_and_a_start_of_zero():
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     for options in ({"loss": "exponential"}, {"init": "zero"}):
         assert_follows(ensemble.GradientBoostingClassifier(n_estimators=5, **options).fit(X, y), X, X)
 
@@ -100,7 +100,7 @@ def pipeline(encoder, numbers, last, wide="drop"):
     return clone(make_pipeline(make_column_transformer(*parts), last))
 
 
-def with_strangers():
+def with_unseen():
     fresh, _ = table(1_500, seed=1)
     fresh.loc[::7, "plan"], fresh.loc[::5, "region"] = "gold", 9
     return fresh
@@ -118,7 +118,7 @@ def with_strangers():
 )
 def test_any_step_that_keeps_the_columns_apart_may_come_before_trees(encoder, numbers, wide):
     X, y = table(500)
-    assert_follows(pipeline(ENCODERS[encoder], numbers, FOREST, wide).fit(X, y), X, with_strangers())
+    assert_follows(pipeline(ENCODERS[encoder], numbers, FOREST, wide).fit(X, y), X, with_unseen())
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_any_step_that_keeps_the_columns_apart_may_come_before_trees(encoder, nu
     [("ordinal", SimpleImputer(add_indicator=True)), ("target", make_pipeline(SimpleImputer(), BINS))],
 )
 def test_encoders_bins_and_indicators_before_planes(encoder, numbers, last):
-    (X, y), fresh = table(500, 3), with_strangers()
+    (X, y), fresh = table(500, 3), with_unseen()
     source = pipeline(ENCODERS[encoder], numbers, last).fit(X, y)
     model = import_model(source, X)
     assert np.mean(model.predict(fresh) == source.predict(fresh)) >= 0.998
@@ -167,7 +167,7 @@ def test_a_linear_source_keeps_its_own_probabilities_unless_labels_are_given(las
     ids=lambda one: str(one)[:60],
 )
 def test_thresholds_and_calibration(wrapper, classes):
-    (X, y), (fresh, _) = numeric(400, classes, gaps=False), numeric(2_000, seed=1, gaps=False)
+    (X, y), (fresh, _) = numeric(400, classes, has_missing=False), numeric(2_000, seed=1, has_missing=False)
     source = clone(wrapper).fit(X[NUMBERS], y)
     model, fresh = import_model(source, X[NUMBERS]), fresh[NUMBERS]
     differing = fresh[model.predict(fresh) != source.predict(fresh)]
@@ -273,7 +273,7 @@ def test_a_shallow_tree_gets_no_warning_on_its_own_rows():
 
 @pytest.mark.parametrize("last", [LogisticRegression(), FOREST], ids=["linear", "forest"])
 def test_a_dropped_column_is_no_input_of_the_onnx_graph(last):
-    X, y = table(2_500, gaps=False)
+    X, y = table(2_500, has_missing=False)
     X = X[["plan", "price"]].assign(id=[f"row {n}" for n in range(len(X))], seen=pd.Timestamp("2024-01-01"))
     steps = make_column_transformer((ENCODERS["one-hot"], ["plan"]), ("passthrough", ["price"]))
     source = make_pipeline(steps, clone(last)).fit(X, y)
@@ -287,7 +287,7 @@ def test_a_dropped_column_is_no_input_of_the_onnx_graph(last):
 
 
 def test_a_column_that_is_both_encoded_and_scaled_is_followed_by_trees_and_refused_by_planes():
-    X, y = numeric(300, gaps=False)
+    X, y = numeric(300, has_missing=False)
     both = make_column_transformer((ENCODERS["one-hot"], ["calls"]), (preprocessing.StandardScaler(), NUMBERS))
     assert_follows(make_pipeline(both, clone(FOREST)).fit(X, y), X, X.assign(calls=np.arange(300) / 20))
     with pytest.raises(InputError, match="'calls' is both encoded and used as a number"):
@@ -295,7 +295,7 @@ def test_a_column_that_is_both_encoded_and_scaled_is_followed_by_trees_and_refus
 
 
 @pytest.mark.parametrize("last", [LogisticRegression(), FOREST], ids=["linear", "forest"])
-def test_two_kinds_of_gap_are_refused_with_the_cause(last):
+def test_two_kinds_of_missing_value_are_refused_with_the_cause(last):
     X = pd.DataFrame({"c": pd.Series(["a", "", np.nan] * 20, dtype=object)})
     with pytest.raises(InputError, match="tells apart '' and nan in column 'c'"):
         import_model(make_pipeline(ENCODERS["one-hot"], clone(last)).fit(X, [0, 1, 2] * 20), X)

@@ -53,7 +53,7 @@ def test_weekdays_and_months_follow_the_calendar():
         model.predict({"day": ["31/03/2024"]})
 
 
-def test_a_tree_sends_gaps_its_own_way_and_shares_out_its_points():
+def test_a_tree_sends_missing_values_its_own_way_and_shares_out_its_points():
     columns = tuple(Column(name, Cuts((5,)), AsIs(MISSING_CODE)) for name in "ab")
     tree = Splits(1, (Split(0, 0, 1, ~0, 1, 10), Split(1, 0, 0, ~1, ~2, 30)), [-5, 20, 70])
     model = Model(Encoding(columns, 9), Forest([0, 1], (), (tree,)), (0, 1))

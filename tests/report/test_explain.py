@@ -90,7 +90,7 @@ def test_every_rule_and_row_can_be_explained(rule):
             row = rows.take(slice(at, at + 1))
             text, [index] = as_text(justify(model, row)), model.predict_index(row)
             assert ("No class" if index < 0 else str(model.classes[index])) in text.split("\n\n")[1]
-            assert heading in text or "for want of a value" in text
+            assert heading in text or "a value is missing" in text
 
 
 def test_users_text_stays_text_in_markdown():

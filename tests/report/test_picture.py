@@ -105,7 +105,7 @@ def test_mistakes_and_rows_with_no_class_are_marked_and_counted():
     assert canvas.points[canvas.is_unanswered].tolist() == [[1, 1]]
     said = words(model, X, ["yes", "no", "no", "yes", "maybe", "yes"])
     assert "true classes of 5 rows, and the model makes 2 mistakes. The model gives no class to 1 of them." in said
-    assert "Not drawn: 1 row with a gap, which has no place on these axes." in said
+    assert "Not drawn: 1 row with a missing value, which has no place on these axes." in said
     assert "another class" in said
     assert "predicted classes of 0 rows" in words(model, X[-1:])
 

@@ -120,4 +120,4 @@ def _has_points_among_hundreds(cells: Any, marked: Any) -> bool:
     pointed = marked.filter(matches(marked, r"\.\d"))
     if not len(pointed) or not matches(pointed, r"^[+-]?[1-9]\d{0,2}(\.\d{3})+$").all():
         return False
-    return bool((matches(cells, r"^[+-]?[1-9]\d\d$") & ~matches(cells, "^-999$")).any())  # which marks a gap
+    return bool((matches(cells, r"^[+-]?[1-9]\d\d$") & ~matches(cells, "^-999$")).any())  # which marks a missing value

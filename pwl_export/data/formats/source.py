@@ -56,7 +56,7 @@ class Source:
     delimiter: str | None = None  # None where the columns have types of their own
     is_numbered: bool = False  # the file has no header, so its columns are column1, column2 and so on
     date_order: str | None = None
-    cut_row: int | None = None  # a line of numbers that was passed over, for having too few or too many cells
+    cut_row: int | None = None  # a line of numbers that was skipped, for having too few or too many cells
 
     def find(self, name: str) -> int | None:
         found = self.find_all(name)
@@ -205,7 +205,7 @@ def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions,
     if not options.header_row and (
         header.full_rows(head)[0] < at if has_header else any(map(header.extent, head[:at]))
     ):
-        notify(f"passed over the rows of {path} above row {at + 1}")
+        notify(f"skipped the rows of {path} above row {at + 1}")
     cut_row = None if has_header else header.last_row_with_number(head[:at])
     return _Table(names, _batches(path, chain(head[start:], records), len(names), start + 1), cut_row)
 
@@ -215,7 +215,7 @@ def _batches(path: Origin, records: Iterator[Record], width: int, first_row: int
     while chunk := list(islice(filled, max(1, _BATCH_CELLS // width))):
         rows = np.array([row for row, _ in chunk])
         if rows[-1] - first_row >= len(rows):
-            notify(f"passed over the empty rows of {path}, so rows and results are numbered differently")
+            notify(f"skipped the empty rows of {path}, so rows and results are numbered differently")
         first_row = rows[-1] + 1
         even = (record if len(record) == width else _cut_to(width, record, row, path) for row, record in chunk)
         found = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(even)), pa.string()))

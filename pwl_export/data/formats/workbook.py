@@ -55,7 +55,7 @@ def _filled_rows(sheet: Any, decimal: str) -> tuple[dict[int, Record], set[tuple
 
 
 def _check_formulas(path: Path, sheet: Any, blanks: set[tuple[int, int]]) -> None:
-    """Refuse a formula that was never worked out, which would otherwise pass for a gap."""
+    """Refuse a formula that was never worked out, which would otherwise pass for a missing value."""
     for row in sheet.rows:
         for cell in row:
             if cell.data_type == "f" and (cell.row, cell.column) in blanks:

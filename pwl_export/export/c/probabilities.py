@@ -24,10 +24,10 @@ class ProbabilitiesPiece(Piece):
         self.link, self.tables = link, {}
         self.scale, self.slope, self.bonus = _factor(link.scale), _factor(link.slope), round(link.bonus * _UNIT)
         if link.curve is not None:
-            leads, chances = link.curve.T
+            leads, probabilities = link.curve.T
             self._add("lead_fours", leads // 4, "The second class's lead at each knot, divided by 4.")
             self._add("lead_rests", leads % 4, "What remains of it.")
-            self._add("chances", np.rint(chances * WHOLE), "Its probability there.")
+            self._add("probabilities", np.rint(probabilities * WHOLE), "Its probability there.")
         if link.leaves is not None:
             assert isinstance(model.rule, Tree)
             behind = (link.leaves.max(axis=1, keepdims=True) - link.leaves) * link.scale * _UNIT

@@ -37,7 +37,7 @@ class SelfTest(Piece):
         firsts = np.unique(model.decide(next(iter(rows_of.values()))).winner, return_index=True)[1].tolist()
         seeds = list(dict.fromkeys([0, *firsts, *range(_SEEDS)]))[:_ROWS]
         self.count = len(seeds)
-        if "f64" in rows_of:  # only now, or the gap's class would pass for one that the values reach
+        if "f64" in rows_of:  # only now, or the missing value's class would pass for one that the values reach
             rows_of["f64"][0, model.used_columns[0]] = np.nan
         self._add("starts", starts, "Where each column's values start.")
         self._add("powers", powers, "The power of two that they are multiplied by.")

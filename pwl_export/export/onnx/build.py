@@ -49,20 +49,20 @@ def to_onnx(
 
 def _graph(model: Model, inputs: list[str], input_type: str, proba: bool) -> Graph:
     graph = Graph([*OUTPUTS, *inputs])
-    q, has_gap, is_unfamiliar = features(graph, model, np.dtype(input_type))
+    q, has_missing, is_unfamiliar = features(graph, model, np.dtype(input_type))
     for layer in model.layers:
         q = through_layer(graph, layer, q)
     found = RULES.of(model.rule)(
         graph, model.rule, q, model.min_margin > 0 or (proba and not model.calibrated().is_plain)
     )
-    withheld = list(filter(None, (has_gap, is_unfamiliar if model.withholds_probabilities else None)))
+    withheld = list(filter(None, (has_missing, is_unfamiliar if model.withholds_probabilities else None)))
     scores, shares = found.scores, probabilities(graph, model, found, withheld) if proba else ""
     if model.offsets:
         moved = graph.op("Add", "moved_scores", scores, graph.constant("offsets", model.offsets, np.int32))
         found = by_scores(graph, moved, np.int32)
     winner = found.winner
     for rejected in filter(
-        None, (has_gap, is_unfamiliar, is_unsure(graph, model, found) if model.min_margin else None)
+        None, (has_missing, is_unfamiliar, is_unsure(graph, model, found) if model.min_margin else None)
     ):
         winner = graph.op("Where", "answer", rejected, graph.constant("no_class", NO_CLASS), winner)
 

@@ -32,35 +32,39 @@ def input_names(model: Model) -> dict[str, str]:
 
 
 def features(graph: Graph, model: Model, dtype: Any) -> tuple[Inputs, str | None, str | None]:
-    """The used features, which rows to refuse for a gap, and which as unfamiliar."""
+    """The used features, which rows to refuse for a missing value, and which as unfamiliar."""
     (matrix, held), blocks = _raw_values(graph, model, dtype), model.encoding.blocks(model.used_features)
     dtype = np.dtype(np.float32) if model.window else dtype
-    excess, parts, gaps = _shared_offset(model, blocks), [], []
+    excess, parts, missing = _shared_offset(model, blocks), [], []
     for block in blocks:
         nodes, first = Nodes(graph, block, model.encoding.limit, dtype, excess), block.columns[0]
         nodes.may_use_trees = takes_ensemble(model.rule)
         sources = np.searchsorted(held, [feature.column for feature in block.features]).tolist()
         x = matrix if sources == list(range(len(held))) else graph.gather("used", matrix, sources, axis=1)
         q = MAPS.of(first.map)(nodes, READERS.of(first.reader)(nodes, x))
-        # Runtimes differ in what Floor and Clip make of NaN, so gaps are found in the raw values.
-        gaps.append(graph.op("IsNaN", "gaps", graph.cast(x, np.float32, dtype)))  # tract has no IsNaN of doubles
+        # Runtimes differ in what Floor and Clip make of NaN, so missing values are found in the raw values.
+        missing.append(graph.op("IsNaN", "missing", graph.cast(x, np.float32, dtype)))  # tract has no IsNaN of doubles
         fills = nodes.per_feature("fills", [excess + feature.fill for feature in block.features])
-        parts.append(graph.cast(graph.op("Where", "features", gaps[-1], fills, q), np.float32, dtype))
+        parts.append(graph.cast(graph.op("Where", "features", missing[-1], fills, q), np.float32, dtype))
     order = [at for block in blocks for at in block.positions]
     inputs = Inputs(graph.side_by_side("all_features", parts), order, model.encoding.feature_bounds, excess)
     is_unfamiliar = _is_unfamiliar(graph, model.familiar, matrix, held, dtype) if model.familiar else None
     if model.encoding.missing != "reject":
         return inputs, None, is_unfamiliar
-    return inputs, graph.count_exceeds("has_gap", graph.side_by_side("all_gaps", gaps), len(order), 0), is_unfamiliar
+    return (
+        inputs,
+        graph.count_exceeds("has_missing", graph.side_by_side("all_missing", missing), len(order), 0),
+        is_unfamiliar,
+    )
 
 
 def _is_unfamiliar(graph: Graph, familiar: Familiar, matrix: str, held: list[int], dtype: Any) -> str:
     x = graph.gather("watched", matrix, np.searchsorted(held, familiar.columns), axis=1)
     low, high = (one.floats if dtype == np.float32 else one.doubles for one in map(Cuts, (familiar.low, familiar.high)))
-    gaps = graph.op("IsNaN", "gaps", graph.cast(x, np.float32, dtype))
+    missing = graph.op("IsNaN", "missing", graph.cast(x, np.float32, dtype))
     above = (graph.op("Greater", "is_above", x, graph.constant("end", end, dtype)) for end in (low, high))
     outside = graph.op("Equal", "is_outside", *(graph.cast(one, np.float32) for one in above))
-    outside = graph.op("And", "is_outside", outside, graph.op("Not", "is_known", gaps))
+    outside = graph.op("And", "is_outside", outside, graph.op("Not", "is_known", missing))
     return graph.count_exceeds("is_unfamiliar", outside, len(low), 0)
 
 

@@ -27,7 +27,10 @@ def _parts(graph: Graph, link: Calibration, scores: str) -> str:
     """In float64, by one of the links that only an imported model has."""
     real, scores = partial(graph.constant, dtype=np.float64), graph.cast(scores, np.float64)
     if link.curve is not None:  # a sum of ramps
-        (leads, chances), second, first = link.curve.T, *(graph.gather("score", scores, [c], axis=1) for c in (1, 0))
+        (leads, probabilities), second, first = (
+            link.curve.T,
+            *(graph.gather("score", scores, [c], axis=1) for c in (1, 0)),
+        )
         past = graph.op("Sub", "past", graph.op("Sub", "lead", second, first), real("knots", leads[:-1]))
         along = graph.op(
             "Clip",
@@ -39,14 +42,14 @@ def _parts(graph: Graph, link: Calibration, scores: str) -> str:
         risen = graph.op(
             "ReduceSum",
             "risen",
-            graph.op("Mul", "rises", along, real("heights", np.diff(chances))),
+            graph.op("Mul", "rises", along, real("heights", np.diff(probabilities))),
             graph.constant("axis", [1]),
         )
         return graph.op(
             "Add",
-            "chances",
+            "probabilities",
             graph.op("Mul", "moves", risen, real("ways", [-1, 1])),
-            real("lowest", [1 - chances[0], chances[0]]),
+            real("lowest", [1 - probabilities[0], probabilities[0]]),
         )
     if link.link == "shares":
         return graph.op("Max", "parts", scores, real("least", LEAST_SHARE))

@@ -95,11 +95,14 @@ FAMILIES = Handlers[Callable[..., str]]("the ONNX export", {Level: _level, Diffe
 
 
 def window_rows(graph: Graph, model: Model, window: Window, samples: str) -> str:
-    """From samples of shape (windows, length, channels) to the model's columns, in float32. A gap makes them NaN."""
+    """Turn samples of shape (windows, length, channels) into the model's columns, in float32.
+
+    A missing sample makes them NaN.
+    """
     signal, read = Signal(graph), model.used_inputs
     x = graph.cast(graph.gather("read", samples, read, axis=2), np.float64)
-    gaps = graph.op("IsNaN", "gaps", graph.cast(x, np.float32))
-    x = graph.op("Where", "known", gaps, graph.constant("zero", 0, np.float64), x)
+    missing = graph.op("IsNaN", "missing", graph.cast(x, np.float32))
+    x = graph.op("Where", "known", missing, graph.constant("zero", 0, np.float64), x)
     exponents = np.array([window.channels[at].exponent for at in read])
     for part in (exponents.clip(min=0), exponents.clip(max=0)):  # in two steps, as a grid is read
         x = signal.op("Floor", "counts", signal.op("Mul", "scaled", x, np.exp2(part)))
@@ -118,6 +121,6 @@ def window_rows(graph: Graph, model: Model, window: Window, samples: str) -> str
     sources[columns] = np.arange(len(columns))
     rows = graph.gather("by_column", graph.cast(graph.op("Concat", "measured", *found, axis=0), np.float32), sources)
     count = window.length * len(read)
-    has_gap = graph.column(graph.count_exceeds("misses_a_sample", signal.reshape(gaps, -1, count), count, 0))
+    has_missing = graph.column(graph.count_exceeds("misses_a_sample", signal.reshape(missing, -1, count), count, 0))
     unknown = graph.constant("unknown", np.nan, np.float32)
-    return graph.op("Where", "rows", has_gap, unknown, graph.op("Transpose", "rows", rows, perm=[1, 0]))
+    return graph.op("Where", "rows", has_missing, unknown, graph.op("Transpose", "rows", rows, perm=[1, 0]))

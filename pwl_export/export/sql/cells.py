@@ -16,10 +16,10 @@ _KINDS = {False: "number", True: "flag"}
 
 
 class Cell(NamedTuple):
-    """`value` is a double, a count of days or a trimmed word. A gap's number means nothing."""
+    """`value` is a double, a count of days or a trimmed word. A missing value's number means nothing."""
 
     value: str
-    is_gap: str
+    is_missing: str
 
 
 def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
@@ -41,10 +41,10 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
         wish = slug(column.name, at)
         if column.text:
             word = scope.define(f"{wish}_word", _word(column.text, x, dialect, scope), TEXT)
-            cells[at] = Cell(word, dialect.is_text_gap(word))
+            cells[at] = Cell(word, dialect.is_missing_text(word))
         elif column.is_date:
-            days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_gap, x), REAL)
-            cells[at] = Cell(days, dialect.is_staged_date_gap(days))
+            days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_missing, x), REAL)
+            cells[at] = Cell(days, dialect.is_staged_date_missing(days))
             is_no_date = scope.call("is_no_date", dialect.is_no_date, x)
             refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
         else:
@@ -69,8 +69,8 @@ def _word(levels: Levels, x: str, dialect: Dialect, scope: Scope) -> str:
 
 
 def _number(x: str, is_flag: bool, wish: str, dialect: Dialect, scope: Scope) -> Cell:
-    if not scope.shares_values:  # the number is repeated at each cut, so the test for a gap stays out of it
-        return Cell(dialect.number(x, is_flag), dialect.is_number_gap(x, is_flag))
-    number = scope.call(f"as_{_KINDS[is_flag]}", partial(dialect.number_or_gap, is_flag=is_flag), x)
+    if not scope.shares_values:  # the number is repeated at each cut, so the test for a missing value stays out of it
+        return Cell(dialect.number(x, is_flag), dialect.is_missing_number(x, is_flag))
+    number = scope.call(f"as_{_KINDS[is_flag]}", partial(dialect.number_or_missing, is_flag=is_flag), x)
     value = scope.define(f"{wish}_value", number, REAL)
-    return Cell(value, dialect.is_staged_gap(value))
+    return Cell(value, dialect.is_staged_missing(value))

@@ -70,7 +70,7 @@ MAPS = Handlers[Callable[..., tuple[str, Term]]](
 class Doubts(NamedTuple):
     """Values that are 1 for a row with no class."""
 
-    unscored: list[str]  # it has a value that cannot be read, or a gap that the model rejects
+    unscored: list[str]  # it has a value that cannot be read, or a missing value that the model rejects
     unfamiliar: list[str]
 
 
@@ -81,7 +81,7 @@ def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
     remark = "Each column as a whole number: on the model's scale, or the number of its range or category."
     scope.begin("features", remark, [cell.value for cell in cells.values()])
     inputs = Inputs({}, [])
-    gaps = []
+    missing = []
     used = set(model.used_features)
     start = 0
     for at, column in enumerate(encoding.columns):
@@ -93,9 +93,9 @@ def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
             value, term = MAPS.of(one.map)(one, read, partial(scope.define, slug(one.name, at)), scope)
             inputs.values[span.start] = value
             inputs.terms.append((span, term))
-            gaps.append(read.is_gap())
+            missing.append(read.is_missing())
     if encoding.missing == "reject":
-        doubts.unscored.append(scope.define("has_gap", case([(any_of(gaps), "1")], "0")))
+        doubts.unscored.append(scope.define("has_missing", case([(any_of(missing), "1")], "0")))
     if model.familiar and model.ranges:
         outside = []
         for at in model.familiar.columns:

@@ -27,10 +27,10 @@ class Reading:
         self._limit = limit
         self._dialect = dialect
 
-    def is_gap(self) -> str:
-        return self._cell.is_gap
+    def is_missing(self) -> str:
+        return self._cell.is_missing
 
-    def code(self, if_gap: int) -> str:
+    def code(self, if_missing: int) -> str:
         raise NotImplementedError
 
     def _clamped(self, low: object, high: object) -> str:
@@ -40,7 +40,7 @@ class Reading:
 
 
 class GridReading(Reading):
-    def code(self, if_gap: int) -> str:
+    def code(self, if_missing: int) -> str:
         grid, dialect = self._reader, self._dialect
         low, high = self._inside(-self._limit), self._inside(self._limit)
         x, power = self._clamped(low, high), 2 ** abs(grid.exponent)
@@ -52,7 +52,7 @@ class GridReading(Reading):
             whole = case([(f"ABS({x}) < 1", f"FLOOR({x})")], x, is_short=True) if is_huge else f"FLOOR({x})"
             x = f"{whole} / {scale}"
         cell = f"CAST({total([(1, f'FLOOR({x})')], -grid.offset)} AS {dialect.integer})"
-        return case([(self.is_gap(), str(if_gap))], cell)
+        return case([(self.is_missing(), str(if_missing))], cell)
 
     def _inside(self, cell: int) -> float:
         """A short decimal well inside the cell, so that no engine's rounding of the literal can matter."""
@@ -62,42 +62,44 @@ class GridReading(Reading):
 
 
 class LevelsReading(Reading):
-    def is_gap(self) -> str:
+    def is_missing(self) -> str:
         if not self._reader.is_text:
-            return super().is_gap()
+            return super().is_missing()
         dialect = self._dialect
         words = [word for word in self._reader.by_word if word.lower() in MISSING_WORDS]
         if not words:
-            return super().is_gap()
-        return f"{super().is_gap()}{SPACE}AND {dialect.exact_text(self._cell.value)} NOT IN ({dialect.strings(words)})"
+            return super().is_missing()
+        return (
+            f"{super().is_missing()}{SPACE}AND {dialect.exact_text(self._cell.value)} NOT IN ({dialect.strings(words)})"
+        )
 
-    def code(self, if_gap: int) -> str:
+    def code(self, if_missing: int) -> str:
         if self._reader.is_text:
-            return self.lookup(self._reader.codes, if_gap, UNSEEN)
+            return self.lookup(self._reader.codes, if_missing, UNSEEN)
         whole = f"FLOOR({self._clamped(-MAX_INTEGER_LEVEL - 1, MAX_INTEGER_LEVEL + 1)})"
-        return case([(self.is_gap(), str(if_gap))], f"CAST({whole} AS {self._dialect.integer})")
+        return case([(self.is_missing(), str(if_missing))], f"CAST({whole} AS {self._dialect.integer})")
 
-    def lookup(self, values: Mapping[Any, int], if_gap: int, if_unseen: int) -> str:
+    def lookup(self, values: Mapping[Any, int], if_missing: int, if_unseen: int) -> str:
         """The value of the row's level."""
         dialect = self._dialect
         if not self._reader.is_text:
             arms = [(dialect.literal(level), str(value)) for level, value in values.items()]
             whole = f"FLOOR({self._clamped(-MAX_INTEGER_LEVEL - 1, MAX_INTEGER_LEVEL + 1)})"
-            return case([(self.is_gap(), str(if_gap))], case(arms, str(if_unseen), whole, is_short=True))
+            return case([(self.is_missing(), str(if_missing))], case(arms, str(if_unseen), whole, is_short=True))
         word = self._cell.value
         arms = [(dialect.string(spelling), str(values[level])) for spelling, level in self._reader.by_word.items()]
         valued = [(dialect.number_literal(value), str(values[level])) for value, level in self._reader.by_value.items()]
         otherwise = case(valued, str(if_unseen), dialect.number_spelt(word))
-        if otherwise != str(if_gap):
-            otherwise = case([(self._cell.is_gap, str(if_gap))], otherwise)
+        if otherwise != str(if_missing):
+            otherwise = case([(self._cell.is_missing, str(if_missing))], otherwise)
         return case(arms, otherwise, dialect.exact_text(word))
 
 
 class CutsReading(Reading):
-    def code(self, if_gap: int) -> str:
-        return self.lookup(range(len(self._reader.cuts) + 1), if_gap)
+    def code(self, if_missing: int) -> str:
+        return self.lookup(range(len(self._reader.cuts) + 1), if_missing)
 
-    def lookup(self, values: Sequence[int], if_gap: int) -> str:
+    def lookup(self, values: Sequence[int], if_missing: int) -> str:
         """The value of the row's cell. Many cuts are tried in groups, which spares most of the comparisons."""
         x = self._cell.value
         tests = [f"{x} <= {self._dialect.cut(cut)}" for cut in self._reader.doubles.tolist()]
@@ -109,17 +111,17 @@ class CutsReading(Reading):
 
         *groups, (arms, last) = map(among, range(0, len(values), size))
         outer = [(tests[(at + 1) * size - 1], case(*group)) for at, group in enumerate(groups)]
-        return case([(self.is_gap(), str(if_gap)), *outer, *arms], last)
+        return case([(self.is_missing(), str(if_missing)), *outer, *arms], last)
 
 
 class CalendarReading(Reading):
-    def code(self, if_gap: int) -> str:
+    def code(self, if_missing: int) -> str:
         integer, remainder = self._dialect.integer, self._dialect.remainder
         day = f"CAST(FLOOR({self._clamped(FIRST_DAY, LAST_DAY)}) + {-FIRST_DAY} AS {integer})"  # from 1 March 1900
         if self._reader.part == "weekday":
-            return case([(self.is_gap(), str(if_gap))], remainder(f"({day} + 3)", 7))
+            return case([(self.is_missing(), str(if_missing))], remainder(f"({day} + 3)", 7))
         month = f"FLOOR((FLOOR({remainder(f'(4 * {day} + 3)', 1461)} / 4e0) * 5 + 2) / 153e0)"
-        return case([(self.is_gap(), str(if_gap))], remainder(f"CAST({month} + 2 AS {integer})", 12))
+        return case([(self.is_missing(), str(if_missing))], remainder(f"CAST({month} + 2 AS {integer})", 12))
 
 
 READERS = Handlers[type[Reading]](

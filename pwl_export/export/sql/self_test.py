@@ -81,8 +81,8 @@ def with_spelt_dates(model: Model, rows: Frame) -> Frame:
 def _cells(values: Array, dialect: Dialect) -> list[str]:
     if values.dtype == object:
         return [dialect.null(dialect.text_type) if one is None else dialect.label(one) for one in values]
-    gap = dialect.null(dialect.double)
-    return [gap if np.isnan(one) else f"CAST({dialect.cut(one)} AS {dialect.double})" for one in values.tolist()]
+    missing = dialect.null(dialect.double)
+    return [missing if np.isnan(one) else f"CAST({dialect.cut(one)} AS {dialect.double})" for one in values.tolist()]
 
 
 def _answers(model: Model, rows: Frame, dialect: Dialect, form: Form) -> list[tuple[list[str], bool]]:

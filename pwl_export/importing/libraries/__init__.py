@@ -56,7 +56,7 @@ def read_source(given: Any, missing_value: float | None = None) -> Source:
 def _with_missing(source: Source, missing: float) -> Source:
     if isinstance(source.head, Ensemble) and source.head.is_missing_assumed:
         head = replace(source.head, missing=missing, is_missing_assumed=False)
-        return replace(source, head=head, run=lambda numbers: source.run(head.with_gaps(numbers)))
+        return replace(source, head=head, run=lambda numbers: source.run(head.with_missing(numbers)))
     recorded = source.head.missing if isinstance(source.head, Ensemble) else math.nan
     if recorded != missing and not (math.isnan(recorded) and math.isnan(missing)):
         cause = "it records which values are missing itself, unlike XGBoost's files and boosters"

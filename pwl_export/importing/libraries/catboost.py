@@ -98,11 +98,11 @@ def from_file(content: bytes, is_classifier: bool = False) -> Source:
     version = version_in(info.get("catboost_version_info", "").partition("tags/")[2])
 
     def run(numbers: Array) -> Said | None:
-        chances = elsewhere("catboost", content, numbers, version)
-        if chances is None:
+        probabilities = elsewhere("catboost", content, numbers, version)
+        if probabilities is None:
             return None
-        chances = chances[:, places]
-        return said(chances, count) if count > 2 else Said((chances[:, 1] > threshold) * 1, chances)
+        probabilities = probabilities[:, places]
+        return said(probabilities, count) if count > 2 else Said((probabilities[:, 1] > threshold) * 1, probabilities)
 
     return Source(
         "CatBoost",

@@ -132,9 +132,9 @@ def _tree(fields: dict[str, str], owner: int) -> SourceTree:
                 32 * place + bit for place, word in enumerate(own) for bit in range(32) if word >> bit & 1
             )
             tests[at] = Test(feature, 0, False, codes=codes)
-        else:  # a node that knows no gaps takes them for 0
-            gaps = kind >> 2 & 3
-            tests[at] = Test(feature, threshold, bool(kind & 2) if gaps else threshold >= 0, gaps == 1)
+        else:  # a node that knows no missing values takes them for 0
+            missing_type = kind >> 2 & 3
+            tests[at] = Test(feature, threshold, bool(kind & 2) if missing_type else threshold >= 0, missing_type == 1)
     require(len(leaves) == len(tests) + 1, "a tree's leaves do not fit its splits")
     left, right = (
         [to if to >= 0 else len(tests) + ~to for to in numbers(f"{side}_child")] for side in ("left", "right")

@@ -55,9 +55,9 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
     def run(X: Any) -> Said:
         with warnings.catch_warnings(action="ignore"):  # about the unseen categories that are tried on purpose
             labels = np.ravel(estimator.predict(X)).tolist()
-            has_chances = source.link.kind and hasattr(estimator, "predict_proba")
+            has_probabilities = source.link.kind and hasattr(estimator, "predict_proba")
             found = np.array([classes.index(one) if one in classes else positions[str(one)] for one in labels])
-            return Said(found, np.asarray(estimator.predict_proba(X))[:, scored] if has_chances else None)
+            return Said(found, np.asarray(estimator.predict_proba(X))[:, scored] if has_probabilities else None)
 
     return replace(source, classes=classes, run=run, runs_on_inputs=False)
 
@@ -177,7 +177,7 @@ def _boosted(classifier: Any) -> Ensemble:
         for owner, member in enumerate(members)
     ]
     starts = classifier._raw_predict_init(np.zeros((1, classifier.n_features_in_), np.float32))[0]
-    return Ensemble(trees, starts if outputs > 1 else np.r_[0, starts], np.float32, takes_gaps=False)
+    return Ensemble(trees, starts if outputs > 1 else np.r_[0, starts], np.float32, takes_missing=False)
 
 
 def _histogram_boosted(classifier: Any) -> Ensemble:

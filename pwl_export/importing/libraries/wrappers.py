@@ -18,16 +18,16 @@ _SLACK = 1e-9  # a forest's share of votes may equal the threshold, but for roun
 
 def thresholded(wrapper: Any, read: Callable[[Any], Source]) -> Source:
     source = read(inner := getattr(wrapper, "estimator_", wrapper.estimator))
-    uses_chances = wrapper.response_method != "decision_function" and hasattr(inner, "predict_proba")
-    respond = _response(wrapper, source, uses_chances, inner)
+    uses_probabilities = wrapper.response_method != "decision_function" and hasattr(inner, "predict_proba")
+    respond = _response(wrapper, source, uses_probabilities, inner)
     threshold = wrapper.best_threshold_ if hasattr(wrapper, "best_threshold_") else wrapper.threshold
-    threshold = 0.5 * uses_chances if threshold == "auto" else threshold
+    threshold = 0.5 * uses_probabilities if threshold == "auto" else threshold
     positive = wrapper._curve_scorer._get_pos_label() if hasattr(wrapper, "best_threshold_") else wrapper.pos_label
 
     def is_second(leads: Array) -> Array:
         if positive is None or positive == inner.classes_[1]:
             return np.asarray(respond(leads) >= threshold - _SLACK)
-        return np.asarray(uses_chances - respond(leads) < threshold - _SLACK)
+        return np.asarray(uses_probabilities - respond(leads) < threshold - _SLACK)
 
     return replace(source, link=replace(source.link, is_second=is_second))
 
@@ -94,8 +94,8 @@ def _require_probabilities(wrapper: Any, inner: Any, link: Link) -> None:
         raise refusal(wrapper, f"the probabilities of its {type(inner).__name__} cannot be followed; {OR_DISTIL}")
 
 
-def _response(wrapper: Any, source: Source, uses_chances: bool, inner: Any) -> Callable[[Array], Array]:
+def _response(wrapper: Any, source: Source, uses_probabilities: bool, inner: Any) -> Callable[[Array], Array]:
     """What the wrapper reads from its classifier, by the lead."""
-    if uses_chances:
+    if uses_probabilities:
         _require_probabilities(wrapper, inner, source.link)
-    return source.link.chances if uses_chances else lambda leads: leads
+    return source.link.of_second if uses_probabilities else lambda leads: leads

@@ -61,9 +61,9 @@ def from_object(given: Any) -> Source:
     if is_wrapper:
         missing = np.nan if given.missing is None else float(given.missing)
         source = replace(source, head=replace(source.head, missing=missing, is_missing_assumed=False))
-    are_chances = bool(source.link.kind)
+    are_probabilities = bool(source.link.kind)
     return replace(
-        source, run=lambda numbers: said(predicted("xgboost", booster, numbers), len(source.classes), are_chances)
+        source, run=lambda numbers: said(predicted("xgboost", booster, numbers), len(source.classes), are_probabilities)
     )
 
 

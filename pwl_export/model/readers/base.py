@@ -16,7 +16,7 @@ class Reader:
         raise NotImplementedError
 
     def numbers(self, values: Array, name: str) -> Array:
-        """Raw values as C takes them: float64, with NaN for gaps."""
+        """Raw values as C takes them: float64, with NaN for missing values."""
         return as_numbers(values, name)
 
     def cells(self, limit: int) -> tuple[int, int]:
@@ -33,5 +33,5 @@ class Reader:
 
     @classmethod
     def reading(cls, readers: Sequence[Self], limit: int) -> Callable[[Array], Array]:
-        """From a row of numbers for each reader to their codes. It may change the numbers, and a gap stays NaN."""
+        """Turn a row of numbers for each reader into codes. It may change the numbers, and NaN stays NaN."""
         raise NotImplementedError

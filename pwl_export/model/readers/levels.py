@@ -88,7 +88,7 @@ class Levels(Reader):
         return {float(way(value)): word for way in (float, str) for value, word in narrowed.items()} | found
 
     def meaning(self, word: str | None) -> str | None:
-        """The level that the word is or stands for, None for a gap, or else the word itself.
+        """The level that the word is or stands for, None for a missing value, or else the word itself.
 
         Outer spaces do not count, unless a level is spelt with just those.
         """
@@ -125,16 +125,16 @@ class Levels(Reader):
 
     @cached_property
     def spellings(self) -> list[str]:
-        """The other usual ways to write a level or a gap, for a target that can only look words up."""
-        words = [word for gap in MISSING_WORDS for word in _in_every_case(gap)]
+        """The other usual ways to write a level or a missing value, for a target that can only look words up."""
+        words = [word for missing_word in MISSING_WORDS for word in _in_every_case(missing_word)]
         for value, level in self.by_value.items():
             words += [repr(value), level.strip().swapcase(), *(f"{value:.{digits}f}" for digits in range(7))]
             words += _in_every_case(str(bool(value))) if value in (0, 1) else []
         trimmed = [word for word in self.by_word if word == word.strip()]
-        gaps = [*MISSING_WORDS, *map(str.upper, MISSING_WORDS), "NaN"]
-        words += [*trimmed, *(padding.format(word) for word in [*self.by_word, *gaps] for padding in _PADDINGS)]
+        missing = [*MISSING_WORDS, *map(str.upper, MISSING_WORDS), "NaN"]
+        words += [*trimmed, *(padding.format(word) for word in [*self.by_word, *missing] for padding in _PADDINGS)]
         if widths := {len(level) for level in self.levels if level.endswith("  ")}:  # as in a CHAR(n) column
-            words += [word.ljust(max(widths)) for word in trimmed + gaps]
+            words += [word.ljust(max(widths)) for word in trimmed + missing]
         return [word for word in dict.fromkeys(words) if word not in self.codes and self.meaning(word) != word]
 
     @cached_property

@@ -22,7 +22,7 @@ from pwl_export.model.limits import (
 )
 from pwl_export.model.rules.base import Rule
 
-MISSING_CODE = -1  # the code of a gap that counts as no cell
+MISSING_CODE = -1  # the code of a missing value that counts as no cell
 MISSING_LEFT, MISSING_RIGHT, IN_SET = range(3)  # the kinds of split
 _MOST_POINTS = 2**23
 
@@ -52,7 +52,9 @@ class Points:
 
 
 class Split(NamedTuple):
-    """A code above `rank` goes right, and a gap goes as the `kind` says. A branch is a later split or `~leaf`.
+    """A code above `rank` goes right, and a missing value goes as the `kind` says.
+
+    A branch is a later split or `~leaf`.
 
     In the kind `IN_SET`, the codes that go right are the tree's set at the position `rank`. `mean` is what the tree
     gave, on average, to the training rows that came here.
@@ -125,7 +127,7 @@ class Splits:
 
     @cached_property
     def _members(self) -> Array:
-        """By a set and a code. The last column is a gap's, and the one before is for any higher code."""
+        """By a set and a code. The last column is a missing value's, and the one before is for any higher code."""
         members = np.zeros((len(self.sets), max(map(max, self.sets)) + 3), dtype=bool)
         for own, codes in zip(members, self.sets, strict=True):
             own[list(codes)] = True

@@ -62,7 +62,7 @@ class Breaks:
         """Tell the user of the jumps, and of the runs that hold no window of this length."""
         for name, positions in self.jumps.items():
             if len(positions):
-                notify(f"a recording starts anew after {counted(len(positions), 'jump')} in {name!r}")
+                notify(f"a recording starts again after {counted(len(positions), 'jump')} in {name!r}")
         lengths = np.diff(self.all_edges)
         if short := int((lengths < length).sum()):
             notify(f"left out {short:,} of the {counted(len(lengths), 'recording')} for being shorter than a window")

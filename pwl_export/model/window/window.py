@@ -128,12 +128,12 @@ class Window:
         return [frame * self.width + place for frame in range(self.frames) for place in places]
 
     def counts(self, samples: Array) -> Array:
-        """Raw values, with the channels along the last axis, as counts. A gap becomes 0."""
+        """Raw values, with the channels along the last axis, as counts. A missing value becomes 0."""
         cells = floor_scaled(samples.astype(np.float64), np.array([one.exponent for one in self.channels]))
         return np.asarray(np.nan_to_num(cells).clip(LOWEST_COUNT, HIGHEST_COUNT), np.int64)
 
     def rows(self, windows: Array, read: Sequence[int]) -> Array:
-        """The features, shape (windows, features). They are all NaN where a channel that is `read` has a gap."""
+        """Give the features, shape (windows, features). All are NaN where a channel that is `read` misses a sample."""
         counts = self.counts(windows[:, : self.frames * self.frame])
         x = counts.reshape(len(windows), self.frames, self.frame, len(self.channels)).swapaxes(2, 3)
         found = [

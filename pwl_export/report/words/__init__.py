@@ -69,10 +69,10 @@ def _familiar_values(model: Model, familiar: Familiar) -> Iterator[Block]:
 def justify(model: Model, one_row: Frame) -> Iterator[Block]:
     frame = model.encoding.frame(one_row, model.used_columns)
     numbers = model.encoding.numbers(frame)
-    gaps = [named(model.features[at]) for at in model.used_columns if np.isnan(numbers[0, at])]
+    missing = [named(model.features[at]) for at in model.used_columns if np.isnan(numbers[0, at])]
     yield Heading("Answer")
-    if gaps and model.encoding.missing == "reject":
-        yield Paragraph(f"No class, for want of a value in {', '.join(gaps)}.")
+    if missing and model.encoding.missing == "reject":
+        yield Paragraph(f"No class: a value is missing in {', '.join(missing)}.")
     elif model.familiar and (outside := model.is_unfamiliar(numbers)[:, 0]).any():
         names = (named(model.features[at]) for at in np.compress(outside, model.familiar.columns))
         yield Paragraph(f"No class: the row is unfamiliar in {', '.join(names)}.")
@@ -84,5 +84,5 @@ def _answer(model: Model, numbers: Array) -> str:
     is_sure = (decided := model.decide(numbers).winner[0]) >= 0
     winner = int(decided if is_sure else model.answer(numbers).winner[0])
     answer = "The class is" if is_sure else "No class: the margin is too small. The likeliest is"
-    chance = f", with probability {model.probabilities(numbers)[0, winner]:.3f}" if model.calibration else ""
-    return f"{answer} {named(model.classes[winner])}{chance}."
+    probability = f", with probability {model.probabilities(numbers)[0, winner]:.3f}" if model.calibration else ""
+    return f"{answer} {named(model.classes[winner])}{probability}."

@@ -72,9 +72,9 @@ class ForestWords(Words):
         about = (
             f"The points that each value adds for {named(model.classes[target])}, beyond the training rows' average."
         )
-        chance = f" Its probability is {model.probabilities(numbers)[0, target]:.3f}." if model.calibration else ""
+        probability = f" Its probability is {model.probabilities(numbers)[0, target]:.3f}." if model.calibration else ""
         yield Paragraph(
-            about + chance + (" Other classes have points too." if model.classes[2:] else self._odds("Every"))
+            about + probability + (" Other classes have points too." if model.classes[2:] else self._odds("Every"))
         )
         yield Table(["column", "value", "points"], cells)
 

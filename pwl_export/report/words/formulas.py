@@ -70,7 +70,8 @@ class Formulas:
     def _is(self, at: int, negated: bool = False) -> str:
         feature = self.model.encoding.features[at]
         column = self.model.encoding.columns[feature.column]
-        if isinstance(reader := self.model.encoding.readings[at].reader, Cuts):  # an imported step, or a sign of a gap
+        # Cuts stand for an imported step, or for an indicator of missing values.
+        if isinstance(reader := self.model.encoding.readings[at].reader, Cuts):
             test = f"> {reader.cuts[0]:.7g}" if reader.cuts else "is missing"
             return f"{'not ' * negated}{operand(column.name)} {test}"
         return f"{operand(column.name)} is {'not ' * negated}{quoted(feature.level)}"

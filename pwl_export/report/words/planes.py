@@ -83,8 +83,10 @@ class PlaneWords(Words):
         model, formulas = row.model, row.formulas
         moves = model.encoding.encode(row.numbers)[:, 0] - formulas.typical
         shares = np.array([np.bincount(model.encoding.sources, one.weights * moves) for one in sums]).T
-        chances = _chances_if_typical(row)
-        order = sorted(model.used_columns, key=lambda at: (-abs(chances[at] - chances[-1]), -np.abs(shares[at]).max()))
+        probabilities = _probabilities_if_typical(row)
+        order = sorted(
+            model.used_columns, key=lambda at: (-abs(probabilities[at] - probabilities[-1]), -np.abs(shares[at]).max())
+        )
         is_read = np.array([np.bincount(model.encoding.sources, one.weights != 0) for one in sums]).T
 
         def line(title: str, value: str, amounts: Array, at: int | None = None) -> list[str]:
@@ -92,7 +94,7 @@ class PlaneWords(Words):
             if at is None:
                 return [title, value, *cells, *[""] * bool(model.calibration)]
             cells = [cell * bool(reads) for cell, reads in zip(cells, is_read[at], strict=True)]
-            return [title, value, *cells, *[f"{chances[at]:.3f}"] * bool(model.calibration)]
+            return [title, value, *cells, *[f"{probabilities[at]:.3f}"] * bool(model.calibration)]
 
         cells = [
             line(named(model.features[at]), self._value(frame, at), shares[at], at) for at in order[:_MOST_COLUMNS]
@@ -111,13 +113,14 @@ class PlaneWords(Words):
         yield Table(["column", "value", *(one.title for one in sums), *["if typical"] * bool(model.calibration)], cells)
 
 
-def _chances_if_typical(row: Row) -> Array:
+def _probabilities_if_typical(row: Row) -> Array:
     """Of the winner, with each column in turn made typical, and last with none. A call that is not close shows here."""
     model = row.model
     if not model.calibration:
         return np.zeros(len(model.features) + 1)
-    chances = np.full(len(model.features) + 1, model.probabilities(row.numbers)[0, row.winner])
+    probabilities = np.full(len(model.features) + 1, model.probabilities(row.numbers)[0, row.winner])
     for at in model.used_columns:
-        changed = np.where(np.arange(len(model.features)) == at, np.nan, row.numbers)  # a gap is filled with it
-        chances[at] = model.calibration.probabilities(model.answer(changed))[row.winner, 0]
-    return chances
+        # A missing value is filled with the typical one.
+        changed = np.where(np.arange(len(model.features)) == at, np.nan, row.numbers)
+        probabilities[at] = model.calibration.probabilities(model.answer(changed))[row.winner, 0]
+    return probabilities

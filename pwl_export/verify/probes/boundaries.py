@@ -31,9 +31,11 @@ def bisect(space: Space, starts: Array, ends: Array) -> tuple[Array, Array]:
     starts, ends = starts.copy(), ends.copy()
     classes = space.decide(starts).winner
     while len(wide := np.flatnonzero(np.abs(ends - starts).sum(axis=1) > 1)):
-        gap = ends[wide] - starts[wide]
-        # Every second odd column rounds up, so that a gap of single steps is halved too.
-        middle = starts[wide] + np.sign(gap) * ((np.abs(gap) + np.cumsum(gap % 2, axis=1) % 2) // 2)
+        difference = ends[wide] - starts[wide]
+        # Every second odd column rounds up, so that a distance of single steps is halved too.
+        middle = starts[wide] + np.sign(difference) * (
+            (np.abs(difference) + np.cumsum(difference % 2, axis=1) % 2) // 2
+        )
         same = space.decide(middle).winner == classes[wide]
         starts[wide[same]], ends[wide[~same]] = middle[same], middle[~same]
     return starts, ends
@@ -49,13 +51,13 @@ def ties(space: Space, source: Source, starts: Array, ends: Array, rng: np.rando
             yield from _solve(space, point, value, sorted(near), rng)
         if scores is not None:
             rivals = np.argsort(-scores[:, at], kind="stable")[:2]
-            yield from _solve(space, point, partial(_score_gap, space, rivals), sorted(near), rng)
+            yield from _solve(space, point, partial(_score_difference, space, rivals), sorted(near), rng)
 
 
-def _score_gap(space: Space, rivals: Array, points: Array) -> Array:
+def _score_difference(space: Space, rivals: Array, points: Array) -> Array:
     first, second = np.asarray(space.decide(points).scores, dtype=np.int64)[rivals]
-    gap: Array = first - second
-    return gap
+    difference: Array = first - second
+    return difference
 
 
 def _solve(

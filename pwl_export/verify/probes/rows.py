@@ -71,7 +71,7 @@ def _awkward_rows(space: Space, points: Array, rng: np.random.Generator) -> list
         for name in names:
             frame[name][:] = rng.permutation(np.resize(values[name], count))
         frames.append(frame)
-    if per_row > 1:  # one gap hides another when gaps are rejected
+    if per_row > 1:  # one missing value hides another when missing values are rejected
         bases = points[rng.integers(len(points), size=len(values))]
         frames.append(space.frame(bases, np.zeros(bases.shape, dtype=bool), np.float64))
         for row, name in enumerate(values):
@@ -92,5 +92,5 @@ def _awkward_values(column: Column, limit: int) -> Array:
         *(one.reader.edge([1]) for one in column.more if one.reader.kind == "cuts"),
     ]
     edges = np.union1d(edges, edges + 1) if column.levels else edges
-    gaps = [np.nan] * 12  # repeated, since a wrong fill shows only where it tips the class
-    return np.concatenate([gaps, edges, np.nextafter(edges, -np.inf), _EXTREMES, np.negative(_EXTREMES)])
+    missing = [np.nan] * 12  # repeated, since a wrong fill shows only where it tips the class
+    return np.concatenate([missing, edges, np.nextafter(edges, -np.inf), _EXTREMES, np.negative(_EXTREMES)])

@@ -1,4 +1,4 @@
-"""Probe signals for a window model: extremes that would show an overflow, faults, gaps, and pairs across boundaries."""
+"""Probe signals for a window model: extremes, faults, missing values, and pairs across boundaries."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -94,7 +94,7 @@ def _faults(window: Window, usual: Array, scale: Array, rng: np.random.Generator
 
 
 def _awkward(window: Window, usual: Array, scale: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """A recording too short for a window, gaps at a window's ends, and values at the ends of the counts."""
+    """A recording too short for a window, missing values at a window's ends, and values at the ends of the counts."""
     yield usual[:-1]
     longer = np.resize(usual, (2 * window.length + window.hop, len(scale)))
     for at in (0, window.length - 1, window.length):

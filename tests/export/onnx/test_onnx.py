@@ -99,14 +99,14 @@ def test_no_ensemble_tests_for_equality_alone():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_gaps_in_a_lone_row_and_an_empty_batch(seed):
+def test_missing_values_in_a_lone_row_and_an_empty_batch(seed):
     """A runtime treats a few values with other code than many."""
     model = varied_model(seed)
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
     rows = narrowed(model, probe_rows(model), np.float32)
-    gaps = np.flatnonzero(model.has_missing(model.encoding.numbers(rows)))
-    assert len(gaps)
-    for some in (rows.take(slice(0)), *(rows.take([at]) for at in gaps[:20])):
+    missing = np.flatnonzero(model.has_missing(model.encoding.numbers(rows)))
+    assert len(missing)
+    for some in (rows.take(slice(0)), *(rows.take([at]) for at in missing[:20])):
         inputs = feed(model, input_names(model), some, np.float32)
         assert session.run(["class_index"], inputs)[0].tolist() == model.predict_index(some).tolist()
 

@@ -70,7 +70,7 @@ def without_text(model, missing):
     return replace(model, encoding=encoding, classes=tuple(range(0, 2 * len(model.classes), 2)), reject_label=None)
 
 
-def test_a_gap_in_iris(check):
+def test_a_missing_value_in_iris(check):
     table = np.loadtxt(IRIS, dtype=str, delimiter=",", skiprows=1)
     X, y = table[:, :4].astype(float), np.unique(table[:, 4], return_inverse=True)[1]
     model = PairwiseClassifier(bits=8, C=1).fit(X, y).model_
@@ -79,7 +79,7 @@ def test_a_gap_in_iris(check):
 
 @pytest.mark.parametrize("bits", [4, 16])
 @pytest.mark.parametrize("rule", RULES)
-def test_every_rule_with_gaps_categories_margins_and_probabilities(rule, bits, check):
+def test_every_rule_with_missing_values_categories_margins_and_probabilities(rule, bits, check):
     seed = RULES.index(rule) + bits // 16
     model = without_text(random_model(rule, seed, bits=bits, columns=9), ("fill", "reject")[seed % 2])
     assert check(with_probabilities(replace(model, min_margin=(0, 1, 2 + model.bound // 500)[seed % 3])))

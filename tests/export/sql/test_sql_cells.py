@@ -1,4 +1,4 @@
-"""Each engine reads a cell as Python does. What Python refuses gets no class or an error, and is never a gap."""
+"""Each engine reads a cell as Python does. What Python refuses gets no class or an error, and is never missing."""
 
 import math
 import string
@@ -21,7 +21,7 @@ GIVE_NO_CLASS = ("sqlite", "mysql", "clickhouse")  # the others raise an error
 
 
 def teller(column, codes):
-    """A model whose class is the column's code, which for a gap is -1."""
+    """A model whose class is the column's code, which for a missing value is -1."""
     codes = range(MISSING_CODE, codes)
     tables = (
         Points(at, 0, np.array([9 * (code == other) for other in codes]), MISSING_CODE) for at, code in enumerate(codes)
@@ -38,7 +38,7 @@ def category(*levels):
 NUMBER = teller(Column("x", Cuts((0.14, 0.5, 1.14, 100)), AsIs(MISSING_CODE)), 5)
 FLAG = replace(NUMBER, profile=Profile([0], [1], [0], [1]))
 DATE = teller(Column("x", Cuts((-30_000, 19_781, 19_782, 2_000_000)), AsIs(MISSING_CODE), True), 5)
-GAPS = ["", " ", "NA", " n/a ", "\xa0NULL\t", "?", "\\N", "NaN", None]
+MISSING_TEXTS = ["", " ", "NA", " n/a ", "\xa0NULL\t", "?", "\\N", "NaN", None]
 NUMBERS = ["1.14", "+01.140", ".14", "1.1400000000000001", "114E-2", "-5.", "7.e1", "0", "1e30", "-nan(ind)", "--", "."]
 NUMBERS += [f"{space}7{space}" for space in SPACES]
 NO_NUMBERS = ["2,900", "$2900", "oops", "1_000", "0x10", "1d", "1 2", "1e", "1.2.3", "---", "-na", "7\u200b"]
@@ -82,7 +82,7 @@ def classes(model, words):
 @pytest.mark.parametrize("kind", KINDS)
 def test_text_means_what_it_does_in_python(kind, engine):
     model, words, _ = KINDS[kind]
-    words = [*words, *GAPS]
+    words = [*words, *MISSING_TEXTS]
     for query in forms(model, engine, cells(engine, words)):
         found = [answer for _, answer in sorted(engine.run(query))]
         assert list(zip(words, found, strict=True)) == list(zip(words, classes(model, words), strict=True))

@@ -313,7 +313,7 @@ static const uint8_t model_points_[35] MODEL_FLASH_ = {
     180, /* "default": "late_payments", code 5 */
 };
 
-/* The feature that each split tests, times 2, plus 1 if a gap goes right. */
+/* The feature that each split tests, times 2, plus 1 if missing values go right. */
 static const uint8_t model_tests_[7] MODEL_FLASH_ = {
     0, /* "applied" */
     0, /* "applied" */
@@ -825,7 +825,7 @@ static inline uint32_t model_odds_(uint32_t model_behind_)
     return model_behind_ / 4096 < 31 ? model_power_ << 14 >> model_behind_ / 4096 : 0;
 }
 
-static inline int model_no_chances_(uint16_t *model_proba_)
+static inline int model_no_probabilities_(uint16_t *model_proba_)
 {
     for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
         MODEL_STAY_A_LOOP_(model_c_);
@@ -834,7 +834,7 @@ static inline int model_no_chances_(uint16_t *model_proba_)
     return MODEL_NO_CLASS;
 }
 
-static inline void model_chances_of_(const int16_t *model_q_, uint16_t *model_proba_)
+static inline void model_probabilities_of_(const int16_t *model_q_, uint16_t *model_proba_)
 {
     int32_t model_scores_[MODEL_N_CLASSES];
     model_decide_(model_q_, model_scores_);
@@ -862,7 +862,7 @@ static inline int model_predict_proba(const float *model_x_, uint16_t *model_pro
 {
     int16_t model_q_[5];
     model_inputs_f32_(model_x_, model_q_);
-    model_chances_of_(model_q_, model_proba_);
+    model_probabilities_of_(model_q_, model_proba_);
     return model_decide_(model_q_, 0);
 }
 
@@ -871,7 +871,7 @@ static inline int model_predict_proba_f64(const double *model_x_, uint16_t *mode
 {
     int16_t model_q_[5];
     model_inputs_f64_(model_x_, model_q_);
-    model_chances_of_(model_q_, model_proba_);
+    model_probabilities_of_(model_q_, model_proba_);
     return model_decide_(model_q_, 0);
 }
 #endif
@@ -880,7 +880,7 @@ static inline int model_predict_proba_int(const int32_t *model_x_, uint16_t *mod
 {
     int16_t model_q_[5];
     model_inputs_int_(model_x_, model_q_);
-    model_chances_of_(model_q_, model_proba_);
+    model_probabilities_of_(model_q_, model_proba_);
     return model_decide_(model_q_, 0);
 }
 
@@ -888,7 +888,7 @@ static inline int model_predict_proba_i16(const int16_t *model_x_, uint16_t *mod
 {
     int16_t model_q_[5];
     model_inputs_i16_(model_x_, model_q_);
-    model_chances_of_(model_q_, model_proba_);
+    model_probabilities_of_(model_q_, model_proba_);
     return model_decide_(model_q_, 0);
 }
 
@@ -916,12 +916,12 @@ static inline int32_t model_test_count_(int32_t model_whole_, int model_power_)
 }
 
 /* Stores whole * 2^power, or NaN, with no floating-point arithmetic. */
-static inline void model_test_float_(float *model_to_, int32_t model_whole_, int model_power_, int model_is_gap_)
+static inline void model_test_float_(float *model_to_, int32_t model_whole_, int model_power_, int model_is_missing_)
 {
     uint32_t model_bits_ = (uint32_t)(model_whole_ < 0 ? -model_whole_ : model_whole_);
     for (; model_bits_ && model_bits_ < 0x800000u; model_bits_ *= 2) model_power_--;
     if (model_bits_) model_bits_ += ((uint32_t)(model_power_ + 149) << 23) + (model_whole_ < 0 ? 0x80000000u : 0);
-    if (model_is_gap_) model_bits_ = 0x7fc00000u;
+    if (model_is_missing_) model_bits_ = 0x7fc00000u;
     for (unsigned model_byte_ = 0; model_byte_ < sizeof model_bits_;
         model_byte_++) ((unsigned char *)model_to_)[model_byte_] = ((const unsigned char *)&model_bits_)[model_byte_];
 }

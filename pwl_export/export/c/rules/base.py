@@ -55,7 +55,7 @@ class RulePiece(Piece):
         parts = {
             "several calls": int(self.calls > 1),
             "call": self.calls - 1,
-            "check for a gap": (self.calls - len(model.layers)) * rejects,
+            "check for missing": (self.calls - len(model.layers)) * rejects,
             "offsets": int(bool(model.offsets)),
             "large frame": int(self.frame_bytes > 500),
         }

@@ -22,8 +22,8 @@ class WalkPiece(Piece):
 
     code_bytes: ClassVar = {
         "walk": 32,
-        "walk, gaps right": 48,
-        "walk, gaps right, sets": 84,
+        "walk, missing right": 48,
+        "walk, missing right, sets": 84,
         "walk, sets": 76,
         "long literal": 0,
         "start": 4,
@@ -39,7 +39,7 @@ class WalkPiece(Piece):
 
     def shape(self) -> str:
         forest = self._forest
-        return "walk" + ", gaps right" * forest.sends_gaps_right + ", sets" * ("set_bits" in forest.tables)
+        return "walk" + ", missing right" * forest.sends_missing_right + ", sets" * ("set_bits" in forest.tables)
 
     def extras(self) -> Counter[str]:
         return sum((self._forest.tables[name].parts for name in _WALKED if name in self._forest.tables), Counter[str]())
@@ -63,7 +63,7 @@ class ForestPiece(RulePiece):
         "trees, shared": 118,
         "trees, shared, margin": 138,
         "call": 8,
-        "check for a gap": 8,
+        "check for missing": 8,
         "long literal": 6,
         "offsets": 0,
         "scale": 8,
@@ -162,9 +162,13 @@ class ForestPiece(RulePiece):
         leaves = np.concatenate(
             [(tree.values - tree.values.min())[own[2]] for tree, own in zip(trees, laid_out, strict=True)]
         )
-        self.sends_gaps_right, self.kind_bits = bool((kind == MISSING_RIGHT).any()), int(kind.max())
+        self.sends_missing_right, self.kind_bits = bool((kind == MISSING_RIGHT).any()), int(kind.max())
         labels = [self._names[at] for at in feature.tolist()]
-        remark = ("", ", times 2, plus 1 if a gap goes right", ", times 4, plus 1 if a gap goes right or 2 for a set")
+        remark = (
+            "",
+            ", times 2, plus 1 if missing values go right",
+            ", times 4, plus 1 if missing values go right or 2 for a set",
+        )
         self._table("tree_sizes", (len(tree.splits) for tree in trees), "How many splits each tree has.")
         places = np.array([self._places[at] for at in feature.tolist()])
         self._table(

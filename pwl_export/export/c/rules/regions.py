@@ -48,7 +48,7 @@ class RegionsPiece(PlaneRulePiece):
         "several regions, several sides, two": 124,
         "several regions, several sides, two, margin": 148,
         "call": 8,
-        "check for a gap": 8,
+        "check for missing": 8,
         "large frame": 10,
         "long literal": 4,
         "long literal, unrolled": 0,

@@ -19,7 +19,7 @@ class TreePiece(PlaneRulePiece):
         "two": 52,
         "two, margin": 68,
         "call": 8,
-        "check for a gap": 8,
+        "check for missing": 8,
         "large frame": 16,
         "long literal": 4,
         "several calls": 4,

@@ -25,7 +25,7 @@ class VotesPiece(PlaneRulePiece):
         "several votes, two": 128,
         "several votes, two, margin": 156,
         "call": 10,
-        "check for a gap": 6,
+        "check for missing": 6,
         "large frame": 20,
         "long literal": 0,
         "long literal, unrolled": 0,

@@ -38,12 +38,14 @@ def _tables(graph: Graph, tables: Sequence[Points], q: str, places: dict[int, in
 
 
 def _both_ways(graph: Graph, trees: Sequence[Splits], q: str) -> str:
-    """The codes, and for the splits that send gaps right, a copy in which those are highest."""
+    """The codes, and for the splits that send missing values right, a copy in which those are highest."""
     if not any((tree.table[2] == MISSING_RIGHT).any() for tree in trees):
         return q
-    is_gap = graph.op("Less", "is_gap", q, graph.constant("zero", 0, np.float32))
-    high_gaps = graph.op("Where", "high_gaps", is_gap, graph.constant("highest", MAX_FEATURE, np.float32), q)
-    return graph.side_by_side("both_ways", [q, high_gaps])
+    is_missing = graph.op("Less", "is_missing", q, graph.constant("zero", 0, np.float32))
+    missing_as_highest = graph.op(
+        "Where", "missing_as_highest", is_missing, graph.constant("highest", MAX_FEATURE, np.float32), q
+    )
+    return graph.side_by_side("both_ways", [q, missing_as_highest])
 
 
 def _ensemble(graph: Graph, trees: Sequence[Splits], q: str, places: dict[int, int], classes: int) -> str:

@@ -12,7 +12,9 @@ from pwl_export.model.cells import MISSING_WORDS, NUMERIC_MISSING_WORDS, PLAIN_N
 
 _DECIMAL = "([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?"
 _NAN = "nan([(][a-z]*[)])?"
-_GAPS = "|".join(re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_MISSING_WORDS if word and "nan" not in word)
+_MISSING_PATTERN = "|".join(
+    re.sub(r"[?.\\]", r"\\\g<0>", word) for word in NUMERIC_MISSING_WORDS if word and "nan" not in word
+)
 _DATE = (
     "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])",
     "|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
@@ -74,7 +76,7 @@ class Dialect(Grammar):
 
     # Categories, where `x` has been trimmed
 
-    def is_text_gap(self, x: str) -> str:
+    def is_missing_text(self, x: str) -> str:
         return f"{x} IS NULL{SPACE}OR {self.is_among(self.lower_text(x), MISSING_WORDS)}"
 
     def number_spelt(self, x: str) -> str:
@@ -99,30 +101,30 @@ class Dialect(Grammar):
     # Numbers. A flag is a column of 0 and 1, which may be stored as true and false, and so goes by way of its text.
 
     def is_no_number(self, x: str, is_flag: bool) -> str:
-        """Whether the value is neither a number nor a gap."""
+        """Whether the value is neither a number nor a missing value."""
         is_other = self._is_other_text(x, is_flag)
         return is_other if is_flag else f"{self.holds_text(x)}{SPACE}AND {is_other}"
 
-    def number_or_gap(self, x: str, is_flag: bool) -> str:
+    def number_or_missing(self, x: str, is_flag: bool) -> str:
         """The value as a stage holds it."""
-        spelt = self._spelt_number_or_gap(x, is_flag)
+        spelt = self._spelt_number_or_missing(x, is_flag)
         return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
-    def is_staged_gap(self, value: str) -> str:
+    def is_staged_missing(self, value: str) -> str:
         return f"{value} IS NULL{SPACE}OR {self.is_nan(value)}"
 
-    def is_number_gap(self, x: str, is_flag: bool) -> str:
-        is_gap = f"NOT {self._says_number(x, is_flag)}"
+    def is_missing_number(self, x: str, is_flag: bool) -> str:
+        is_missing = f"NOT {self._says_number(x, is_flag)}"
         if not is_flag:
-            is_gap = case([(self.holds_text(x), is_gap)], self.is_nan(x))
-        return f"{x} IS NULL{SPACE}OR {is_gap}"
+            is_missing = case([(self.holds_text(x), is_missing)], self.is_nan(x))
+        return f"{x} IS NULL{SPACE}OR {is_missing}"
 
     def number(self, x: str, is_flag: bool) -> str:
-        """The value of a cell that is no gap."""
+        """The value of a cell that is not missing."""
         spelt = self._number_said(x, is_flag)
         return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
-    def _spelt_number_or_gap(self, x: str, is_flag: bool) -> str:
+    def _spelt_number_or_missing(self, x: str, is_flag: bool) -> str:
         return case([(self._says_number(x, is_flag), self._number_said(x, is_flag))], "NULL")
 
     def stored_number(self, x: str) -> str:
@@ -136,13 +138,13 @@ class Dialect(Grammar):
 
     def _is_other_text(self, x: str, is_flag: bool) -> str:
         signed = "|".join([_DECIMAL, *self.infinity])
-        pieces = [f"^{self.spaces}*", f"([+-]?({signed}", f"|{_NAN})", f"|{_GAPS}"]
+        pieces = [f"^{self.spaces}*", f"([+-]?({signed}", f"|{_NAN})", f"|{_MISSING_PATTERN}"]
         if is_flag:
             pieces.append(f"|{self.true}|{self.false}")
         return "NOT " + self._says(x, *pieces, f")?{self.spaces}*$")
 
     def _says_number(self, x: str, is_flag: bool) -> str:
-        """No word for a gap has a digit."""
+        """No word for a missing value has a digit."""
         marks = ["[0-9]", "inf", self.true, self.false] if is_flag else ["[0-9]", "inf"]
         return self._says(x, "|".join(marks))
 
@@ -161,7 +163,7 @@ class Dialect(Grammar):
         return ""
 
     def is_no_date(self, x: str) -> str:
-        """Whether the value is neither a date nor a gap."""
+        """Whether the value is neither a date nor a missing value."""
         text = self.date_text(x)
         tests = [f"NOT {self.holds_dates(x)}"] if self.holds_dates(x) else []
         tests.append(f"NOT ({self._spells_date(text)})")
@@ -169,16 +171,16 @@ class Dialect(Grammar):
         return f"{SPACE}AND ".join(tests)
 
     def days(self, x: str) -> str:
-        """The count of days since 1970, or NULL for a gap."""
+        """The count of days since 1970, or NULL for a missing value."""
         text = self.searchable(self.date_text(x))
         day = f"SUBSTR({self.without(text, '^[^0-9]+')}, 1, 10)"
         stored = [(self.holds_dates(x), self._stored_days(x))] if self.holds_dates(x) else []
         return case([*stored, (self.matches(text, "[0-9]"), self._days_of(day))], "NULL")
 
-    def is_staged_date_gap(self, days: str) -> str:
+    def is_staged_date_missing(self, days: str) -> str:
         return f"{days} IS NULL"
 
-    def days_or_gap(self, x: str) -> str:
+    def days_or_missing(self, x: str) -> str:
         """The count of days as a stage holds it."""
         return f"CAST({self.days(x)} AS {self.double})"
 

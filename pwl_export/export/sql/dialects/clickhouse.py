@@ -46,9 +46,9 @@ class ClickHouse(Dialect):
     def number_literal(self, value: float) -> str:
         return self.literal(value)
 
-    def number_or_gap(self, x: str, is_flag: bool) -> str:
-        """A gap becomes NaN."""
-        return f"ifNull({super().number_or_gap(x, is_flag)}, nan)"
+    def number_or_missing(self, x: str, is_flag: bool) -> str:
+        """A missing value becomes NaN."""
+        return f"ifNull({super().number_or_missing(x, is_flag)}, nan)"
 
     def number(self, x: str, is_flag: bool) -> str:
         return f"ifNull({super().number(x, is_flag)}, nan)"
@@ -56,7 +56,7 @@ class ClickHouse(Dialect):
     def is_nan(self, x: str) -> str:
         return f"isNaN({self.stored_number(x)})"
 
-    def is_staged_gap(self, value: str) -> str:
+    def is_staged_missing(self, value: str) -> str:
         return f"isNaN({value})"
 
     def stored_number(self, x: str) -> str:
@@ -70,10 +70,10 @@ class ClickHouse(Dialect):
         exact = f"JSONExtract({json},{SPACE}'Nullable(Float64)')"
         return f"ifNull({exact},{SPACE}toFloat64OrNull({text}))"  # JSON has no infinity
 
-    def is_staged_date_gap(self, days: str) -> str:
-        return self.is_staged_gap(days)
+    def is_staged_date_missing(self, days: str) -> str:
+        return self.is_staged_missing(days)
 
-    def days_or_gap(self, x: str) -> str:
+    def days_or_missing(self, x: str) -> str:
         return f"ifNull({self.stored_number(self.days(x))}, nan)"
 
     def _days_of(self, text: str) -> str:

@@ -78,7 +78,7 @@ class MySQL(Dialect):
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} IN ('{str(truth).lower()}', X'0{int(truth)}')"  # the latter is a BIT
 
-    def is_staged_gap(self, value: str) -> str:
+    def is_staged_missing(self, value: str) -> str:
         return f"{value} IS NULL"
 
     def is_nan(self, x: str) -> str:

@@ -38,13 +38,13 @@ class Postgres(Dialect):
         """A database in SQL_ASCII takes the last byte of a letter such as à for a space."""
         return super().might_trim(level) or level.encode()[-1] in b"\x85\xa0"
 
-    def number_or_gap(self, x: str, is_flag: bool) -> str:
+    def number_or_missing(self, x: str, is_flag: bool) -> str:
         """A number is read by way of its text, since the parser refuses a cast from an ENUM even in an unused arm.
 
         Where that would lose digits, a float is taken out of a record, whose type is checked only as it runs.
         """
         if is_flag:
-            return super().number_or_gap(x, is_flag)
+            return super().number_or_missing(x, is_flag)
         prints_in_full = "(SELECT current_setting('extra_float_digits')::INT > 0)"
         is_plain = f"{_type_of(x)} IN ('float8', 'int4', 'numeric', 'int8', 'int2'){SPACE}AND {prints_in_full}"
         record = f"COALESCE(ROW(COALESCE({x}, NULL)))"
@@ -52,10 +52,10 @@ class Postgres(Dialect):
             (f"{_type_of(x)} = '{kind}'::regtype", f"(SELECT v FROM {record}{SPACE}AS t (v {kind}))")
             for kind in ("real", "float8")
         ]
-        number = case([(is_plain, self.number_in_text(x)), *floats], self._spelt_number_or_gap(x, is_flag))
+        number = case([(is_plain, self.number_in_text(x)), *floats], self._spelt_number_or_missing(x, is_flag))
         return f"NULLIF({number}, 'NaN')"
 
-    def is_staged_gap(self, value: str) -> str:
+    def is_staged_missing(self, value: str) -> str:
         return f"{value} IS NULL"
 
     def date_text(self, x: str) -> str:
@@ -86,7 +86,7 @@ class _Immutable(Postgres):
     def is_no_number(self, x: str, is_flag: bool) -> str:
         return self._is_other_text(x, is_flag)
 
-    def is_number_gap(self, x: str, is_flag: bool) -> str:
+    def is_missing_number(self, x: str, is_flag: bool) -> str:
         return f"{x} IS NULL{SPACE}OR NOT {self._says_number(x, is_flag)}"
 
     def holds_dates(self, x: str) -> str:

@@ -11,7 +11,7 @@ from pwl_export.export.sql.syntax import SPACE, case, listed
 from pwl_export.model.cells import NUMERIC_MISSING_WORDS
 from pwl_export.model.readers.levels import SPACES
 
-_GAP_WORDS = (*NUMERIC_MISSING_WORDS, "-nan(ind)")  # the last as Microsoft's printf writes it
+_MISSING_WORDS = (*NUMERIC_MISSING_WORDS, "-nan(ind)")  # the last as Microsoft's printf writes it
 
 
 class SQLite(Dialect):
@@ -66,25 +66,25 @@ class SQLite(Dialect):
 
     def is_no_number(self, x: str, is_flag: bool) -> str:
         """A comparison with a REAL turns text into a number if all of it is one. Other text sorts after numbers."""
-        words = (*_GAP_WORDS, "true", "false") if is_flag else _GAP_WORDS
+        words = (*_MISSING_WORDS, "true", "false") if is_flag else _MISSING_WORDS
         is_word = f"{self._trim(x)} > CAST(9e999 AS REAL)"
         return f"{x} >= ''{SPACE}AND {is_word}{SPACE}AND LOWER({self._trim(x)}){SPACE}NOT IN ({self.strings(words)})"
 
-    def number_or_gap(self, x: str, is_flag: bool) -> str:
+    def number_or_missing(self, x: str, is_flag: bool) -> str:
         arms = [(f"{x} < ''", self.stored_number(x)), (self._says_number(x, is_flag), self._number_said(x, is_flag))]
         return case(arms, "NULL")
 
-    def is_staged_gap(self, value: str) -> str:
+    def is_staged_missing(self, value: str) -> str:
         return f"{value} IS NULL"
 
-    def is_number_gap(self, x: str, is_flag: bool) -> str:
+    def is_missing_number(self, x: str, is_flag: bool) -> str:
         return f"{x} IS NULL{SPACE}OR {x} >= ''{SPACE}AND NOT {self._says_number(x, is_flag)}"
 
     def number(self, x: str, is_flag: bool) -> str:
         return f"IIF({x} < '', {self.stored_number(x)},{SPACE}{self._number_said(x, is_flag)})"
 
     def _says_number(self, x: str, is_flag: bool) -> str:
-        marks = "0-9rRsS" if is_flag else "0-9"  # true has an r and false an s, and no gap has either
+        marks = "0-9rRsS" if is_flag else "0-9"  # true has an r and false an s, and no missing value has either
         return f"{self.text(x)} GLOB '*[{marks}]*'"
 
     def _number_said(self, x: str, is_flag: bool) -> str:
