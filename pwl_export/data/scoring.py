@@ -53,7 +53,7 @@ class ModelColumns:
             return self._levels(column.text, self._source.plain(batch, at))
         if column.is_date:
             return self._dates[column.name].days(
-                cells.texts(self._source.plain(batch, at)), "; mend or delete that row"
+                cells.texts(self._source.plain(batch, at)), "; correct or delete that row"
             )
         numbers = self._source.numbers(batch, at, self._decimal)
         if column.name in self._usual:
@@ -84,7 +84,7 @@ def stream_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence
     with open_source(path, options, set(model.features)) as source:
         require(
             source.cut_row is None,
-            f"{path}: row {source.cut_row} has another number of cells than the rows below it; mend or delete it",
+            f"{path}: row {source.cut_row} has another number of cells than the rows below it; correct or delete it",
         )
         yield from map(_model_columns(source, model, also).read, source.batches)
 

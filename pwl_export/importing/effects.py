@@ -61,7 +61,7 @@ def measure(source: FittedPipeline, headroom: float) -> Effects:
 
 
 def with_and_without_outliers(effects: Effects) -> list[Effects]:
-    """A few wild values would take most of a column's cells, so it may be better to give their rows no class."""
+    """A few outliers would take most of a column's cells, so it may be better to give their rows no class."""
 
     def tamed(effect: NumberEffect | CategoryEffect) -> NumberEffect | CategoryEffect:
         if isinstance(effect, CategoryEffect):

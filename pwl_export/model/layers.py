@@ -26,7 +26,7 @@ class Layer:
 
     @staticmethod
     def projection(weights: Array, shift: int, limit: int) -> "Layer":
-        """A few mixtures of many features, for the planes to share."""
+        """A few linear combinations of many features, for the planes to share."""
         return Layer(Planes(weights, np.zeros(len(weights), dtype=np.int64)), shift, -limit, limit)
 
     @property

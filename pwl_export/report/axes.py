@@ -74,7 +74,7 @@ def column_axis(model: Model, numbers: Array, at: int) -> Axis:
 
 
 def mixtures(model: Model, numbers: Array, classes: Array) -> Pair | None:
-    """The two mixtures of features that best part the classes, if the model reads two features or more."""
+    """The two combinations of features that best separate the classes, if the model reads two features or more."""
     z, centre, spread, ranked = _ranked(model, numbers, classes)
     used, source = ranked[:_MIXED_FEATURES], model.encoding.sources
     if len(used) < 2:
@@ -121,7 +121,7 @@ def as_rows(model: Model, features: Array) -> Array:
 
 
 def tame_range(values: Array) -> tuple[Array, Array]:
-    """For each column, the bounds beyond which a value is so wild that it would flatten the picture."""
+    """For each column, the bounds beyond which a value is so extreme that it would flatten the picture."""
     low, high = np.quantile(values, [0.01, 0.99], axis=0, method="nearest")
     reach = np.where(high > low, high - low, np.inf)
     return low - reach, high + reach

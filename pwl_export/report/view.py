@@ -54,7 +54,7 @@ def choose_view(model: Model, numbers: Array, classes: Array, on: Sequence[int] 
     elif not isinstance(on, str):
         return _on_columns(model, columns(model, numbers, on), "")
     if pair := mixtures(model, numbers, classes):
-        return _on_columns(model, pair, "The axes are the two mixtures of columns that best part the classes.")
+        return _on_columns(model, pair, "The axes are the two combinations of columns that best separate the classes.")
     raise InputError("a projection needs a model that reads two columns or more")
 
 
@@ -96,7 +96,10 @@ def _on_planes(model: Model, beside: Axis) -> View | None:
             model, titles, lambda rows: rule.planes.evaluate(model.rule_inputs(rows)), on_axes, beside, about
         )
     if model.layers and (count := len(model.layers[-1].planes)) <= 2:
-        titles, about = [f"mixture {at + 1}" for at in range(count)], "The planes read only these mixtures of columns."
+        titles, about = (
+            [f"combination {at + 1}" for at in range(count)],
+            "The planes read only these combinations of columns.",
+        )
         return _on_sums(model, titles, model.rule_inputs, rule, beside, about)
     return None
 

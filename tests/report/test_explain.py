@@ -82,7 +82,9 @@ def test_contributions_are_what_each_value_changes(penguins):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_every_rule_and_row_can_be_explained(rule):
-    heading = "Path" if rule in ("tree", "dag") else "Deciding region" if rule in ("argmax", "regions") else "Duels"
+    heading = (
+        "Path" if rule in ("tree", "dag") else "Deciding region" if rule in ("argmax", "regions") else "Pairwise votes"
+    )
     for model in (random_model(rule, seed) for seed in range(4)):
         assert "Rule\n----" in as_text(describe(model))
         rows = probe_rows(model)

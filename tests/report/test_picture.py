@@ -69,7 +69,7 @@ def test_planes_that_share_two_mixtures_are_drawn_on_those():
         rule=Regions.argmax(np.arange(4), Planes([[1, 0], [0, 1], [-1, 0], [0, -1]], [0] * 4)),
         classes=(0, 1, 2, 3),
     )
-    assert [axis.title for axis in exact_view(model, normal(3)).axes] == ["mixture 1", "mixture 2"]
+    assert [axis.title for axis in exact_view(model, normal(3)).axes] == ["combination 1", "combination 2"]
 
 
 @pytest.mark.parametrize("on", [[1, 0], "projection"])

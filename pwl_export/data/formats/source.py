@@ -228,6 +228,6 @@ def _cut_to(width: int, record: Record, row: int, path: Origin) -> Record:
     require(
         header.extent(record) <= width < len(record),
         f"{path}: row {row} has {counted(len(record), 'cell')} where the header has {width}; "
-        "mend or delete that row, or pass --delimiter or --header-row",
+        "correct or delete that row, or pass --delimiter or --header-row",
     )
     return record[:width]

@@ -112,7 +112,9 @@ def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
 
 def _layer(layer: Layer, number: int, inputs: Inputs, scope: Scope) -> Inputs:
     dialect, values = scope.dialect, {}
-    scope.begin(f"layer{number}", "Mixtures of the values before, rounded down and clamped.", inputs.values.values())
+    scope.begin(
+        f"layer{number}", "Weighted sums of the values before, rounded down and clamped.", inputs.values.values()
+    )
     for at, sql in enumerate(inputs.sums(layer.planes, scope)):
         sql = f"CAST(FLOOR(({sql}) / {dialect.literal(2.0**layer.shift)}) AS {dialect.integer})" if layer.shift else sql
         clamped = extreme(dialect.least, [extreme(dialect.greatest, [sql, str(layer.low)]), str(layer.high)])

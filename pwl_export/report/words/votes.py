@@ -50,7 +50,7 @@ class VotesWords(PlaneWords):
             f"{row.label(c)} {row.formulas.value(scores[c]) if rule.cap else int(scores[c])}" for c in row.ranking[:5]
         )
         blocks: list[Block] = [
-            Heading(f"Duels of {row.label(row.winner)}"),
+            Heading(f"Pairwise votes of {row.label(row.winner)}"),
             Table(["condition", "against", "outcome", "by"], cells),
         ]
         return [*blocks, Paragraph(f"The highest totals: {', '.join(totals)}.")], sums
