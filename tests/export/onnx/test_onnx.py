@@ -150,7 +150,7 @@ def test_renamed_inputs_are_reported_recorded_and_fed_by_name(tmp_path):
     recorded.value = json.dumps(names | {"age": "Age_2", "Age": "age"})
     assert not passes()
     graph.metadata_props.remove(recorded)
-    assert passes()
+    assert not passes()
 
 
 def test_probabilities_of_many_classes():
