@@ -9,7 +9,7 @@ from pwl_export.model import Cuts
 TEXT = ["plan", "city"]
 
 
-def table(rows, classes=2, seed=0, missing=True):
+def table(rows, classes=2, seed=0, has_missing=True):
     """A byte count over many decades, a price with zeros, a count, two columns of text, and a numeric code."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({"bytes sent": np.exp(rng.normal(6, 4, rows)), "price": rng.normal(size=rows).round(1)})
@@ -20,14 +20,14 @@ def table(rows, classes=2, seed=0, missing=True):
     )
     risk = np.sin(np.log(X["bytes sent"])) + X["price"] + (X["plan"] == "plus") + X["city"].isin(["Lima", "東京"])
     risk += (X["region"] == 7) - 0.2 * X["calls"] + rng.normal(0, 0.5, rows)
-    if missing:
+    if has_missing:
         X.loc[(rng.random(rows) < 0.2) & (risk > 1), "price"] = np.nan
         X.loc[rng.random(rows) < 0.1, "city"] = np.nan
     return X, np.digitize(risk, [0.5, 1.5][: classes - 1])
 
 
-def numeric(rows, classes=2, seed=0, missing=True):
-    X, y = table(rows, classes, seed, missing)
+def numeric(rows, classes=2, seed=0, has_missing=True):
+    X, y = table(rows, classes, seed, has_missing)
     return X.drop(columns=TEXT), y
 
 
