@@ -68,6 +68,8 @@ def measure(folder, case, seed):
         X, y = windows_of(test, model.features, length, hop)
     figures = {"case": case, "seed": seed, "seconds": seconds, "method": model.method, "bytes": flash_bytes(model)}
     figures["accuracy"] = 100 * np.mean(model.predict(X) == y)
+    if estimate := getattr(estimator, "estimate_", None):
+        figures["estimate"] = 100 * estimate.accuracy
     if name in BUSINESS:
         probabilities = model.predict_proba(X)
         if len(model.classes) == 2:

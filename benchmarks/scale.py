@@ -17,7 +17,7 @@ from datasets import print_header, print_row, read_set
 from pyarrow import csv, parquet
 
 from pwl_export import load
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
 
 BLOCK = 100_000
 # The peak of this process alone: the figure that a parent gets for its child starts at the parent's own size.
@@ -58,7 +58,7 @@ def many_categories():
     columns = {f"c{at}": np.char.add("v", values.astype(str)) for at, values in enumerate(codes)}
     terms = np.take_along_axis(effects, codes, axis=1)
     labels = {f"{count} of the columns": terms[:count].sum(axis=0) > 0 for count in (1, 2, 5)}
-    runs = [("fit", method) for method in METHODS] + [("build", "auto")]
+    runs = [("fit", method) for method in ESTIMATORS] + [("build", "auto")]
     print_header("the label follows", "command", "seconds", "peak MB", "accuracy on 5,000 other rows")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for title, truth in (labels | {"nothing": rng.random(25_000) < 0.5}).items():

@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from pwl_export import flash_bytes
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
+from pwl_export.train.families import find_family
 
 COUNTERPARTS = {
     ("one-vs-all", "argmax"): LinearSVC(),
@@ -32,9 +33,9 @@ def main(folder, *names):
     for name in names or ("pendigits", "letter", "satimage", "banana"):
         X, y, *test = read_set(folder, name)
         for method in ("tenmoto", "one-vs-all", "tree", "pairwise", "ecoc", "all-at-once"):
-            for decide in getattr(METHODS[method], "decisions", [""]):
+            for decide in getattr(find_family(method), "decisions", [""]):
                 start = time.perf_counter()
-                ours = METHODS[method](**{"decide": decide} if decide else {}).fit(X, y)
+                ours = ESTIMATORS[method](**{"decide": decide} if decide else {}).fit(X, y)
                 seconds, peer = time.perf_counter() - start, COUNTERPARTS.get((method, decide))
                 theirs = (
                     f"{100 * make_pipeline(StandardScaler(), peer).fit(X, y).score(*test):.1f}"

@@ -18,18 +18,18 @@ if TYPE_CHECKING:
     from pwl_export.importing import import_model as import_model
     from pwl_export.model import Model as Model
     from pwl_export.model import load as load
-    from pwl_export.train.auto import AutoClassifier as AutoClassifier
-    from pwl_export.train.optimisers.forests import ForestClassifier as ForestClassifier
-    from pwl_export.train.optimisers.forests import ScorecardClassifier as ScorecardClassifier
-    from pwl_export.train.optimisers.prototypes import PrototypeClassifier as PrototypeClassifier
-    from pwl_export.train.optimisers.tenmoto import TenmotoClassifier as TenmotoClassifier
-    from pwl_export.train.optimisers.trees import ObliqueTreeClassifier as ObliqueTreeClassifier
-    from pwl_export.train.optimisers.trees import SparseTreeClassifier as SparseTreeClassifier
-    from pwl_export.train.schemes import AllAtOnceClassifier as AllAtOnceClassifier
-    from pwl_export.train.schemes import ClassTreeClassifier as ClassTreeClassifier
-    from pwl_export.train.schemes import ECOCClassifier as ECOCClassifier
-    from pwl_export.train.schemes import OneVsAllClassifier as OneVsAllClassifier
-    from pwl_export.train.schemes import PairwiseClassifier as PairwiseClassifier
+    from pwl_export.train.estimators import AllAtOnceClassifier as AllAtOnceClassifier
+    from pwl_export.train.estimators import AutoClassifier as AutoClassifier
+    from pwl_export.train.estimators import ClassTreeClassifier as ClassTreeClassifier
+    from pwl_export.train.estimators import ECOCClassifier as ECOCClassifier
+    from pwl_export.train.estimators import ForestClassifier as ForestClassifier
+    from pwl_export.train.estimators import ObliqueTreeClassifier as ObliqueTreeClassifier
+    from pwl_export.train.estimators import OneVsAllClassifier as OneVsAllClassifier
+    from pwl_export.train.estimators import PairwiseClassifier as PairwiseClassifier
+    from pwl_export.train.estimators import PrototypeClassifier as PrototypeClassifier
+    from pwl_export.train.estimators import ScorecardClassifier as ScorecardClassifier
+    from pwl_export.train.estimators import SparseTreeClassifier as SparseTreeClassifier
+    from pwl_export.train.estimators import TenmotoClassifier as TenmotoClassifier
     from pwl_export.train.windows import WindowClassifier as WindowClassifier
     from pwl_export.verify import verify_exports as verify_exports
 
@@ -38,18 +38,18 @@ _HOMES = {
     "InputError": "errors",
     "Model": "model",
     "Notice": "errors",
-    "AllAtOnceClassifier": "train.schemes",
-    "AutoClassifier": "train.auto",
-    "ForestClassifier": "train.optimisers.forests",
-    "ScorecardClassifier": "train.optimisers.forests",
-    "PrototypeClassifier": "train.optimisers.prototypes",
-    "ClassTreeClassifier": "train.schemes",
-    "ECOCClassifier": "train.schemes",
-    "OneVsAllClassifier": "train.schemes",
-    "PairwiseClassifier": "train.schemes",
-    "TenmotoClassifier": "train.optimisers.tenmoto",
-    "ObliqueTreeClassifier": "train.optimisers.trees",
-    "SparseTreeClassifier": "train.optimisers.trees",
+    "AllAtOnceClassifier": "train.estimators",
+    "AutoClassifier": "train.estimators",
+    "ForestClassifier": "train.estimators",
+    "ScorecardClassifier": "train.estimators",
+    "PrototypeClassifier": "train.estimators",
+    "ClassTreeClassifier": "train.estimators",
+    "ECOCClassifier": "train.estimators",
+    "OneVsAllClassifier": "train.estimators",
+    "PairwiseClassifier": "train.estimators",
+    "TenmotoClassifier": "train.estimators",
+    "ObliqueTreeClassifier": "train.estimators",
+    "SparseTreeClassifier": "train.estimators",
     "WindowClassifier": "train.windows",
     "build": "building",
     "distil": "importing",

@@ -21,8 +21,10 @@ from pwl_export.model.limits import Array
 from pwl_export.model.window import Recordings, Windows
 from pwl_export.model.window.window import as_samples
 from pwl_export.serving import Serving
-from pwl_export.train.auto import AutoClassifier
 from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.estimators import AutoClassifier
+from pwl_export.train.options import check_options
+from pwl_export.train.prepare.inputs import checked_labels, typed_table
 from pwl_export.train.windows import WindowClassifier
 from pwl_export.train.windows.channels import as_labelled_samples
 from pwl_export.train.windows.examples import labelled_windows
@@ -100,9 +102,10 @@ def build(
             return job.deliver(model, rows, labels, test_rows)
         if isinstance(estimator, WindowClassifier):
             test_rows = None if test is None else TestRows("the test samples", partial(_test_windows, *test))
-            return job.train_on_windows(estimator, estimator._examples(X, y, groups), test_rows)
-        rows, labels, categorical = estimator._table(X, y)
-        estimator.categorical = sorted(categorical)
+            return job.train_on_windows(estimator, estimator.examples(X, y, groups), test_rows)
+        check_options(estimator)
+        labels = checked_labels(y)
+        rows, estimator.categorical = typed_table(X, estimator.categorical)
         return job.train(estimator, rows, labels, None if groups is None else np.asarray(groups), test_rows)
 
 

@@ -6,29 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pwl_export.errors import InputError, notify, recorded_notes, require
-from pwl_export.evaluate.assessment import Assessment, assess, assess_imported, fold_models, repeated_rows
+from pwl_export.evaluate.assessment import Assessment, assess_imported, repeated_rows
+from pwl_export.evaluate.streams import assess_windows, timeline
 from pwl_export.folder import Folder
 from pwl_export.model import Frame, Model
 from pwl_export.model.fileformat import dumps
-from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
 from pwl_export.report.accuracy import accuracy_figures, accuracy_lines, for_terminal
 from pwl_export.report.figures import drawn
 from pwl_export.report.page import page
 from pwl_export.report.picture import picture
-from pwl_export.report.signals import assess_windows, signals_figure
+from pwl_export.report.signals import Strip, signals_figure
 from pwl_export.report.summary import facts, training_lines
 from pwl_export.serving import Serving
 from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.search.neighbours import groups_for_splits
+from pwl_export.train.estimators import AutoClassifier
 from pwl_export.train.windows import WindowClassifier
 from pwl_export.train.windows.examples import Examples
 from pwl_export.verify import Report
-
-_FEWEST_WINDOWS = 500  # to hold out
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,36 +89,32 @@ class Job:
     def train(
         self, estimator: PlaneClassifier, rows: Frame, labels: Array, groups: Array | None, test: TestRows | None = None
     ) -> Built:
-        groups = groups_for_splits(rows, labels, groups)
+        if isinstance(estimator, AutoClassifier):
+            estimator.require(self._serving.needs)
         model = estimator.fit(rows, labels, groups=groups).model_
         self._accept(model)
-        self._tell(for_terminal(lines := training_lines(estimator, rows)))
-        found = (
-            _tested(model, rows, labels, test)
-            if test
-            else assess(_folds(estimator, rows, labels, groups), rows, labels)
-        )
+        lines = training_lines(estimator, rows)
+        self._tell(for_terminal(lines))
+        found = _tested(model, rows, labels, test) if test else estimator.estimate_
         self._tell(for_terminal(accuracy_lines(found)))
         return self._export(model, rows, picture(model, rows, labels, "svg"), found, lines.get("Decision"))
 
     def train_on_windows(self, estimator: WindowClassifier, examples: Examples, test: TestRows | None = None) -> Built:
-        windows, labels, groups = examples.windows, examples.labels, examples.groups
-        model = estimator.fit(windows, labels, groups=groups).model_
+        windows, labels = examples.windows, examples.labels
+        model = estimator.fit_examples(examples, with_estimate=test is None).model_
         self._accept(model)
-        self._tell(for_terminal(lines := training_lines(estimator, windows)))
+        lines = training_lines(estimator, windows)
+        self._tell(for_terminal(lines))
+        found, shown = estimator.estimate_, windows
         if test:
-            held, truth = test.read(model)
-            model.predict(held)  # for its warnings about windows unlike the training windows
-            tests, how, clusters = [(model, held, truth)], f"from {test.title}", held.owners
-        else:
-            folds = _folds(estimator, windows, labels, groups, max(_FEWEST_WINDOWS, len(windows) // 2))
-            tests = [(one, windows.take(held), labels[held]) for one, held in folds]
-            how = f"{counted(len(folds), 'fold')}, split {examples.how}"
-            clusters = np.concatenate([groups[:0], *(groups[held] for _, held in folds)])
-        found, timeline = assess_windows(how, tests, clusters, labels, (model, windows, labels))
+            shown, truth = test.read(model)
+            model.predict(shown)  # for its warnings about windows unlike the training windows
+            found = assess_windows(f"from {test.title}", [(model, shown, truth)], shown.owners, labels)
         self._tell(for_terminal(accuracy_lines(found)))
         notify("no SQL is written, since SQL scores rows and this model takes a stream of samples")
-        svg = drawn(lambda: signals_figure(model, windows, labels, timeline), "svg")
+        answers = found.timeline if found and found.timeline else timeline([(model, windows, labels)])
+        strip = Strip(f"Answers to {'held-out' if found else 'training'} windows", shown, answers)
+        svg = drawn(lambda: signals_figure(model, windows, labels, strip), "svg")
         return self._export(model, windows.recordings, svg, found, lines.get("Decision"))
 
     def deliver(self, model: Model, rows: Frame, labels: Array | None, test: TestRows | None = None) -> Built:
@@ -174,14 +166,4 @@ def _tested(model: Model, rows: Frame, labels: Array, test: TestRows) -> Assessm
     if repeats := repeated_rows(model, held, rows):
         where = f"{repeats:,} of the {len(held):,} rows of {test.title}"
         notify(f"{where} are also training rows, which flatters the accuracy")
-    return Assessment.of(f"from {test.title}", [(model, held, truth)], labels)
-
-
-def _folds(
-    estimator: PlaneClassifier, rows: Any, labels: Array, groups: Array | None, *enough: int
-) -> list[tuple[Model, Array]]:
-    try:
-        return list(fold_models(estimator, rows, labels, groups, *enough))
-    except InputError as error:
-        notify(f"all the rows gave a model, but a part of them did not: {error}")
-        return []
+    return Assessment.on(model, held, truth, f"from {test.title}", labels)

@@ -41,6 +41,11 @@ class Serving:
             check_reasons(model, self.reasons)
 
     @property
+    def needs(self) -> list[str]:
+        """What the exports ask of a model, in the words of `AutoClassifier.needs`."""
+        return [need for need, is_asked in (("ranking", self.proba), ("reasons", self.reasons)) if is_asked]
+
+    @property
     def names_sql(self) -> bool:
         return self != Serving(self.proba)
 

@@ -59,23 +59,11 @@ def cli(capfd, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def one_fold(monkeypatch):
-    """Quicker fits, for tests that do not depend on how well validation chooses."""
-    monkeypatch.setattr("pwl_export.train.validation._ENOUGH_HELD", 1)
-    monkeypatch.setattr("pwl_export.train.estimator._ENOUGH_TO_CALIBRATE", 1)
+def quick_effort(monkeypatch):
+    """Quicker fits, for tests that do not depend on the last point of accuracy."""
+    from pwl_export.train.search.family import EFFORTS
 
-
-@pytest.fixture
-def brief_training(monkeypatch, one_fold):
-    """Likewise, for tests that do not depend on the last point of accuracy."""
-    from pwl_export.train.optimisers.prototypes.training import train
-
-    def briefly(rows, recipe, steps, *others):
-        return train(rows, recipe, min(steps // 2, 100), *others)
-
-    monkeypatch.setattr("pwl_export.train.optimisers.prototypes.search.train", briefly)
-    monkeypatch.setattr("pwl_export.train.optimisers.forests.search._MOST_TREES", 12)
-    monkeypatch.setattr("pwl_export.train.optimisers.forests.curves._SWEEPS", 8)
+    monkeypatch.setitem(EFFORTS, "normal", EFFORTS["quick"])
 
 
 @pytest.fixture(scope="session")

@@ -34,18 +34,18 @@ from pwl_export.model import (
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.rules import IN_SET
 from pwl_export.model.window import Bands, Channel, Differences, Level, Window
+from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.finish.calibrate import calibrate
 from pwl_export.train.finish.familiar import familiar_ranges
 from pwl_export.train.finish.quantise import Draft, round_draft
 from pwl_export.train.finish.stages import Finish
-from pwl_export.train.methods import METHODS
-from pwl_export.train.optimisers.forests.bins import Aim, Binned
-from pwl_export.train.optimisers.forests.boosting import Booster, Recipe
+from pwl_export.train.optimisers.codes import elimination, pairwise_code
+from pwl_export.train.optimisers.forests.bins import Binned
+from pwl_export.train.optimisers.forests.boosting import Booster
 from pwl_export.train.optimisers.forests.freeze import freeze
 from pwl_export.train.optimisers.trees.sparse import GrownTree
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.scaling import Scaling
-from pwl_export.train.schemes.decisions import elimination, pairwise_code
 from pwl_export.verify.probes.space import Space
 
 ODD_NAMES = ["a b", "a_b", "a.b", "order", "int", "1st", "年齢", 'x"y', "*/", "${x}", "prediction", "end\\"]
@@ -373,8 +373,8 @@ def trained_model(seed):
     X = {f"x{at}": values for at, values in enumerate(X.T)}
     if rng.random() < 0.3:
         X["kind"] = np.array(list("abcd"))[(y + rng.integers(2, size=len(y))) % rng.integers(2, 5)]
-    method = str(rng.choice(list(METHODS)[:-1] * 2 + ["auto"]))
-    estimator = METHODS[method](
+    method = str(rng.choice(list(ESTIMATORS)[:-1] * 2 + ["auto"]))
+    estimator = ESTIMATORS[method](
         bits=[None, 8 if method in ("scorecard", "forest") else 4, 8, 16][rng.integers(4)],
         missing=str(rng.choice(["fill", "fill", "reject"])),
         ties=str(rng.choice(["first", "first", "reject"])),
@@ -400,7 +400,7 @@ def small_tree(seed):
     risk = sum(rng.exponential() ** 3 * ranks / (ranks.max() + 1) for ranks in drivers)
     y = np.digitize(risk, np.quantile(risk, [0.4, 0.7][: rng.integers(1, 3)]), right=True)
     data = Dataset.of(Frame(columns), y, np.ones(90), None, ())
-    return GrownTree(data, 0).model(int(rng.choice([1, 1, 2, 3, 5])))
+    return GrownTree(data).model(int(rng.choice([1, 1, 2, 3, 5])))
 
 
 def is_degenerate(model):
@@ -468,7 +468,7 @@ def window_model(seed, length=None):
     y, kind = rng.permutation(60) % rng.integers(2, 8), seed % 4
     data = Dataset.of(Frame(dict(zip(window.feature_names, rows.T, strict=True))), y, np.ones(60), None, ())
     if kind == 0:
-        head = GrownTree(data, 0).model(int(rng.choice([1, 4, 20])))
+        head = GrownTree(data).model(int(rng.choice([1, 4, 20])))
     elif kind == 1:
         head = freeze(*_boosted(data, int(rng.choice([1, 6]))), 8)
     else:
@@ -479,16 +479,14 @@ def window_model(seed, length=None):
         weights = rng.normal(size=(len(owners), rows.shape[1]))
         draft = Draft(scaling, weights, rng.normal(size=len(owners)), Regions.argmax(owners))
         head = round_draft(draft, data.classes, 4 * (kind - 1))[0]
-    ranges = familiar_ranges(data, 0) if rng.random() < 0.3 else {}
+    ranges = familiar_ranges(data) if rng.random() < 0.3 else {}
     finish = Finish("reject", ranges=ranges, window=window)
-    return finish.complete(calibrate(finish.abstaining(head), data, [(head, data, data)]))
+    return finish.complete(calibrate(finish.abstaining(head), data))
 
 
 def _boosted(data, rounds):
-    booster = Booster(Binned(data, Aim(None, {}), False), Recipe(4, 0.5), [])
-    for _ in range(rounds):
-        booster.grow_round()
-    return booster.rows, booster.curves, booster.trees
+    booster = Booster(Binned(data, None, {}, False), 4, 0.5, [])
+    return booster.rows, booster.curves, booster.grow(rounds, 600, np.inf)
 
 
 def with_ranges(model):

@@ -22,6 +22,7 @@ from pwl_export.cli.importing import import_
 from pwl_export.cli.info import info
 from pwl_export.cli.plot import plot
 from pwl_export.cli.predict import predict
+from pwl_export.cli.training import with_options
 from pwl_export.cli.verify import verify
 from pwl_export.errors import InputError, Notice
 from pwl_export.version import VERSION
@@ -107,5 +108,6 @@ def _allow_any_text() -> None:
 
 
 def _say(message: str) -> None:
+    message = with_options(message)
     message = _PASSWORD.sub(r"\1\2***", message)
     click.echo(" ".join(line.strip() for line in message.splitlines()), err=True)

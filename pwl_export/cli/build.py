@@ -12,7 +12,7 @@ from pwl_export.cli import options as shared
 from pwl_export.cli.fit import is_windowed, make_estimator, read_examples, read_table
 from pwl_export.cli.help import Command, under
 from pwl_export.cli.importing import imported, missing_value
-from pwl_export.cli.training import training
+from pwl_export.cli.training import training, with_options
 from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 
@@ -87,7 +87,8 @@ def build(
             train = _on_windows if is_windowed(options) else _on_rows
             built = train(job, data, test, options)
     if as_json:
-        click.echo(json.dumps(built.as_dict(), indent=2))
+        findings = list(map(with_options, built.findings))
+        click.echo(json.dumps(built.as_dict() | {"findings": findings}, indent=2))
     return 0 if built.passed else 1
 
 

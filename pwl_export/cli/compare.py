@@ -19,17 +19,19 @@ if TYPE_CHECKING:
 @click.option("--method", "methods", multiple=True, type=click.Choice(shared.METHODS), help="Only these; may repeat.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @shared.balanced
+@shared.effort
+@shared.jobs
 @shared.seed
 @shared.reading
 def compare(data: "Origin", methods: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Cross-validate the methods on DATA, with what each costs."""
     from pwl_export.train.compare import compare_methods
-    from pwl_export.train.search.neighbours import groups_for_splits
+    from pwl_export.train.prepare.inputs import Table
 
     table = read_table(data, options)
-    given = {name: value for name, value in options.items() if value is not None} | {"categorical": table.categorical}
-    groups = groups_for_splits(table.features, table.labels, table.groups)
-    entries = list(compare_methods(table.features, table.labels, groups, list(methods or shared.METHODS[:-1]), **given))
+    given = {name: value for name, value in options.items() if value is not None}
+    rows = Table(table.features, table.categorical)
+    entries = list(compare_methods(rows, table.labels, table.groups, list(methods or shared.METHODS[:-1]), **given))
     require(entries, "no method could be trained on this data")
     if as_json:
         click.echo(json.dumps([entry._asdict() for entry in entries], indent=2))

@@ -26,28 +26,25 @@ _OF_WINDOWS = ("window", "hop", "recording", "smooth")
 @training
 @shared.reading
 def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
-    """Train on all of DATA and save the model."""
+    """Train on all of DATA, estimate the accuracy, and save the model."""
     from pwl_export.files import STANDARD_STREAM
     from pwl_export.ownership import Kind, check_replaceable
-    from pwl_export.report.accuracy import for_terminal
+    from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines
-    from pwl_export.train.search.neighbours import groups_for_splits
 
     shared.refuse_overwriting([data], [output])
     check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
     rows: Any
-    groups: Any
     if is_windowed(options):
-        estimator, examples = read_examples(data, options)
-        rows, labels, groups = examples.windows, examples.labels, examples.groups
+        windowed, examples = read_examples(data, options)
+        estimator, rows = windowed.fit_examples(examples), examples.windows
     else:
         table = read_table(data, options)
-        estimator = make_estimator(table.labels, table.categorical, **options)
-        rows, labels = table.features, table.labels
-        groups = groups_for_splits(rows, labels, table.groups)
-    estimator.fit(rows, labels, groups=groups)
-    click.echo(for_terminal(training_lines(estimator, rows)), err=output is STANDARD_STREAM)
+        estimator, rows = make_estimator(table.labels, table.categorical, **options), table.features
+        estimator.fit(rows, table.labels, groups=table.groups)
+    lines = training_lines(estimator, rows) | accuracy_lines(estimator.estimate_)
+    click.echo(for_terminal(lines), err=output is STANDARD_STREAM)
     estimator.model_.save(output)
     if output is not STANDARD_STREAM:
         click.echo(f"Wrote     {output}")
@@ -85,7 +82,7 @@ def read_examples(data: "Origin", options: dict[str, Any]) -> tuple["WindowClass
     }
     head = make_estimator([one for one in set(table.labels) if one is not None], [], **options)
     estimator = WindowClassifier(estimator=head, channels=table.channels, **own)
-    return estimator, estimator._examples(table.columns, table.labels, table.group)
+    return estimator, estimator.examples(table.columns, table.labels, table.group)
 
 
 def _require_label(options: dict[str, Any]) -> None:
@@ -95,12 +92,10 @@ def _require_label(options: dict[str, Any]) -> None:
 
 def make_estimator(labels: Any, categorical: list[str], method: str, **options: Any) -> "PlaneClassifier":
     from pwl_export.data.codes import read_code
-    from pwl_export.train.methods import METHODS
+    from pwl_export.train.estimators import estimator_for
 
-    estimator, given = (
-        METHODS[method](),
-        {name: value for name, value in options.items() if value is not None},
-    )
+    estimator = estimator_for(method)
+    given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         require(name in estimator.get_params(), f"{shared.flag(name)} does not apply to --method {method}")
     if given.get("code", "dense") not in ("exhaustive", "dense", "sparse"):

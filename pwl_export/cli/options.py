@@ -12,25 +12,13 @@ import click
 from pwl_export.cli.help import together, under
 from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
+from pwl_export.train import families
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin
     from pwl_export.model import Model
 
-METHODS = (
-    "tenmoto",
-    "one-vs-all",
-    "tree",
-    "pairwise",
-    "ecoc",
-    "all-at-once",
-    "prototypes",
-    "scorecard",
-    "forest",
-    "oblique-tree",
-    "sparse-tree",
-    "auto",
-)
+METHODS = (*families.METHODS, "auto")
 DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse", "trino", "bigquery", "snowflake")
 
 
@@ -135,6 +123,19 @@ selecting = together(
 
 balanced = click.option(
     "--balanced", "class_weight", flag_value="balanced", help="Weigh every class equally, however rare."
+)
+effort = click.option(
+    "--effort",
+    type=click.Choice(["quick", "normal", "thorough"]),
+    help="How many candidates are tried, on how many rows, and for how long.  [default: normal]",
+)
+jobs = click.option(
+    "--jobs",
+    "n_jobs",
+    type=click.IntRange(1),
+    callback=lambda _context, _option, count: count or -1,
+    metavar="N",
+    help="Processes to train in. The model does not depend on it.  [default: one for each core]",
 )
 seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="[default: 0]")
 

@@ -78,11 +78,12 @@ def plot(
 
 def _signals(model: Any, data: Path, label: str, recording: str | None, reading: Any, kind: str) -> bytes:
     from pwl_export.data.recordings import read_labelled_samples
+    from pwl_export.evaluate.streams import timeline
     from pwl_export.report.figures import drawn
-    from pwl_export.report.signals import Timeline, signals_figure, streamed
+    from pwl_export.report.signals import Strip, signals_figure
     from pwl_export.train.windows.examples import labelled_windows
 
     samples = read_labelled_samples(data, model, label, recording, reading)
     windows, labels = labelled_windows(samples, model.window.length, model.window.hop)
-    timeline = Timeline(f"Answers to the windows of {data.name}", windows, labels, streamed(model, windows))
-    return drawn(lambda: signals_figure(model, windows, labels, timeline), kind)
+    strip = Strip(f"Answers to the windows of {data.name}", windows, timeline([(model, windows, labels)]))
+    return drawn(lambda: signals_figure(model, windows, labels, strip), kind)

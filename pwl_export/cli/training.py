@@ -1,9 +1,11 @@
 """The options for training. Each is named after the estimator's parameter that it sets."""
 
+import re
+
 import click
 
 from pwl_export.cli.help import together, under
-from pwl_export.cli.options import METHODS, balanced, comma_list, recording, seed
+from pwl_export.cli.options import METHODS, balanced, comma_list, effort, jobs, recording, seed
 
 
 def _costs(_: object, __: object, value: str | None) -> dict[str, float] | None:
@@ -94,6 +96,8 @@ training = together(
         click.option(
             "--bits", type=click.Choice([4, 8, 16]), help="Bits per weight.  [default: the fewest that keep accuracy]"
         ),
+        effort,
+        jobs,
         seed,
         click.option(
             "--planes",
@@ -129,3 +133,11 @@ training = together(
         click.option("--tune/--no-tune", default=None, help="tenmoto: end by tuning all planes together (default)."),
     ),
 )
+
+
+def with_options(message: str) -> str:
+    """Spell each parameter that a message names in backticks as the option that sets it."""
+    options = {"groups": "--group", "channels": "--features"}
+    for option in click.command()(training(lambda: None)).params:
+        options[str(option.name)] = option.opts[0]
+    return re.sub(r"`(\w+)`", lambda match: options.get(match[1], match[0]), message)

@@ -1,69 +1,107 @@
-"""Estimating accuracy on rows that a model never saw."""
+"""A model's accuracy and other figures, from its answers to rows that it did not learn from."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import t as student
-from sklearn.base import clone
+from scipy.special import stdtrit
 
 from pwl_export.evaluate.ranking import Ranking
 from pwl_export.model import Frame, Model
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Windows
-from pwl_export.train.estimator import PlaneClassifier
-from pwl_export.train.search.folds import enough_for_rare, held_out_folds
 
-_ENOUGH_ROWS = 800
+_Z = 1.96  # for 95%
+
+
+class Predictions(NamedTuple):
+    """One model's answers to some rows, beside the truth. Labels are text, and None stands for no class."""
+
+    truth: Array
+    answers: Array
+    probabilities: dict[str, Array]  # by class, if the model has any
+    positive: str | None
+
+    @staticmethod
+    def of(model: Model, chunks: Iterable[Array], labels: Array) -> "Predictions":
+        """The rows come in chunks of the numbers that `Model.decide` takes."""
+        winners, probabilities = [], []
+        for chunk in chunks:
+            winners.append(model.decide(chunk).winner)
+            if model.calibration:
+                probabilities.append(model.probabilities(chunk))
+        by_class = dict(zip(map(str, model.classes), np.vstack(probabilities).T, strict=True)) if probabilities else {}
+        positive = None if model.positive is None else str(model.positive)
+        return Predictions(
+            labels.astype(str).astype(object), as_text(model, np.concatenate(winners)), by_class, positive
+        )
+
+
+class Optimism(NamedTuple):
+    """By how much each figure flatters a model that was chosen on the same rows."""
+
+    accuracy: float = 0.0
+    auc: float = 0.0
+    log_loss: float = 0.0
+
+
+class Timeline(NamedTuple):
+    """Where some windows start, in time order, with their labels and a stream's answers to them."""
+
+    starts: Array
+    labels: Array
+    answers: Array
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`confusion[i, j]` counts rows of class i given class j; its last column is for no class."""
+    """`confusion[i, j]` counts rows of class i given class j, and its last column is for no class."""
 
     method: str
-    classes: list[str]
-    confusion: Array
+    classes: list[str] = field(repr=False)
+    confusion: Array = field(repr=False)
     commonest: str  # in training
-    rankings: tuple[Ranking, ...] = ()  # of each class that some of the rows have and some lack
+    rankings: tuple[Ranking, ...] = field(default=(), repr=False)  # of each class that some rows have and some lack
     positive: str | None = None
-    unit: str = "rows"
-    worth: float = 1  # of a row, as a share of an independent one
-    smoothed: float | None = None  # the accuracy of a stream's answers
+    optimism: Optimism = field(default_factory=Optimism)
     is_held_out: bool = True  # or else the model's source may have trained on the rows
+    worth: float = 1  # of a row, as a share of an independent one
+    timeline: Timeline | None = field(default=None, repr=False)  # if the rows are windows
+    smoothed: float | None = None  # the accuracy of a stream's answers
 
     @staticmethod
-    def of(method: str, tests: list[tuple[Model, Any, Array]], training_labels: Array) -> "Assessment":
-        """Each test is a model, rows that it never saw, and their labels."""
-        truth = np.concatenate([labels for *_, labels in tests]).astype(str).astype(object)
-        predicted = np.concatenate([labels_as_text(model, rows) for model, rows, _ in tests])
-        classes = sorted({*truth, *predicted} - {None}, key=lambda label: (len(label) * label.isdigit(), label))
+    def of(method: str, parts: list[Predictions], training_labels: Array) -> "Assessment":
+        truth = np.concatenate([part.truth for part in parts])
+        answers = np.concatenate([part.answers for part in parts])
+        classes = sorted({*truth, *answers} - {None}, key=lambda label: (len(label) * label.isdigit(), label))
         position = {label: at for at, label in enumerate([*classes, None])}
         confusion = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
-        np.add.at(confusion, ([position[label] for label in truth], [position[label] for label in predicted]), 1)
+        np.add.at(confusion, ([position[label] for label in truth], [position[label] for label in answers]), 1)
         labels, counts = np.unique(training_labels, return_counts=True)
-        positive = next((str(model.positive) for model, *_ in tests if model.positive is not None), None)
-        return Assessment(
-            method,
-            classes,
-            confusion,
-            str(labels[counts.argmax()]),
-            _rankings(tests, truth) if tests[0][0].calibration else (),
-            positive,
-            "windows" if tests[0][0].window else "rows",
-        )
+        positive = next((part.positive for part in parts if part.positive is not None), None)
+        return Assessment(method, classes, confusion, str(labels[counts.argmax()]), _rankings(parts, truth), positive)
+
+    @staticmethod
+    def on(model: Model, rows: Any, labels: Array, method: str, training_labels: Array) -> "Assessment":
+        """Measure one model on rows as `Model.predict` takes them."""
+        return Assessment.of(method, [Predictions.of(model, model.chunks(rows), labels)], training_labels)
 
     def clustered(self, is_right: Array, groups: Array) -> "Assessment":
-        """Rows of one group err together, so they tell less than as many separate rows would."""
-        group = np.unique(groups, return_inverse=True)[1]
-        errors, count = np.bincount(group, is_right - is_right.mean()), group.max() + 1
+        """Widen the interval for rows that come in groups, which err together and so tell less than separate rows."""
+        group_of_row = np.unique(groups, return_inverse=True)[1]
+        count = group_of_row.max() + 1
+        least = count / len(groups)
+        errors = np.bincount(group_of_row, is_right - is_right.mean())
         if count < 2 or not errors.any():
-            return replace(self, worth=count / len(group))
-        spread = (errors**2).sum() * count / (count - 1) * (student.ppf(0.975, count - 1) / 1.96) ** 2
-        return replace(self, worth=float(np.clip(is_right.var() * len(group) / spread, count / len(group), 1)))
+            return replace(self, worth=least)
+        variance = (errors**2).sum() * count / (count - 1) * (stdtrit(count - 1, 0.975) / _Z) ** 2
+        return replace(self, worth=float(np.clip(is_right.var() * len(groups) / variance, least, 1)))
+
+    @property
+    def unit(self) -> str:
+        return "windows" if self.timeline else "rows"
 
     @property
     def rows(self) -> int:
@@ -71,12 +109,13 @@ class Assessment:
 
     @property
     def accuracy(self) -> float:
-        return float(self.confusion.trace() / self.rows)
+        return max(0.0, float(self.confusion.trace() / self.rows) - self.optimism.accuracy)
 
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval, which stays honest near 100%."""
-        p, k = self.accuracy, 1.96**2 / (self.rows * self.worth)
+        p = self.accuracy
+        k = _Z**2 / (self.rows * self.worth)
         reach = math.sqrt(k * p * (1 - p) + k * k / 4)
         return (p + k / 2 - reach) / (1 + k), (p + k / 2 + reach) / (1 + k)
 
@@ -94,8 +133,8 @@ class Assessment:
 
     @property
     def focus(self) -> Ranking:
-        """Of the positive class, or else of the rarest."""
-        return min(self.rankings, key=lambda one: (one.label != self.positive, one.truth.sum()))
+        """The ranking of the positive class, or else of the rarest."""
+        return min(self.rankings, key=lambda ranking: (ranking.label != self.positive, ranking.truth.sum()))
 
     @property
     def is_about_one(self) -> bool:
@@ -103,11 +142,13 @@ class Assessment:
 
     @property
     def auc(self) -> float:
-        return self.focus.auc if self.is_about_one else float(np.mean([one.auc for one in self.rankings]))
+        rankings = [self.focus] if self.is_about_one else self.rankings
+        return float(np.mean([ranking.auc for ranking in rankings])) - self.optimism.auc
 
     @property
     def log_loss(self) -> float:
-        return float(-np.log(np.concatenate([one.chances[one.truth] for one in self.rankings]).clip(1e-15)).mean())
+        of_truth = np.concatenate([ranking.probabilities[ranking.truth] for ranking in self.rankings])
+        return float(-np.log(of_truth.clip(1e-15)).mean()) + self.optimism.log_loss
 
     @property
     def baseline(self) -> float:
@@ -119,49 +160,32 @@ class Assessment:
         return float(self.confusion[:, -1].sum() / self.rows)
 
 
-def _rankings(tests: list[tuple[Model, Any, Array]], truth: Array) -> tuple[Ranking, ...]:
-    labels, parts = np.unique(truth).tolist(), []
-    for model, rows, _ in tests:
-        chances, own = np.vstack(list(map(model.probabilities, model.chunks(rows)))), list(map(str, model.classes))
-        parts.append([chances[:, own.index(label)] if label in own else 0 * chances[:, 0] for label in labels])
-    chances = np.hstack(parts)
-    scored = ~np.isnan(chances[0])
-    found = (Ranking(label, truth[scored] == label, own[scored]) for label, own in zip(labels, chances, strict=True))
-    return tuple(one for one in found if 0 < one.truth.sum() < len(one.truth))
-
-
 def assess_imported(model: Model, rows: Frame, labels: Array, title: str) -> Assessment:
     """Measure an imported model on the rows that it was imported with, which its source may have trained on."""
-    return replace(Assessment.of(f"of {title}", [(model, rows, labels)], labels), is_held_out=False)
+    return replace(Assessment.on(model, rows, labels, f"of {title}", labels), is_held_out=False)
 
 
-def labels_as_text(model: Model, rows: Any) -> Array:
-    return np.asarray(np.array([*map(str, model.classes), None], dtype=object)[model.predict_index(rows)])
+def as_text(model: Model, positions: Array) -> Array:
+    """Return the classes at these positions as text, with None for no class."""
+    return np.asarray(np.array([*map(str, model.classes), None], dtype=object)[positions])
 
 
 def repeated_rows(model: Model, test: Frame, training: Frame) -> int:
-    """How many test rows are in training too, or 0 if about as many repeat within training itself."""
-    tested, trained = ([row.tobytes() for row in model.encoding.numbers(rows)] for rows in (test, training))
-    seen = Counter(trained)
-    repeats, by_chance = sum(row in seen for row in tested), sum(seen[row] > 1 for row in trained) / len(trained)
-    return repeats if repeats / len(tested) > by_chance + 0.05 else 0
+    """Count the test rows that are in training too, or return 0 if about as many repeat within training itself."""
+    trained = Counter(row.tobytes() for row in model.encoding.numbers(training))
+    repeats = sum(row.tobytes() in trained for row in model.encoding.numbers(test))
+    by_chance = sum(count for count in trained.values() if count > 1) / len(training)
+    return repeats if repeats / len(test) > by_chance + 0.05 else 0
 
 
-def fold_models(
-    estimator: PlaneClassifier, rows: Frame | Windows, labels: Array, groups: Array | None, enough: int = _ENOUGH_ROWS
-) -> Iterator[tuple[Model, Array]]:
-    """For each fold, a model made by the whole of training and the rows that were kept from it."""
-    y = np.unique(labels, return_inverse=True)[1]
-    for train, held in held_out_folds(y, groups, enough_for_rare(y, enough), estimator.random_state):
-        part = None if groups is None else groups[train]
-        fold = clone(estimator)
-        fold._is_fold = True
-        yield fold.fit(rows.take(train), labels[train], groups=part).model_, held
-
-
-def assess(folds: list[tuple[Model, Array]], rows: Frame | Windows, labels: Array) -> Assessment | None:
-    """None when there were too few rows to hold any out."""
-    if not folds:
-        return None
-    method = "one split" if len(folds) == 1 else f"{len(folds)} folds"
-    return Assessment.of(method, [(model, rows.take(held), labels[held]) for model, held in folds], labels)
+def _rankings(parts: list[Predictions], truth: Array) -> tuple[Ranking, ...]:
+    if not parts[0].probabilities:
+        return ()
+    rankings = []
+    for label in np.unique(truth).tolist():
+        # A model that lacks the class gives it nothing, or NaN where it gives no probabilities at all.
+        own = [part.probabilities.get(label, 0 * next(iter(part.probabilities.values()))) for part in parts]
+        probabilities = np.concatenate(own)
+        is_scored = ~np.isnan(probabilities)
+        rankings.append(Ranking(label, truth[is_scored] == label, probabilities[is_scored]))
+    return tuple(ranking for ranking in rankings if 0 < ranking.truth.sum() < len(ranking.truth))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from pwl_export.model.limits import Array
 
@@ -12,12 +11,28 @@ TOP = 0.1  # the share of the rows that lift is about
 _GROUPS, _FEWEST_IN_GROUP = 10, 20
 
 
-def only_ranks(misses: Array, y: Array, weights: Array) -> bool:
-    """Whether answers with these weighted misses do hardly better than the commonest class.
+def auc_by_row(probabilities: Array, truth: Array) -> Array:
+    """Return each row's part in the AUC over classes, so that the mean over any of the rows is about their AUC.
 
-    Errors then cannot tell a good model from one that has learnt noise, though its probabilities can.
+    `probabilities` has shape (classes, rows). A row's part is the share of the other side's rows that it is in the
+    right order with, as in DeLong's method.
     """
-    return bool(misses.mean() > 0.9 * (1 - np.bincount(y, weights).max() / weights.sum()) * weights.mean())
+    parts = []
+    for position, values in enumerate(probabilities):
+        is_own = truth == position
+        if is_own.any() and not is_own.all():
+            above = _share_below(values[~is_own], values)
+            auc = above[is_own].mean()
+            of_own = (above - auc) / is_own.mean()
+            of_others = (1 - _share_below(values[is_own], values) - auc) / (1 - is_own.mean())
+            parts.append(auc + np.where(is_own, of_own, of_others))
+    return np.asarray(np.mean(parts, axis=0)) if parts else np.zeros(len(truth))
+
+
+def _share_below(others: Array, values: Array) -> Array:
+    """Return the share of the others that lie below each value. An equal one counts half."""
+    ordered = np.sort(others)
+    return np.asarray(np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / (2 * len(others))
 
 
 @dataclass(frozen=True)
@@ -26,16 +41,16 @@ class Ranking:
 
     label: str
     truth: Array
-    chances: Array
+    probabilities: Array
 
     @cached_property
     def auc(self) -> float:
-        return float(roc_auc_score(self.truth, self.chances))
+        return float(_share_below(self.probabilities[~self.truth], self.probabilities[self.truth]).mean())
 
     @cached_property
     def gains(self) -> tuple[Array, Array]:
         """Down the rows from the likeliest, a tie at a time: the share of all rows, and of the class's, so far."""
-        step = np.unique(-self.chances, return_inverse=True)[1]
+        step = np.unique(-self.probabilities, return_inverse=True)[1]
         flagged, found = (np.r_[0, np.bincount(step, weights).cumsum()] for weights in (None, self.truth))
         return flagged / flagged[-1], found / found[-1]
 
@@ -47,10 +62,10 @@ class Ranking:
     def calibration(self) -> tuple[Array, Array, Array]:
         """In groups of about equal size: the mean probability, the share that is of the class, and the rows."""
         count = int(np.clip(len(self.truth) // _FEWEST_IN_GROUP, 1, _GROUPS))
-        edges = np.quantile(self.chances, np.arange(1, count) / count)
-        group = np.unique(np.searchsorted(edges, self.chances), return_inverse=True)[1]
+        edges = np.quantile(self.probabilities, np.arange(1, count) / count)
+        group = np.unique(np.searchsorted(edges, self.probabilities), return_inverse=True)[1]
         sizes = np.bincount(group)
-        return np.bincount(group, self.chances) / sizes, np.bincount(group, self.truth) / sizes, sizes
+        return np.bincount(group, self.probabilities) / sizes, np.bincount(group, self.truth) / sizes, sizes
 
     @property
     def calibration_error(self) -> float:

@@ -124,7 +124,7 @@ def recalibrated(model: Model, X: Any, labels: Array) -> Model:
     data = Dataset(model.encoding.columns, numbers, y, model.classes, np.ones(len(y)))
     model = replace(model, calibration=None)
     origin = model.origin and replace(model.origin, probability_gap=None)
-    return replace(calibrate(model, data, [(model, data, data)]), origin=origin)
+    return replace(calibrate(model, data), origin=origin)
 
 
 def _finished(model: Model, X: Any, most_bytes: int | None) -> Model:

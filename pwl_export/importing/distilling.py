@@ -17,7 +17,8 @@ from pwl_export.model.labels import spare_label
 from pwl_export.model.limits import MAX_LEVELS, Array
 from pwl_export.model.precision import with_input_type
 from pwl_export.model.pruning import pruned
-from pwl_export.train.auto import AutoClassifier
+from pwl_export.train.estimators import AutoClassifier
+from pwl_export.train.prepare.inputs import typed_table
 
 _ROWS, _MOST_COPIES, _MOST_VALUES = 50_000, 30, 4_000_000
 _NEIGHBOURS, _MOST_SEARCHED = 12, 8_000
@@ -38,7 +39,7 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
         f"a teacher needs predict or predict_proba, and {type(teacher).__name__} has neither",
     )
     student, rng = AutoClassifier(budget=budget), np.random.default_rng(0)
-    rows, student.categorical = _typed(student, teacher, X)
+    rows, student.categorical = _typed(teacher, X)
     require(len(rows) >= _HELD_ONE_IN, f"distilling needs at least {_HELD_ONE_IN} rows, so that some can be held out")
     held, learned = np.split(rng.permutation(len(rows)), [min(len(rows) // _HELD_ONE_IN, _MOST_HELD)])
     parents, picks = _picks(rows.take(learned), rng)
@@ -89,7 +90,7 @@ def _without_lone_levels(made: Array, real: Array) -> Array:
     return levels
 
 
-def _typed(student: AutoClassifier, teacher: Any, X: Any) -> tuple[Frame, list[str]]:
+def _typed(teacher: Any, X: Any) -> tuple[Frame, list[str]]:
     """The rows and their columns of categories. What the student cannot read, or a model does not, is blank."""
     if isinstance(teacher, Model):
         rows, columns = teacher.encoding.frame(X, teacher.used_columns), teacher.encoding.columns
@@ -101,8 +102,7 @@ def _typed(student: AutoClassifier, teacher: Any, X: Any) -> tuple[Frame, list[s
         given = {name: as_array(X[key]) for name, key in keys.items()}
         unread = [name for name, values in given.items() if _is_unreadable(values)]
         X = {name: np.full(len(given[name]), np.nan) if name in unread else X[key] for name, key in keys.items()}
-    rows, _, categorical = student._table(X, np.zeros(len(next(iter(X.values())) if keys else X), dtype=np.int64))
-    return rows, sorted(categorical)
+    return typed_table(X)
 
 
 def _is_unreadable(values: Array) -> bool:

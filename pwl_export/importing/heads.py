@@ -19,8 +19,8 @@ from pwl_export.importing.steps import Trace
 from pwl_export.model import Node, PlaneRule, Regions, Tree, Votes
 from pwl_export.model.limits import Array
 from pwl_export.train.optimisers.clusters import nearest_planes
+from pwl_export.train.optimisers.codes import SIGN_OF_PLANE, decode, pairwise_code
 from pwl_export.train.optimisers.descent import with_ones
-from pwl_export.train.schemes.decisions import SIGN_OF_PLANE, decode, pairwise_code
 
 _LINEAR = (
     LinearSVC,

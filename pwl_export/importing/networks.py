@@ -10,7 +10,7 @@ from pwl_export.importing.ranges import Ranges
 from pwl_export.model import Label, Layer, Model, Planes, Regions
 from pwl_export.model.limits import MAX_SUM, MAX_WEIGHT, Array
 from pwl_export.train.finish.quantise import Draft
-from pwl_export.train.schemes.decisions import SIGN_OF_PLANE
+from pwl_export.train.optimisers.codes import SIGN_OF_PLANE
 
 _HEIGHTS = (2_047, 4_095, 8_191, 16_383, 32_767)  # of a unit's output; the higher, the fewer bits are left for weights
 _ROUNDING_ROOM = 1.01

@@ -26,6 +26,11 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
             f"{found.accuracy:.1%} on the {found.rows:,} labelled rows {found.method}. The source may have trained on "
             "them, so it may do worse on new rows."
         )
+    if round(100 * found.optimism.accuracy, 1):
+        lines["Corrected"] = (
+            f"by {100 * found.optimism.accuracy:.1f} points, since those {found.unit} also chose the model; "
+            "the figures by class are not"
+        )
     if found.smoothed is not None:
         lines["Smoothed"] = f"{found.smoothed:.1%} of a stream's answers to those windows are right"
     if 0 < (answered := 1 - found.unclassified) < 1:
@@ -44,7 +49,7 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
         "Ranking": f"AUC {found.auc:.1%} {whose}, and log loss {found.log_loss:.3f}",
         "Lift": f"{focus.lift:.1f}: the {TOP:.0%} of rows likeliest to be {label} "
         f"hold {focus.lift * TOP:.0%} of all that are",
-        "Predicted": f"probability of {label} averages {focus.chances.mean():.1%}, for a true share of "
+        "Predicted": f"probability of {label} averages {focus.probabilities.mean():.1%}, for a true share of "
         f"{focus.truth.mean():.1%}; calibration error {100 * focus.calibration_error:.1f} points",
     }
 

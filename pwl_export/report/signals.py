@@ -7,51 +7,28 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from pwl_export.evaluate.assessment import Assessment, labels_as_text
+from pwl_export.evaluate.assessment import Timeline
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
 from pwl_export.report.canvas import GREY, palette, shortened
-from pwl_export.train.search.folds import group_ids
-
-Test = tuple[Model, Windows, Array]
 
 _MOST_CLASSES, _MOST_CHANNELS, _MOST_SAMPLED = 12, 6, 200
 _ROWS, _MOST_IN_A_ROW, _MOST_BORDERS = 4, 250, 80
 
 
-class Timeline(NamedTuple):
-    """Windows in time order, with their labels and their answers as text. None is no class."""
+class Strip(NamedTuple):
+    """The lower half of the picture. The timeline's starts are within the recordings of these windows."""
 
     title: str
     windows: Windows
-    labels: Array
-    answers: Array
+    timeline: Timeline
 
 
-def assess_windows(
-    how: str, tests: list[Test], clusters: Array, labels: Array, training: Test
-) -> tuple[Assessment | None, Timeline]:
-    """Each test is a model, windows that it never saw, and their labels. With none, the training windows are drawn."""
-    shown = tests or [training]
-    starts, truth, answers = map(
-        np.concatenate,
-        zip(*((windows.starts, own, streamed(model, windows)) for model, windows, own in shown), strict=True),
-    )
-    order, title = np.argsort(starts), f"Answers to {'held-out' if tests else 'training'} windows"
-    timeline = Timeline(title, replace(shown[0][1], starts=starts[order]), truth[order], answers[order])
-    if not tests:
-        return None, timeline
-    is_right = np.concatenate([labels_as_text(model, windows) for model, windows, _ in tests]) == truth.astype(str)
-    found = Assessment.of(how, tests, labels).clustered(is_right, group_ids(clusters))
-    is_smoothed = training[0].window and training[0].window.smooth > 1
-    return replace(found, smoothed=float(np.mean(answers == truth.astype(str))) if is_smoothed else None), timeline
-
-
-def signals_figure(model: Model, windows: Windows, labels: Array, timeline: Timeline) -> Figure:
+def signals_figure(model: Model, windows: Windows, labels: Array, strip: Strip) -> Figure:
     classes = [one for one in map(str, model.classes) if one in labels.astype(str)][:_MOST_CLASSES]
     channels = model.used_inputs[:_MOST_CHANNELS]
-    rows = min(_ROWS, -(-len(timeline.windows) // _MOST_IN_A_ROW))
+    rows = min(_ROWS, -(-len(strip.timeline.starts) // _MOST_IN_A_ROW))
     heights = (0.8 + 0.85 * max(len(channels), 1.5), 1.3 + 0.6 * rows)
     figure = Figure(figsize=(10, sum(heights)), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
@@ -67,7 +44,7 @@ def signals_figure(model: Model, windows: Windows, labels: Array, timeline: Time
         axes.set_ylabel(shortened(model.features[channel], 12))
     top.suptitle("A typical window of each class, on the channels that the model reads", fontweight="bold")
     top.supxlabel("samples", fontsize=9)
-    _draw_timeline(bottom, timeline, colours, rows)
+    _draw_timeline(bottom, strip, colours, rows)
     return figure
 
 
@@ -79,20 +56,22 @@ def _typical(model: Model, windows: Windows) -> Array:
     return np.asarray(some[[distances.argmin()]][0])
 
 
-def _draw_timeline(figure: Any, timeline: Timeline, colours: dict[str, Any], rows: int) -> None:
-    count = len(timeline.windows)
+def _draw_timeline(figure: Any, strip: Strip, colours: dict[str, Any], rows: int) -> None:
+    timeline = strip.timeline
+    owners = replace(strip.windows, starts=timeline.starts).owners
+    count = len(owners)
     # Too many windows to see are thinned to a few long stretches.
     width = min(_MOST_IN_A_ROW * 2, -(-count // rows))
-    strips = {"truth": timeline.labels, "answer": timeline.answers}
+    bands = {"truth": timeline.labels, "answer": timeline.answers}
     starts = np.linspace(0, max(count, rows * width) - width, rows).astype(int)
     for axes, start in zip(figure.subplots(rows, squeeze=False)[:, 0], starts, strict=True):
         part = slice(start, min(count, start + width))
-        image = [[colours.get(str(one), GREY)[:3] for one in strip[part]] for strip in strips.values()]
-        axes.imshow(image, aspect="auto", interpolation="nearest", extent=(part.start, part.stop, len(strips), 0))
-        if len(borders := np.flatnonzero(np.diff(timeline.windows.owners[part])) + start + 1) <= _MOST_BORDERS:
-            axes.vlines(borders, 0, len(strips), color="black", linewidth=0.6)
+        image = [[colours.get(str(one), GREY)[:3] for one in band[part]] for band in bands.values()]
+        axes.imshow(image, aspect="auto", interpolation="nearest", extent=(part.start, part.stop, len(bands), 0))
+        if len(borders := np.flatnonzero(np.diff(owners[part])) + start + 1) <= _MOST_BORDERS:
+            axes.vlines(borders, 0, len(bands), color="black", linewidth=0.6)
         axes.axhline(1, color="white", linewidth=2)
-        axes.set_yticks(np.arange(len(strips)) + 0.5, list(strips))
+        axes.set_yticks(np.arange(len(bands)) + 0.5, list(bands))
         axes.set_xlim(start, start + width)
         axes.tick_params(labelsize=7)
     handles = [
@@ -100,12 +79,5 @@ def _draw_timeline(figure: Any, timeline: Timeline, colours: dict[str, Any], row
     ]
     handles += [Patch(color=GREY, label="no class")] * (None in timeline.answers)
     figure.legend(handles=handles, loc="outside right center", frameon=False, ncols=1 + len(handles) // 11, fontsize=8)
-    figure.suptitle(timeline.title, fontweight="bold")
+    figure.suptitle(strip.title, fontweight="bold")
     figure.supxlabel("windows, in time order; a black line starts another recording", fontsize=9)
-
-
-def streamed(model: Model, windows: Windows) -> Array:
-    """Each window's smoothed answer as text, or None."""
-    assert model.window
-    answers = model.window.smoothed(model.predict_index(windows), windows.owners)
-    return np.asarray(np.array([*map(str, model.classes), None], dtype=object)[answers])

@@ -10,10 +10,10 @@ from pwl_export.model.frame import counted, listing
 from pwl_export.report.document import named
 
 if TYPE_CHECKING:
-    from pwl_export.train.finish.decide import Reached
+    from pwl_export.train.finish.thresholds import Reached
 
 
-_FOR_RARE = "; to find a rare class, name it with --positive and give --recall or --threshold"
+_FOR_RARE = "; to find a rare class, name it with `positive` and give `recall` or `threshold`"
 
 
 def facts(model: Model) -> dict[str, Any]:

@@ -5,21 +5,24 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
-from pwl_export.errors import InputError, notify
-from pwl_export.evaluate.assessment import assess, fold_models
+from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes
-from pwl_export.model import Frame, Model
 from pwl_export.model.limits import Array
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimate import estimate, fold_models
+from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.estimators import estimator_for
+from pwl_export.train.families import find_family
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.inputs import Table, weighted_dataset
+from pwl_export.train.prepare.neighbours import groups_for_splits
+from pwl_export.train.prepare.splits import held_out_splits
 from pwl_export.train.search.progress import progress_bar
-
-_ENOUGH_ROWS = 3_000
+from pwl_export.train.training import train
 
 
 class Entry(NamedTuple):
-    """Sizes are means over the folds."""
+    """The shares are those of held-out rows, and the sizes are those of the model of all the rows."""
 
     method: str
     decide: str | None
@@ -32,37 +35,46 @@ class Entry(NamedTuple):
 
 
 def compare_methods(
-    rows: Frame, labels: Array, groups: Array | None, methods: list[str], **shared: Any
+    table: Table, labels: Array, groups: Array | None, methods: list[str], **shared: Any
 ) -> Iterator[Entry]:
-    """An entry for each method and each of its decisions, all on the same folds."""
-    most = 1 if len(np.unique(labels)) == 2 else None  # two classes leave nothing to decide
-    variants = [
-        (method, decide) for method in methods for decide in getattr(METHODS[method], "decisions", [None])[:most]
-    ]
+    """Yield an entry for each method and each of its decisions, all on the same folds."""
+    data = weighted_dataset(table, labels, None, shared.get("class_weight"), groups)
+    data = replace(data, groups=groups_for_splits(data))
+    require(held_out_splits(data.y, data.groups, 0), "there are too few rows or groups to cross-validate")
+    variants = []
+    for method in methods:
+        decisions = getattr(find_family(method), "decisions", [None]) if method != "auto" else [None]
+        if len(data.classes) == 2:  # there is nothing to decide
+            decisions = decisions[:1]
+        variants += [(method, decide) for decide in decisions]
     with progress_bar("Comparing", len(variants), shown=True) as bar:
         for method, decide in variants:
             bar.set_postfix_str(f"{method} {decide or ''}", refresh=False)
-            estimator = METHODS[method]().set_params(**shared, **{"decide": decide} if decide else {})
+            estimator = estimator_for(method).set_params(**shared)
+            if decide:
+                estimator.set_params(decide=decide)
             try:
-                clone(estimator)._checked_dataset(rows, labels, None, groups)  # since a fold is not checked
-                folds = list(fold_models(estimator, rows, labels, groups, _ENOUGH_ROWS))
+                yield _entry(method, decide, estimator, data)
             except InputError as error:
                 notify(f"left out {method}: {error}")
-                continue
-            yield _entry(method, decide, folds, rows, labels)
             bar.update()
 
 
-def _entry(method: str, decide: str | None, folds: list[tuple[Model, Array]], rows: Frame, labels: Array) -> Entry:
-    found = assess(folds, rows, labels)
-    strict = assess([(replace(model, min_margin=1), held) for model, held in folds], rows, labels)
-    if not found or not strict:
-        raise InputError("there are too few rows or groups to cross-validate")
-    sizes = [
-        (model.rule.plane_count, planes_per_row(model, rows.take(held)), flash_bytes(model)) for model, held in folds
-    ]
-    return Entry(method, decide, found.accuracy, found.interval, strict.unclassified, *np.mean(sizes, axis=0).tolist())
-
-
-def planes_per_row(model: Model, rows: Frame) -> float:
-    return float(np.concatenate([model.rule.work(model.rule_inputs(chunk)) for chunk in model.chunks(rows)]).mean())
+def _entry(method: str, decide: str | None, estimator: PlaneClassifier, data: Dataset) -> Entry:
+    trained = train(data, *estimator.search_space(data), estimator)
+    assessment = estimate(trained, data)
+    if assessment is None:
+        raise InputError("it could not be trained without some of the rows")
+    ties = [held.predictions(replace(model, min_margin=1)) < 0 for model, held in fold_models(trained, data)]
+    model = trained.model
+    work = [model.rule.work(model.rule_inputs(chunk)) for chunk in data.chunks(model)]
+    return Entry(
+        method=method,
+        decide=decide,
+        accuracy=assessment.accuracy,
+        interval=assessment.interval,
+        unclassifiable=float(np.concatenate(ties).mean()),
+        planes=model.rule.plane_count,
+        planes_per_row=float(np.concatenate(work).mean()),
+        flash_bytes=flash_bytes(model),
+    )

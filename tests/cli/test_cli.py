@@ -9,10 +9,11 @@ from conftest import IRIS, PENGUINS, ROOT, need
 from pwl_export import load
 from pwl_export.cli import options
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
+from pwl_export.train.search.family import EFFORTS
 
 
-@pytest.mark.usefixtures("one_fold")
+@pytest.mark.usefixtures("quick_effort")
 def test_the_main_job(cli, tmp_path):
     need("cc")
     done = cli("build", PENGUINS, "--label", "species", "--out", "out")
@@ -122,7 +123,8 @@ def test_help_groups_the_options_by_purpose(cli):
 
 
 def test_the_choices_on_offer_are_those_that_exist():
-    assert set(options.METHODS) == set(METHODS)
+    assert set(options.METHODS) == set(ESTIMATORS)
+    assert list(options.effort(lambda: None).__click_params__[0].type.choices) == list(EFFORTS)
     assert set(options.DIALECTS) == set(DIALECTS)
 
 
@@ -139,7 +141,7 @@ def test_a_class_that_the_budget_drops_is_named(cli):
     refusal = cli("fit", PENGUINS, "--label", "species", "--budget", 10, "-o", "m.json").err
     done = cli("fit", PENGUINS, "--label", "species", "--budget", refusal.split()[-2], "-o", "m.json")
     assert "gives 'Chinstrap' to none of the training rows" in done.err
-    assert "Reads     'flipper_length_mm'\n" in done.out
+    assert "Reads     'bill_length_mm'\n" in done.out
 
 
 def test_a_typed_row_is_read_as_a_file_would_be(cli, penguin_file):

@@ -61,7 +61,7 @@ def test_a_build_in_a_narrow_locale_names_every_encoding(table, tmp_path):
     assert LABEL in load(tmp_path / "výstup/model.json").classes
 
 
-@pytest.mark.usefixtures("one_fold")
+@pytest.mark.usefixtures("quick_effort")
 def test_every_command_prints_any_label(table, in_cp1252):
     for command, printed in [
         (("fit", table, "--label", "třída", "--method", "pairwise", "-C", 1, "-o", "ě.json"), "ě.json"),

@@ -117,7 +117,7 @@ def test_a_model_remembers_its_group_and_its_clock_too(cli, predict, tmp_path):
 def test_training_and_predict_break_at_the_same_jumps(kind, model, predict, tmp_path):
     name, times = CLOCKS[kind]
     samples = steady_parts(**{name: times})
-    examples = WindowClassifier(window=32)._examples(samples[[name, "level"]], samples["state"], None)
+    examples = WindowClassifier(window=32).examples(samples[[name, "level"]], samples["state"], None)
     assert (examples.windows.starts.tolist(), examples.windows.recordings.clocks) == (STARTS, (name,))
     replace(model, window=replace(model.window, clocks=(name,))).save(tmp_path / "model.json")
     assert predict(samples).to_dict("list") == {"start": STARTS, "prediction": ["ok"] * 4}

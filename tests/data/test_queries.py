@@ -10,7 +10,7 @@ from pwl_export import load
 
 READABLE = ("sqlite", "duckdb", *SERVERS, "trino")
 FIT = ["--label", "outcome", "--method", "scorecard"]
-pytestmark = pytest.mark.usefixtures("brief_training")
+pytestmark = pytest.mark.usefixtures("quick_effort")
 
 
 @pytest.fixture

@@ -129,7 +129,7 @@ def test_a_class_of_one_row_is_pointed_out(tmp_path):
 
 
 @pytest.mark.parametrize("delimiter", ["\t", ";", "|"])
-def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, one_fold, tmp_path):
+def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, quick_effort, tmp_path):
     rng = np.random.default_rng(0)
     prices = rng.integers(1_000, 20_000, 200)
     labels = np.where(prices > 8_000, "big", "small")
@@ -317,7 +317,7 @@ def test_lines_that_end_in_a_semicolon(tmp_path):
 
 
 @pytest.mark.parametrize(("zone", "hour"), [("Asia/Tokyo", 0), ("America/Los_Angeles", 23)])
-def test_a_time_with_a_zone_is_its_local_day_by_every_route(zone, hour, cli, one_fold, tmp_path):
+def test_a_time_with_a_zone_is_its_local_day_by_every_route(zone, hour, cli, quick_effort, tmp_path):
     start = datetime.datetime(2024, 3, 30, hour, 30, tzinfo=zoneinfo.ZoneInfo(zone))
     times = [start + datetime.timedelta(days=n) for n in range(140)]
     is_saturday = [time.weekday() == 5 for time in times]

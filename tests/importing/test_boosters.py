@@ -628,7 +628,7 @@ def test_xgboosts_other_files_are_named(tmp_path):
             import_model(tmp_path / name, X)
 
 
-def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(monkeypatch, brief_training):
+def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(monkeypatch, quick_effort):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 600)
     X, y = numeric(300, has_missing=False)
     X = X[["price", "calls"]]

@@ -377,7 +377,7 @@ def test_an_onnx_graph_whose_labels_cannot_be_known_is_refused():
     assert "ONNX opset 999, which is newer" in source_line(import_model(plain, X))
 
 
-def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monkeypatch, brief_training):
+def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monkeypatch, quick_effort):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 400)
     asked = []
     X = np.random.default_rng(0).normal(size=(400, 2))
@@ -441,7 +441,7 @@ def test_an_import_drops_the_rare_categories_that_its_source_does_not_tell_apart
 
 
 @pytest.mark.parametrize("encoded", [["plan"], ["plan", "email"]], ids=["unread", "memorised"])
-def test_a_distilled_model_names_nobody(encoded, tmp_path, monkeypatch, brief_training):
+def test_a_distilled_model_names_nobody(encoded, tmp_path, monkeypatch, quick_effort):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_500)
     X, y = customers(100)
     X = X.drop(columns="phone")
@@ -451,7 +451,7 @@ def test_a_distilled_model_names_nobody(encoded, tmp_path, monkeypatch, brief_tr
 
 
 @pytest.mark.parametrize("route", ["planes", "trees", "distilled"])
-def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route, monkeypatch, brief_training):
+def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route, monkeypatch, quick_effort):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_000)
     X = 1.7e9 + np.random.default_rng(0).integers(600, size=(400, 1))
     y = (X[:, 0] > 1.7e9 + 290) * 1

@@ -333,7 +333,7 @@ def test_a_pickle_is_named_and_never_opened(compress, cli, tmp_path):
         assert "import_model" in done.err
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_any_teacher_is_distilled_within_a_budget(monkeypatch):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 2_000)
     X, y = make_moons(2_300, noise=0.2, random_state=0)
@@ -343,7 +343,7 @@ def test_any_teacher_is_distilled_within_a_budget(monkeypatch):
     assert np.mean(model.predict(X[300:]) == teacher.predict(X[300:])) > 0.97
 
 
-def test_a_source_that_passes_the_budget_is_distilled(monkeypatch, brief_training):
+def test_a_source_that_passes_the_budget_is_distilled(monkeypatch, quick_effort):
     monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 3_000)
     (X, y), (fresh, _) = table(1_000), table(1_000, seed=1)
     source = pipeline(ENCODERS["one-hot"], "passthrough", BOOSTER, "passthrough").fit(X, y)

@@ -18,7 +18,6 @@ BUILD = ("build", IRIS, "--label", "species", "--method", "pairwise", "-C", 1, "
 @pytest.fixture(autouse=True)
 def quick_build(monkeypatch):
     monkeypatch.setenv("CC", "no compiler")
-    monkeypatch.setattr("pwl_export.job._folds", lambda *_: [])
 
 
 def files(folder):

@@ -18,7 +18,7 @@ from pwl_export import load
 from pwl_export.evaluate.assessment import Assessment
 from pwl_export.model import Frame, Planes, Votes
 from pwl_export.report.picture import picture
-from pwl_export.train.schemes.decisions import pairwise_code
+from pwl_export.train.optimisers.codes import pairwise_code
 from pwl_export.verify.probes.space import Space
 
 QUICK = ("--method", "one-vs-all", "-C", "1", "--out", ".")
@@ -27,7 +27,7 @@ QUICK = ("--method", "one-vs-all", "-C", "1", "--out", ".")
 def test_the_figures_of_an_assessment():
     model = with_probabilities(binary([1], 0, ("a", "b"), numbers(1, missing="reject")))
     rows = Frame({"x0": [-1, -2, -3, 9, 5, np.nan]})
-    found = Assessment.of("by hand", [(model, rows, np.array([*"aaaabb"]))], np.array([*"abb"]))
+    found = Assessment.on(model, rows, np.array([*"aaaabb"]), "by hand", np.array([*"abb"]))
     assert (found.precisions, found.auc, found.focus.label) == ({"a": 1, "b": 0.5}, 0.75, "b")
     assert (found.accuracy, found.baseline, found.recalls) == (4 / 6, 2 / 6, {"a": 0.75, "b": 0.5})
     assert found.interval == pytest.approx((0.300, 0.903), abs=1e-3)

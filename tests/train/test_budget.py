@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, make_moons
 
 from pwl_export import AutoClassifier, InputError, PrototypeClassifier, TenmotoClassifier, flash_bytes, to_c
 from pwl_export.export.c import size
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.search.budget import parse_bytes
 
 
@@ -46,13 +46,13 @@ def test_more_bytes_buy_more_accuracy_and_the_linked_image_keeps_to_them():
 
 def test_a_model_that_links_larger_than_it_should_is_shrunk(monkeypatch):
     X, y = make_moons(300, noise=0.2, random_state=0)
-    monkeypatch.setattr("pwl_export.train.estimator.linked_bytes", lambda *_: 0)  # as with no compiler
+    monkeypatch.setattr("pwl_export.train.training.linked_bytes", lambda *_: 0)  # as with no compiler
     usual = flash_bytes(TenmotoClassifier(budget=2_000).fit(X, y))
 
     def under_another_compiler(model, header, speed):
         return int(re.search(r"at most (\d+) bytes for", header)[1]) + 2_010 - usual
 
-    monkeypatch.setattr("pwl_export.train.estimator.linked_bytes", under_another_compiler)
+    monkeypatch.setattr("pwl_export.train.training.linked_bytes", under_another_compiler)
     assert flash_bytes(TenmotoClassifier(budget=2_000).fit(X, y)) <= usual - 10
 
 
@@ -64,16 +64,16 @@ def test_the_product_links_as_these_tests_do(penguin_model, monkeypatch):
     assert size.linked_bytes(penguin_model, header, False) == 0
 
 
-@pytest.mark.usefixtures("brief_training")
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("quick_effort")
+@pytest.mark.parametrize("method", ESTIMATORS)
 def test_a_budget_too_small_names_the_smallest_that_works(method, penguins):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="100 bytes is too small") as refusal:
-        METHODS[method](budget=100).fit(X, y)
+        ESTIMATORS[method](budget=100).fit(X, y)
     least = int(re.search(r"works is (\d+)", str(refusal.value))[1])
-    assert flash_bytes(METHODS[method](budget=least).fit(X, y)) <= least
+    assert flash_bytes(ESTIMATORS[method](budget=least).fit(X, y)) <= least
     with pytest.raises(InputError, match="too small"):
-        METHODS[method](budget=least - 1).fit(X, y)
+        ESTIMATORS[method](budget=least - 1).fit(X, y)
 
 
 @pytest.mark.parametrize("bits", [4, 8, 16])
@@ -100,7 +100,7 @@ def test_wide_data_on_a_budget_gets_a_projection():
     assert_exact(model, X[:100])
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_auto_takes_a_tree_for_thresholds_and_one_plane_for_a_line():
     X = np.random.default_rng(0).integers(0, 20, (900, 3)) ** 3
     by_thresholds = AutoClassifier().fit(X, (X[:, 0] > 30) + 2 * ((X[:, 0] > 30) & (X[:, 2] > 3_000)))
@@ -113,7 +113,7 @@ def test_auto_takes_a_tree_for_thresholds_and_one_plane_for_a_line():
     assert by_line.score(X, X[:, 0] > X[:, 1]) == 1
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_the_same_seed_gives_the_same_file():
     X, y = stripes(150)
     first, again, other = (PrototypeClassifier(planes=6, random_state=seed).fit(X, y).model_ for seed in (1, 1, 2))

@@ -141,7 +141,7 @@ def test_columns_picked_from_noise_earn_no_confidence(estimator):
 
 def test_a_group_stays_on_one_side_of_the_inner_folds_too():
     """Each subject's class is random, so only a leak could make the model sure of a new one."""
-    rng, groups = np.random.default_rng(0), np.arange(400) // 10
+    rng, groups = np.random.default_rng(0), np.arange(400) % 40
     X, y = rng.normal(size=(40, 60))[groups] + rng.normal(0, 0.05, (400, 60)), groups % 2
     fits = (pwl_export.AllAtOnceClassifier(C=1).fit(X, y, groups=given) for given in (None, groups))
     leaky, apart = (fit.predict_proba(X).max(axis=1).mean() for fit in fits)

@@ -18,8 +18,8 @@ from pwl_export import (
 from pwl_export.model import Frame
 from pwl_export.report.document import as_text
 from pwl_export.report.words import justify
+from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.finish.calibrate import calibrate
-from pwl_export.train.methods import METHODS
 from pwl_export.train.optimisers.trees.sparse import GrownTree
 from pwl_export.train.prepare.dataset import Dataset
 
@@ -41,7 +41,7 @@ def three_classes(rows, seed):
 
 @pytest.mark.parametrize("method", [ScorecardClassifier, ForestClassifier, AllAtOnceClassifier])
 @pytest.mark.parametrize(("positive", "threshold"), [("bad", 0.2), ("good", 0.9), ("bad", 0.7)])
-def test_a_threshold_is_exactly_one_on_the_probability(method, positive, threshold, one_fold):
+def test_a_threshold_is_exactly_one_on_the_probability(method, positive, threshold, quick_effort):
     (X, y), (new, _) = risks(1_500, 0), risks(20_000, 1)
     fitted = method(positive=positive, threshold=threshold).fit(X, y)
     chances = fitted.predict_proba(new)[:, int(positive == "good")]
@@ -66,7 +66,7 @@ def test_a_recall_or_a_precision_holds_on_new_rows(estimator, target, share, mea
 
 
 @pytest.mark.parametrize("estimator", [ScorecardClassifier, PairwiseClassifier, ClassTreeClassifier])
-def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target(estimator, one_fold):
+def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target(estimator, quick_effort):
     (X, y), (new, truth) = three_classes(2_000, 0), three_classes(10_000, 1)
     plain, costly, keen = (
         estimator(**options).fit(X, y) for options in ({}, {"miss_cost": {2: 8}}, {"positive": 2, "recall": 0.9})
@@ -118,7 +118,7 @@ def test_of_two_classes_a_cost_is_a_threshold(cli, tmp_path):
         ("--positive default --recall 0.8 --threshold 0.2", "only one of threshold and recall"),
         ("--positive default --recall 0.8 --min-confidence 0.9", "not both"),
         ("--positive default --recall 0.8 --ties reject", "not both"),
-        ("--positive default --recall 0.99 --missing reject", "since rows with gaps get no class"),
+        ("--positive default --recall 0.99 --missing reject", "since rows with missing values get no class"),
         ("--miss-cost default", "as in fraud=20"),
         ("--miss-cost default=-1", "above 0"),
         ("--miss-cost lost=3", "no class 'lost'"),
@@ -138,7 +138,7 @@ def test_every_methods_probability_of_a_rare_class_rises_with_the_risk(method):
     logits = -3.2 + 0.7 * X[:, 0] + 0.3 * X[:, 1]
     y = rng.random(6_000) < expit(logits)
     chances = (
-        METHODS[method](**{"planes": 2} if method == "prototypes" else {})
+        ESTIMATORS[method](**{"planes": 2} if method == "prototypes" else {})
         .fit(X[:2_000], y[:2_000])
         .predict_proba(X[2_000:])[:, 1]
     )
@@ -147,8 +147,8 @@ def test_every_methods_probability_of_a_rare_class_rises_with_the_risk(method):
 
 def sparse_tree(X, y, splits):
     data = Dataset.of(Frame({f"x{at}": values for at, values in enumerate(X.T)}), y, np.ones(len(y)), None, ())
-    model = GrownTree(data, 0).model(splits)
-    return calibrate(model, data, [(model, data, data)])
+    model = GrownTree(data).model(splits)
+    return calibrate(model, data)
 
 
 def test_a_tree_of_thresholds_is_no_surer_far_from_one():

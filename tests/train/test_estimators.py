@@ -7,24 +7,35 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pwl_export import ClassTreeClassifier, ECOCClassifier, InputError, Notice, OneVsAllClassifier, PairwiseClassifier
-from pwl_export.evaluate.assessment import fold_models
-from pwl_export.model import Frame
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
 
-RANDOMISED = "weighting a row and repeating it draw different random numbers, as in k-means"
+NOT_A_COUNT = (
+    "a weight is no count of rows: the weights are rescaled to a mean of 1, so that C and the ridges do not depend on "
+    "their unit, and the folds, medians and cuts go by rows"
+)
 
 
 def expected_failures(_):
-    return {f"check_sample_weight_equivalence_on_{kind}_data": RANDOMISED for kind in ("dense", "sparse")}
+    return {"check_sample_weight_equivalence_on_dense_data": NOT_A_COUNT}
 
 
-@pytest.mark.usefixtures("brief_training")
-@parametrize_with_checks([method() for method in METHODS.values()], expected_failed_checks=expected_failures)
+@pytest.mark.parametrize("method", ESTIMATORS.values())
+def test_only_the_ratios_of_the_weights_count(method):
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    y = X[:, 0] + np.random.default_rng(1).normal(size=200) > 0
+    weights = np.where(y, 8.0, 1.0)
+    plain, weighted, scaled = (method(effort="quick").fit(X, y, given) for given in (None, weights, 64 * weights))
+    assert weighted.model_.fingerprint == scaled.model_.fingerprint
+    assert weighted.predict_proba(X)[:, 1].mean() > plain.predict_proba(X)[:, 1].mean() + 0.15
+
+
+@pytest.mark.usefixtures("quick_effort")
+@parametrize_with_checks([method() for method in ESTIMATORS.values()], expected_failed_checks=expected_failures)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("method", METHODS.values())
+@pytest.mark.parametrize("method", ESTIMATORS.values())
 @pytest.mark.parametrize(
     "options",
     [
@@ -46,8 +57,8 @@ def rows_of(classes, each=10):
     return y[:, None] + np.random.default_rng(0).normal(0, 0.1, (len(y), 2)), y
 
 
-@pytest.mark.usefixtures("one_fold")
-@pytest.mark.parametrize("method", METHODS.values())
+@pytest.mark.usefixtures("quick_effort")
+@pytest.mark.parametrize("method", ESTIMATORS.values())
 def test_a_subclass_may_have_parameters_of_its_own(method):
     class Own(method):
         def __init__(self, note="", bits=None):
@@ -60,7 +71,7 @@ def test_a_subclass_may_have_parameters_of_its_own(method):
     assert estimator.fit(*rows_of(3)).score(*rows_of(3)) > 0.9
 
 
-@pytest.mark.parametrize("method", METHODS.values())
+@pytest.mark.parametrize("method", ESTIMATORS.values())
 def test_estimators_are_plain_objects(method):
     estimator = pickle.loads(pickle.dumps(method(bits=8)))
     assert repr(estimator) == f"{method.__name__}(bits=8)"
@@ -70,7 +81,7 @@ def test_estimators_are_plain_objects(method):
 
 @pytest.fixture
 def no_training(monkeypatch):
-    monkeypatch.delattr("pwl_export.train.estimator.threadpool_limits")
+    monkeypatch.delattr("pwl_export.train.search.workers.threadpool_limits")
 
 
 @pytest.mark.usefixtures("no_training")
@@ -114,11 +125,17 @@ def test_too_large_a_model_is_refused_before_training(estimator, classes, column
         estimator.fit(np.zeros((3 * classes, columns)), np.arange(3 * classes) % classes)
 
 
-@pytest.mark.parametrize("estimator", [ClassTreeClassifier(order=[2, 0, 1]), ECOCClassifier(code=2 * np.eye(3) - 1)])
-def test_a_fold_may_lack_a_rare_class(estimator):
-    X, y = (values[:21] for values in rows_of(3))
-    folds = fold_models(estimator, Frame({"x": X[:, 0]}), y, None)
-    assert {len(model.classes) for model, _ in folds} == {2, 3}
+@pytest.mark.parametrize("classes", [3, 4])
+@pytest.mark.parametrize("kind", ["order", "code", "random code"])
+def test_a_fold_may_lack_a_rare_class(kind, classes):
+    X, y = (values[: 10 * classes - 9] for values in rows_of(classes))
+    estimator = {
+        "order": ClassTreeClassifier(order=list(np.roll(np.arange(classes), 1))),
+        "code": ECOCClassifier(code=2 * np.eye(classes) - 1),
+        "random code": ECOCClassifier(code="dense", planes=2 ** (classes - 1) - 1),
+    }[kind]
+    estimate = estimator.fit(X, y).estimate_
+    assert (len(estimator.classes_), estimate.rows, estimate.recalls[str(classes - 1)]) == (classes, len(y), 0)
 
 
 def test_an_order_may_name_a_class_that_the_rows_lack():

@@ -39,7 +39,7 @@ def fit(monkeypatch):
 
     def fitted(X, y, families, frames=1, estimator=None, **options):
         window = Window((Channel("x0"), Channel("x1")), X.shape[1], X.shape[1], tuple(families), frames)
-        monkeypatch.setattr(FeatureSearch, "choices", lambda *_: [window])
+        monkeypatch.setattr(FeatureSearch, "choices", lambda *_: iter([window]))
         return WindowClassifier(estimator=estimator or AllAtOnceClassifier(C=1), **options).fit(X, y).model_
 
     return fitted

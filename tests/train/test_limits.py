@@ -25,7 +25,7 @@ from pwl_export import (
 )
 from pwl_export.export.c.size import instructions, ram_bytes
 from pwl_export.model.window import Channel, Differences, Window
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
 
 
 def worst(model):
@@ -51,22 +51,22 @@ def test_the_stated_costs_are_upper_bounds(first):
             assert linked_bytes(to_c(model) + STREAM_ENTRY) <= flash_bytes(model)
 
 
-@pytest.mark.usefixtures("brief_training")
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("quick_effort")
+@pytest.mark.parametrize("method", ESTIMATORS)
 def test_a_limit_too_small_names_the_smallest_that_works(method, penguins, monkeypatch):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="10 instructions is too small") as refusal:
-        METHODS[method](max_instructions=10).fit(X, y)
+        ESTIMATORS[method](max_instructions=10).fit(X, y)
     least = int(re.search(r"works is (\d+)", str(refusal.value))[1])
     with monkeypatch.context() as bare:
         bare.setenv("PATH", "")
-        model = METHODS[method](max_instructions=least).fit(X, y).model_
+        model = ESTIMATORS[method](max_instructions=least).fit(X, y).model_
     assert worst(model) <= least
     with pytest.raises(InputError, match="too small"):
-        METHODS[method](max_instructions=least - 1).fit(X, y)
+        ESTIMATORS[method](max_instructions=least - 1).fit(X, y)
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_auto_keeps_to_both_limits_and_the_budget_counts_the_header_for_speed():
     X, y = load_digits(return_X_y=True)
     X = X.reshape(-1, 4, 2, 4, 2).sum(axis=(2, 4)).reshape(-1, 16)

@@ -51,7 +51,7 @@ def test_the_columns_that_carry_the_signal_keep_it(estimator, y, columns, least)
 
 
 def test_a_tree_splits_on_groups():
-    model = GrownTree(dataset(ROWS, BY_ONE), 0).model(100)
+    model = GrownTree(dataset(ROWS, BY_ONE)).model(100)
     assert (model.predict(ROWS) == BY_ONE).all()
 
 

@@ -25,11 +25,11 @@ def examples(frame, groups=None, **options):
     """The windows that would be trained on, and what was said of the rest."""
     estimator = linear(**{"window": 64, "hop": 32, "recording": "run"} | options)
     with warnings.catch_warnings(record=True, action="always") as said:
-        found = estimator._examples(frame.drop(columns="state"), frame["state"], groups)
+        found = estimator.examples(frame.drop(columns="state"), frame["state"], groups)
     return found, "\n".join(str(one.message) for one in said)
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_one_command_gives_a_checked_header_and_an_honest_estimate(cli, tmp_path):
     motor().to_csv(tmp_path / "motor.csv", index=False)
     done = cli("build", "motor.csv", *WINDOWS, "--group", "machine", "--budget", "2KB", "--smooth", 3, "--out", "out")

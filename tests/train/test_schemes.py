@@ -27,9 +27,11 @@ from pwl_export import (
     to_onnx,
     to_sql,
 )
-from pwl_export.train.methods import METHODS
+from pwl_export.train.estimators import ESTIMATORS
+from pwl_export.train.families import METHODS, find_family
 
-VARIANTS = [(name, decide) for name, method in METHODS.items() for decide in getattr(method, "decisions", ())]
+VARIANTS = [(name, decide) for name in METHODS for decide in getattr(find_family(name), "decisions", ())]
+assert len(VARIANTS) == 12
 X, Y = make_blobs(500, 3, centers=5, cluster_std=2.5, random_state=3)
 EVERYWHERE = np.random.default_rng(0).uniform(-25, 25, (20_000, 3))
 
@@ -40,7 +42,7 @@ def plane_values(model, rows):
 
 @pytest.mark.parametrize(("method", "decide"), VARIANTS)
 def test_every_decision_learns_and_is_exact_everywhere(method, decide):
-    estimator = METHODS[method](decide=decide).fit(X, Y)
+    estimator = ESTIMATORS[method](decide=decide).fit(X, Y)
     assert estimator.score(X, Y) > (0.7 if decide == "sign" else 0.8)
     expected = {"one-vs-all": 5, "tree": 4, "pairwise": 10, "ecoc": 15, "all-at-once": 5}
     assert len(estimator.model_.rule.planes) == expected[method]
@@ -50,7 +52,7 @@ def test_every_decision_learns_and_is_exact_everywhere(method, decide):
 @pytest.mark.parametrize(("method", "decide"), VARIANTS)
 def test_two_classes_need_one_plane(method, decide):
     rows = Y < 2
-    estimator = METHODS[method](decide=decide, C=1).fit(X[rows], Y[rows])
+    estimator = ESTIMATORS[method](decide=decide, C=1).fit(X[rows], Y[rows])
     assert len(estimator.model_.rule.planes) == 1
     assert (estimator.predict(EVERYWHERE) == (plane_values(estimator.model_, EVERYWHERE)[0] > 0)).all()
     assert estimator.score(X[rows], Y[rows]) > 0.8
@@ -58,7 +60,7 @@ def test_two_classes_need_one_plane(method, decide):
 
 @pytest.mark.parametrize(("method", "decide"), VARIANTS)
 def test_only_discrete_decisions_leave_regions_unclassifiable(method, decide):
-    model = METHODS[method](decide=decide, ties="reject", C=1, bits=16).fit(X, Y).model_
+    model = ESTIMATORS[method](decide=decide, ties="reject", C=1, bits=16).fit(X, Y).model_
     unclassifiable = model.predict_index(EVERYWHERE) < 0
     if decide in ("sign", "vote", "hamming"):
         assert unclassifiable.mean() > 0.002
@@ -185,9 +187,9 @@ def test_as_accurate_as_scikit_learn(ours, theirs):
 
 @pytest.mark.parametrize("method", sorted({method for method, _ in VARIANTS}))
 def test_weights_move_the_boundaries(method):
-    plain = METHODS[method](C=1).fit(X, Y).predict(X)
-    by_class = METHODS[method](C=1, class_weight={2: 30}).fit(X, Y).predict(X)
-    by_row = METHODS[method](C=1).fit(X, Y, sample_weight=np.where(Y == 2, 30, 1)).predict(X)
+    plain = ESTIMATORS[method](C=1).fit(X, Y).predict(X)
+    by_class = ESTIMATORS[method](C=1, class_weight={2: 30}).fit(X, Y).predict(X)
+    by_row = ESTIMATORS[method](C=1).fit(X, Y, sample_weight=np.where(Y == 2, 30, 1)).predict(X)
     assert (by_class == by_row).all()
     assert (by_class == 2).sum() > (plain == 2).sum()
 

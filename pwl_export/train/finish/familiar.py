@@ -9,7 +9,7 @@ from pwl_export.model.limits import Array
 from pwl_export.model.window import Window
 from pwl_export.train.finish.faults import Guard, fault_guards, one_for_each_channel
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.search.folds import held_out_folds
+from pwl_export.train.prepare.splits import held_out_splits
 
 _MARGINS = (1 / 8, 1 / 4, 1 / 2, 1)  # of a column's span, on either side of it
 _MOST_REFUSED = 0.005
@@ -18,29 +18,27 @@ _CLEAR = 0.1  # of its span, by which a column must stay above 0
 _HUGE = 1e290
 
 
-def ranges_to_watch(
-    data: Dataset, seed: int, window: Window | None, reject_unfamiliar: bool
-) -> dict[int, tuple[float, float]]:
+def ranges_to_watch(data: Dataset, window: Window | None, reject_unfamiliar: bool) -> dict[int, tuple[float, float]]:
     """Return, for each column that is watched, the range outside which a row gets no class."""
     if not window:
-        return familiar_ranges(data, seed) if reject_unfamiliar else {}
+        return familiar_ranges(data) if reject_unfamiliar else {}
     guards = fault_guards(window, data.numbers)
     if not reject_unfamiliar:
         return dict(guards)
-    ranges = familiar_ranges(data, seed, window.strengths)
+    ranges = familiar_ranges(data, window.strengths)
     for column in one_for_each_channel(window, guards).values():
         low, high = ranges[column]
         ranges[column] = Guard(max(low, guards[column].low), min(high, guards[column].high))
     return ranges
 
 
-def familiar_ranges(data: Dataset, seed: int, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:
+def familiar_ranges(data: Dataset, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:
     """With the narrowest margin at which nearly all held-out rows are familiar. `strengths` are 0 for a flat signal."""
     is_known = np.asarray(np.isfinite(data.numbers).any(axis=0))
     columns = [at for at, one in enumerate(data.columns) if is_known[at] and not (one.levels or one.is_date)]
     numbers = data.numbers[:, columns].clip(-_HUGE, _HUGE)
     clearances = np.where(np.isin(columns, list(strengths)), 0, _CLEAR)
-    folds = [(_ends(numbers[train]), held) for train, held in held_out_folds(data.y, data.groups, len(data), seed)]
+    folds = [(_ends(numbers[train]), held) for train, held in held_out_splits(data.y, data.groups, 0)]
 
     def refused(margin: float) -> int:
         ranges = ((*_widened(*ends, margin, clearances), numbers[held]) for ends, held in folds)

@@ -1,9 +1,11 @@
 """Training rows in the one form that every trainer takes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -13,7 +15,9 @@ from pwl_export.model.column import PLACEHOLDER
 from pwl_export.model.frame import listing
 from pwl_export.model.labels import check_labels
 from pwl_export.model.limits import MAX_FEATURES, MAX_INTEGER_LEVEL, MAX_LEVELS, Array
-from pwl_export.train.search.folds import sample_rows
+from pwl_export.train.prepare.splits import group_ids, sample_rows
+
+Prepared = TypeVar("Prepared")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +30,10 @@ class Dataset:
     classes: tuple[Label, ...]
     weights: Array
     groups: Array | None = None
-    emphasis: Array | None = None  # the part of each row's weight that is its class's
-    louder: Array | None = None  # for windows: `numbers` of a somewhat stronger signal
+    class_weights: Array | None = None  # the part of each row's weight that is its class's
+    amplified: Array | None = None  # for windows: `numbers` of a somewhat stronger signal
+    token: UUID = field(default_factory=uuid4, init=False)  # by which a worker knows rows that it has had before
+    _prepared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(frame: Frame, labels: Array, weights: Array, groups: Any, categorical: Collection[str]) -> "Dataset":
@@ -47,10 +53,35 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": {}}
+
+    def cached(self, key: Hashable, prepare: Callable[[], Prepared]) -> Prepared:
+        """Return what `prepare` makes of these rows. It is made once in each process, for all the candidates."""
+        if key not in self._prepared:
+            self._prepared[key] = prepare()
+        prepared: Prepared = self._prepared[key]
+        return prepared
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return len({row.tobytes() for row in self.numbers})
+
+    @cached_property
+    def units(self) -> Array:
+        """Each row's group, counted from 0. Without groups, each row is one of its own."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.asarray(np.unique(group_ids(self.groups), return_inverse=True)[1])
+
+    @property
+    def labels(self) -> Array:
+        return np.asarray(np.array(self.classes)[self.y])
+
     @property
     def counts(self) -> Array:
         """How many real rows each stands for, in proportion."""
-        return self.weights if self.emphasis is None else self.weights / self.emphasis
+        return self.weights if self.class_weights is None else self.weights / self.class_weights
 
     def take(self, rows: Array) -> "Dataset":
         """Some of the rows. Classes that they lack are dropped."""
@@ -62,8 +93,8 @@ class Dataset:
             classes=tuple(self.classes[c] for c in present),
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
-            emphasis=None if self.emphasis is None else self.emphasis[rows],
-            louder=None if self.louder is None else self.louder[rows],
+            class_weights=None if self.class_weights is None else self.class_weights[rows],
+            amplified=None if self.amplified is None else self.amplified[rows],
         )
 
     def sample(self, most: int, rng: np.random.Generator) -> "Dataset":
@@ -91,16 +122,14 @@ class Dataset:
     def chunks(self, model: Model) -> Iterator[Array]:
         return (self.numbers[at : at + model.chunk_rows] for at in range(0, len(self), model.chunk_rows))
 
-    def predictions(self, model: Model) -> Array:
-        """The model's answers as positions in these classes, or -1."""
-        positions = np.array([self.classes.index(c) if c in self.classes else -1 for c in model.classes] + [-1])
-        found = [model.decide(chunk).winner for chunk in self.chunks(model)]
-        predictions: Array = positions[np.concatenate(found)]
-        return predictions
+    def positions_in(self, classes: tuple[Label, ...]) -> Array:
+        """Return the position of each row's class among other classes, or -1 where they lack it."""
+        positions = [classes.index(label) if label in classes else -1 for label in self.classes]
+        return np.asarray(np.array(positions)[self.y])
 
-    def misses(self, model: Model) -> Array:
-        """Each row's weight if the model gets it wrong, and 0 if right."""
-        return np.asarray(self.weights * (self.predictions(model) != self.y))
+    def predictions(self, model: Model) -> Array:
+        """Return the model's answers as positions in its own classes, with -1 for no class."""
+        return np.concatenate([model.decide(chunk).winner for chunk in self.chunks(model)])
 
 
 def width_of(column: Column) -> int:

@@ -79,7 +79,12 @@ class Budget:
 
     def largest(self, low: int, high: int, make: Callable[[int], Model]) -> int:
         """The largest count up to `high` whose model fits, or `low` if none does."""
-        while low < high and self.is_limited:
-            middle = (low + high + 1) // 2
-            low, high = (middle, high) if self.holds(make(middle)) else (low, middle - 1)
-        return high
+        if not self.is_limited or high <= low or self.holds(make(high)):
+            return high
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self.holds(make(middle)):
+                low = middle
+            else:
+                high = middle
+        return low

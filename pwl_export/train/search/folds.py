@@ -1,74 +1,66 @@
-"""Dividing rows into those to train on and those to judge by."""
+"""The plan of folds: which rows each model of a search trains on, and which it is scored on."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pwl_export.model.limits import Array
+from pwl_export.train.prepare.columns import best_columns
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.splits import Split, held_out_splits
+from pwl_export.train.search.family import Effort
 
-_FOLDS = 5
-_RARE = 0.15
-
-# Where rows are windows, an array of these stands for their groups, and also tells which samples each one covers.
-PLACE = np.dtype([("group", np.int64), ("recording", np.int64), ("start", np.int64), ("end", np.int64)])
-
-
-def held_out_folds(y: Array, groups: Array | None, enough: int, seed: int) -> list[tuple[Array, Array]]:
-    """Pairs of training and held-out rows: as many of five folds as it takes to hold out `enough` rows.
-
-    Classes are spread evenly, and a group stays on one side. Too few rows or groups give no folds. A fold does not
-    train on a window that shares a sample with one that it holds out.
-    """
-    fold = _assign(y, None if groups is None else group_ids(groups), np.random.default_rng(seed))
-    folds: list[tuple[Array, Array]] = []
-    for at in range(_FOLDS):
-        train, held = np.flatnonzero(fold != at), np.flatnonzero(fold == at)
-        if groups is not None and groups.dtype == PLACE:
-            train = train[~_overlap(groups[train], groups[held])]
-        if len(held) and len(np.unique(y[train])) > 1 and sum(len(held) for _, held in folds) < enough:
-            folds.append((train, held))
-    return folds
+_MOST_TRAINING_ROWS = 32_000
+_USUAL_HELD_ROWS, _MOST_HELD_ROWS = 8_000, 50_000
+_MOST_SCORES = 1_000_000  # held-out rows times classes
+_RARE = 0.15  # of two classes, one with a smaller share calls for more held-out rows
 
 
-def group_ids(groups: Array) -> Array:
-    """Return each row's group alone, even if the rows are windows."""
-    return groups["group"] if groups.dtype == PLACE else groups
+class Fold(NamedTuple):
+    """Both sides are samples if the rows are many. `held_rows` has the positions of all that were held out."""
+
+    train: Dataset
+    held: Dataset
+    held_rows: Array
 
 
-def _overlap(places: Array, others: Array) -> Array:
-    """Return whether each window shares a sample with any of the others."""
-    begun = np.searchsorted(np.sort(others["start"]), places["end"], side="left")
-    ended = np.searchsorted(np.sort(others["end"]), places["start"], side="right")
-    return np.asarray(begun > ended)
+@dataclass(frozen=True)
+class Plan:
+    """Candidates race on the first `racing` folds, and the winner is scored on all of them."""
+
+    folds: list[Fold]
+    racing: int
+    is_honest: bool  # whether the held-out rows are as new to a fold's model as the user's next rows will be
+
+    @staticmethod
+    def of(data: Dataset, effort: Effort, least_held: int, max_features: int | None, seed: int) -> "Plan":
+        """Take as many folds as hold out the rows that the effort asks for, and at least `least_held`."""
+        splits = held_out_splits(data.y, data.groups, seed)
+        is_honest = bool(splits)
+        everything = np.arange(len(data))
+        splits = splits or held_out_splits(data.y, None, seed) or [Split(everything, everything)]
+
+        rarity = _rarity(data.y)
+        scoring_rows = max(least_held, round(effort.scoring_rows * rarity))
+        most_held = min(max(scoring_rows, _USUAL_HELD_ROWS), _MOST_HELD_ROWS, _MOST_SCORES // len(data.classes))
+        rng = np.random.default_rng(seed)
+        folds = []
+        for split in enough_splits(splits, scoring_rows):
+            train = data.take(split.train).sample(_MOST_TRAINING_ROWS, rng)
+            held = data.take(split.held).sample(most_held, rng)
+            # Each fold picks its own columns, since a pick that saw the held-out rows would flatter the model.
+            folds.append(Fold(best_columns(train, max_features), held, split.held))
+        racing = len(enough_splits(splits, effort.racing_rows * rarity))
+        return Plan(folds, racing, is_honest)
 
 
-def enough_for_rare(y: Array, enough: int) -> int:
-    """Of two classes, a rare one calls for more rows to be held out."""
+def enough_splits(splits: list[Split], rows: float) -> list[Split]:
+    """Return the first splits that hold out this many rows between them, or all of them."""
+    held = np.cumsum([len(split.held) for split in splits])
+    return splits[: 1 + int(np.searchsorted(held, rows))]
+
+
+def _rarity(y: Array) -> float:
     shares = np.bincount(y) / len(y)
-    return round(enough * max(1, _RARE / shares.min())) if len(shares) == 2 else enough
-
-
-def _assign(y: Array, groups: Array | None, rng: np.random.Generator) -> Array:
-    if groups is None:
-        fold = np.empty(len(y), dtype=np.int64)
-        fold[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % _FOLDS
-        return fold
-    _, group = np.unique(groups, return_inverse=True)
-    shares = np.zeros((group.max() + 1, y.max() + 1))
-    np.add.at(shares, (group, y), 1 / np.bincount(y)[y])
-    # Largest first, each group joins the fold that has least of its classes.
-    filled, fold = np.zeros((_FOLDS, shares.shape[1])), np.empty(len(shares), dtype=np.int64)
-    for at in np.lexsort((rng.random(len(shares)), -shares.sum(axis=1))):
-        fold[at] = np.argmin(filled @ (shares[at] + 1e-6))
-        filled[fold[at]] += shares[at]
-    return np.asarray(fold[group])
-
-
-def sample_rows(y: Array, weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """About `most` rows that spare the small classes, and weights that keep each class's share."""
-    if len(y) <= most:
-        return np.arange(len(y)), weights
-    sizes = np.bincount(y)
-    quota = np.minimum(sizes, np.maximum(sizes * most // len(y), max(1, most // (10 * len(sizes)))))
-    rows = np.concatenate([rng.choice(np.flatnonzero(y == c), n, replace=False) for c, n in enumerate(quota)])
-    rows.sort()
-    kept = weights[rows] * (sizes / np.maximum(quota, 1))[y[rows]]
-    return rows, kept / kept.mean()
+    return max(1.0, _RARE / float(shares.min())) if len(shares) == 2 else 1.0

@@ -59,7 +59,7 @@ def _channels(frame: Frame, names: list[str], breaks: Breaks) -> list[str]:
     left_out = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items() if reason)
     require(channels, f"no column is a channel; left out {left_out}" if left_out else "no column is a channel")
     if left_out:
-        notify(f"left out {left_out}; to keep one, list every channel in --features")
+        notify(f"left out {left_out}; to keep one, list every channel in `channels`")
     return channels
 
 

@@ -11,7 +11,7 @@ from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
-from pwl_export.train.search.folds import PLACE
+from pwl_export.train.prepare.splits import PLACE
 
 _LEAST_SHARE = 0.75  # of a window's samples that must carry its label
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 40  # that a class's windows are cut into
@@ -26,6 +26,7 @@ class Examples:
     labels: Array
     groups: Array
     how: str
+    weights: Array
 
 
 def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, Array]:
@@ -49,7 +50,7 @@ def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, 
         if count := (kept & applies).sum():
             left_out.append(f"{count:,} for {reason}")
         kept &= ~applies
-    cure = "; fill a slower channel with its latest reading, or --ignore it" if with_gaps else ""
+    cure = "; fill a slower channel with its latest reading, or leave it out of `channels`" if with_gaps else ""
     require(kept.any(), f"every one of the {counted(len(windows), 'window')} was left out: {', '.join(left_out)}{cure}")
     if left_out:
         notify(f"of the {counted(len(windows), 'window')}, left out {', '.join(left_out)}")
@@ -60,7 +61,7 @@ def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, 
 
 
 def examples(
-    windows: Windows, labels: Array, starts: Array, groups: Array | None, recordings: Array | None
+    windows: Windows, labels: Array, starts: Array, groups: Array | None, recordings: Array | None, weights: Array
 ) -> Examples:
     """Split by group, else by recording, else by stretches of time, passing over a way that takes classes away.
 
@@ -75,11 +76,11 @@ def examples(
             continue
         places["group"] = codes_of(ids) if how == "group" else ids
         if _spares_classes(labels, places["group"]):
-            return Examples(windows, labels, places, f"by {how}")
+            return Examples(windows, labels, places, f"by {how}", weights)
         if how == "group" or len(np.unique(ids)) > 1:
             notify(f"most classes lie in a single {how}, so the accuracy on a new {how} cannot be estimated")
     places["group"] = stretches(places, labels)
-    return Examples(windows, labels, places, "by stretches of time")
+    return Examples(windows, labels, places, "by stretches of time", weights)
 
 
 def stretches(places: Array, labels: Array) -> Array:

@@ -1,47 +1,37 @@
 """Choosing a window's frames, families and channels: those that earn their bytes and instructions."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from pwl_export.export.c.size import flash_bytes, instructions
-from pwl_export.model import Column, Encoding, Model, Planes, Regions
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Bands, Differences, Family, Level, Window, Windows
+from pwl_export.model.window import Bands, Differences, Level, Window
 from pwl_export.model.window.hartley import LONGEST_PIECE
-from pwl_export.train.search.budget import Budget
-from pwl_export.train.search.folds import sample_rows
 from pwl_export.train.windows.judge import Judge
+from pwl_export.train.windows.measures import PRICE, Measures
 
 Pair = tuple[str, int]  # a family's kind and a channel
 
-_MOST_WINDOWS, _MOST_PAIRS, _MOST_FEATURES = 1_000, 30, 1_200
+_MOST_PAIRS, _MOST_FEATURES = 30, 1_200
 _FRAMES, _SHORTEST_FRAME = (1, 2, 4, 8, 16), 32
 _LAGS = (1, 2, 4, 8, 16)
-_PRICE = 0.015  # the error that doubling the instructions, or the bytes, must save
 
 
 class FeatureSearch:
-    """`budget_of` gives the limits for a model behind a given window."""
+    """It sees only these `rows` of the measured windows, whose classes, weights and places are given."""
 
-    def __init__(
-        self,
-        base: Window,
-        windows: Windows,
-        y: Array,
-        weights: Array,
-        groups: Array | None,
-        budget_of: Callable[[Window], Budget],
-        seed: int,
-    ) -> None:
-        some, weights = sample_rows(y, weights, _MOST_WINDOWS, np.random.default_rng(seed))
-        self._base, self._windows, self._y, self._budget_of = base, windows.take(some), y[some], budget_of
-        self._judge = Judge(y[some], weights, None if groups is None else groups[some], seed)
-        self._measured, self._cost = cache(self._measure), cache(self._weigh)
+    def __init__(self, measures: Measures, rows: Array, y: Array, weights: Array, places: Array) -> None:
+        self._measures = measures
+        self._base = measures.base
+        self._excess = measures.excess
+        self._own_rows = rows
+        self._y = np.unique(y[rows], return_inverse=True)[1]
+        self._judge = Judge(self._y, weights[rows], places[rows])
         self._errors = cache(lambda window: self._judge.errors(self._rows(window)))
+        self._strength = cache(self._measure_strength)
 
     def choices(self, most_channels: int | None) -> Iterator[Window]:
         """The best, and then ever smaller ones, since the real model may need more room than its stand-in.
@@ -92,7 +82,7 @@ class FeatureSearch:
         framed = (rows.reshape(len(rows), window.frames, -1) for rows in self._parts_rows(window))
         shuffled = np.hstack([np.take_along_axis(rows, order, axis=1).reshape(len(rows), -1) for rows in framed])
         harm = self._judge.errors(shuffled) - self._errors(window)
-        return bool(harm.sum() > _PRICE + 2 * _standard_error(harm))
+        return bool(harm.sum() > PRICE + 2 * _standard_error(harm))
 
     def _pruned(self, window: Window, most_channels: float) -> Window | None:
         """Without a family or a channel, if that surely pays. Single parts go only when the limits call for it.
@@ -124,21 +114,22 @@ class FeatureSearch:
         windows = [self._kept(one, self._ranked(one)[:_MOST_PAIRS]) for one in layouts]
         best = min(windows, key=self._cost)
         close = (one for one in windows if self._cost(one) - self._cost(best) <= self._doubt(one, best))
-        return min(close, key=self._price)
+        return min(close, key=self._measures.price)
 
     def _doubt(self, one: Window, other: Window) -> float:
         """The standard error of the difference between their errors."""
         return _standard_error(self._errors(one) - self._errors(other))
 
     def _ranked(self, window: Window, kind: str | None = None) -> list[Pair]:
-        """By how far each part's best feature tells the classes apart alone."""
+        """Return the window's parts, or those of one kind, from the strongest down."""
+        pairs = [pair for pair in _pairs(window) if kind in (None, pair[0])]
+        return sorted(pairs, key=lambda pair: self._strength(self._kept(window, [pair])), reverse=True)
 
-        def strength(pair: Pair) -> float:
-            rows = self._rows(self._kept(window, [pair]))
-            means = np.array([rows[self._y == c].mean(axis=0) for c in range(self._y.max() + 1)])
-            return float((means[self._y].var(axis=0) / (rows.var(axis=0) + 1e-9)).max())
-
-        return sorted((pair for pair in _pairs(window) if kind in (None, pair[0])), key=strength, reverse=True)
+    def _measure_strength(self, window: Window) -> float:
+        """Return how far the best of the window's features tells the classes apart alone."""
+        rows = self._rows(window)
+        means = np.array([rows[self._y == c].mean(axis=0) for c in range(self._y.max() + 1)])
+        return float((means[self._y].var(axis=0) / (rows.var(axis=0) + 1e-9)).max())
 
     @staticmethod
     def _kept(window: Window, pairs: list[Pair]) -> Window:
@@ -152,33 +143,10 @@ class FeatureSearch:
         return np.hstack(self._parts_rows(window))
 
     def _parts_rows(self, window: Window) -> list[Array]:
-        parts = (replace(part.family, channels=(part.channel,)) for part in window.parts)
-        return [self._measured(family, window.frames) for family in parts]
+        return [features[self._own_rows] for features in self._measures.by_part(window)]
 
-    def _measure(self, family: Family, frames: int) -> Array:
-        return np.vstack(list(replace(self._base, families=(family,), frames=frames).chunks(self._windows, [])))
-
-    def _weigh(self, window: Window) -> float:
-        return float(self._errors(window).sum()) + self._price(window)
-
-    def _price(self, window: Window) -> float:
-        model = replace(self._stand_in(window), window=window)
-        return _PRICE * math.log2(instructions(model) * flash_bytes(model)) / 2
-
-    def _excess(self, window: Window) -> float:
-        return self._budget_of(window).excess(self._stand_in(window))
-
-    def _stand_in(self, window: Window) -> Model:
-        """The least that a useful model behind the window would cost: a 4-bit plane for each class."""
-        rng, classes, names = np.random.default_rng(0), self._y.max() + 1, window.feature_names
-        scales = rng.integers(1, 9, (len(names), 2)).tolist()
-        columns = (
-            Column.number(name, exponent, 64 * offset) for name, (exponent, offset) in zip(names, scales, strict=True)
-        )
-        planes = Planes(rng.integers(1, 8, (classes, len(names))), rng.integers(-999, 999, classes))
-        return Model(
-            Encoding(tuple(columns), 8191, "reject"), Regions.argmax(np.arange(classes), planes), tuple(range(classes))
-        )
+    def _cost(self, window: Window) -> float:
+        return float(self._errors(window).sum()) + self._measures.price(window)
 
 
 def _standard_error(shares: Array) -> float:

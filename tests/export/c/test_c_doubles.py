@@ -79,7 +79,7 @@ def test_any_model_passes_its_self_test_within_its_flash(seed, optimize, tmp_pat
         assert linked_bytes(to_c(model) + DOUBLE_ENTRY) <= flash_bytes(model)
 
 
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_a_budget_counts_the_entry_for_doubles():
     need("arm-none-eabi-gcc")
     X, _ = stamps()

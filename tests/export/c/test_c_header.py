@@ -137,7 +137,7 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
     ("make", "count", "loose"),
     [(varied_model, 80, 3), (varied_decision, 25, 2), (trained_model, 30, 2), (small_tree, 20, 0)],
 )
-@pytest.mark.usefixtures("brief_training")
+@pytest.mark.usefixtures("quick_effort")
 def test_flash_bytes_is_a_close_upper_bound(make, count, loose):
     """A compiler finds shortcuts in a few random models, and in small ones with several columns far from zero."""
     need("arm-none-eabi-gcc")

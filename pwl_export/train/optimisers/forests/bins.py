@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +14,6 @@ from pwl_export.train.prepare.dataset import Dataset, level_positions
 _MOST_ROWS = 250_000
 _RARE, _RARE_SHARE = 10, 0.01  # a level or a gap with fewer rows than both of these is too rare to learn from
 _PRIOR_ROWS = 10
-
-
-class Aim(NamedTuple):
-    """The class that the user looks for, and by a column's name, 1 or -1 for the way in which its score must go."""
-
-    positive: Label | None
-    directions: dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +59,17 @@ class Feature:
 class Binned:
     """Of two classes only one has points, so `owners` lists the classes that do."""
 
-    def __init__(self, data: Dataset, aim: Aim, is_fold: bool = False) -> None:
+    def __init__(self, data: Dataset, positive: Label | None, directions: dict[str, int], is_fold: bool) -> None:
+        """`directions` has 1 or -1 for each column with which the positive class's score must rise or fall."""
         self.data = data = data.sample(_MOST_ROWS, np.random.default_rng(0))
         classes = len(data.classes)
-        self.focus = data.classes.index(aim.positive) if aim.positive in data.classes else classes - 1
+        self.focus = data.classes.index(positive) if positive in data.classes else classes - 1
         self.owners = [self.focus] if classes == 2 else list(range(classes))
         self.targets = (data.y == np.array(self.owners)[:, None]) * 1.0
         self._rare = min(_RARE, _RARE_SHARE * len(data))
-        features = [one for at, column in enumerate(data.columns) for one in self._read(at, column, aim)]
+        features = [
+            one for at, column in enumerate(data.columns) for one in self._read(at, directions.get(column.name, 0))
+        ]
         self.features = [one for one in features if one.bins.min() < one.bins.max()]
         if is_fold and not self.features:  # it lacks the few rows that differ, and has nothing to learn
             blank = replace(data.columns[0], reader=Cuts((0,)), map=AsIs())
@@ -85,11 +80,13 @@ class Binned:
         """The other classes' points go the other way, so that the probability obeys too."""
         return feature.direction if owner == self.focus else -feature.direction
 
-    def _read(self, at: int, column: Column, aim: Aim) -> list[Feature]:
+    def _read(self, at: int, direction: int) -> list[Feature]:
+        column = self.data.columns[at]
         values = self.data.numbers[:, at]
         if column.levels:
             return [self._feature(at, replace(column, map=self._lookup(column, values)))]
-        cuts, gaps, direction = fine_cuts(values), np.isnan(values), aim.directions.get(column.name, 0)
+        cuts = fine_cuts(values)
+        gaps = np.isnan(values)
         if gaps.all():
             return []
         reader, has_gap = Cuts(tuple(cuts)), gaps.sum() >= max(1, self._rare)

@@ -1,5 +1,6 @@
 """Boosted trees that mind their bytes: a cut or a column that is already paid for is cheaper than a new one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,20 +11,14 @@ from scipy import sparse
 from pwl_export.model.limits import Array
 from pwl_export.train.optimisers.forests.bins import Binned
 from pwl_export.train.optimisers.forests.curves import Curve, logits_of
-from pwl_export.train.optimisers.forests.odds import pulls
+from pwl_export.train.optimisers.forests.odds import derivatives
 
 _SPLIT_BYTES = 4
 _LONGEST_STEP = 2.0  # of a leaf, in log-odds
-_LEAST_STIFFNESS, _RIDGE = 0.1, 3.0
+_LEAST_HESSIAN, _RIDGE = 0.1, 3.0
 _FEW_VALUES = 15_000
-_THRIFT = 0.35  # how much of a new cut's bytes count against the first split that uses it
+_NEW_BYTES_SHARE = 0.35  # how much of a new cut's bytes count against the first split that uses it
 _EVIDENCE_A_LEVEL = 0.5  # in nats; ranking levels by the label earns about a third of one by chance
-
-
-class Recipe(NamedTuple):
-    leaves: int
-    rate: float
-    on_tables: bool = False  # whether the trees correct a scorecard
 
 
 @dataclass(eq=False)
@@ -40,19 +35,11 @@ class Node:
     def goes_right(self, bins: Array) -> Array:
         return (bins > self.last) | (bins == 0) if self.gap_right else bins > self.last
 
-    def add_to(self, logits: Array, bins: Sequence[Array], rows: Array) -> None:
-        if not self.branches:
-            logits[rows] += self.value
-            return
-        is_right = self.goes_right(bins[self.feature][rows])
-        for branch, own in zip(self.branches, (rows[~is_right], rows[is_right]), strict=True):
-            branch.add_to(logits, bins, own)
-
 
 class _Leaf(NamedTuple):
     node: Node
     rows: Array
-    sums: Array  # the pull and the stiffness in each bin
+    sums: Array  # the gradient and the hessian in each bin
     bounds: tuple[float, float] = (-_LONGEST_STEP, _LONGEST_STEP)  # narrowed to keep the monotone columns so
 
 
@@ -66,12 +53,17 @@ class _Offer(NamedTuple):
 
 
 class Booster:
-    """`trees` holds each tree with its owner's position. `bytes` is about what they take."""
+    """A forest that grows as longer ones are asked of it. It starts from the scorecard of `curves`, if it has any."""
 
-    def __init__(self, rows: Binned, recipe: Recipe, curves: Sequence[Curve]) -> None:
-        self.rows, self.curves, self._recipe = rows, curves, recipe
-        self.trees: list[tuple[int, Node]] = []
-        self.bytes, self._logits, features = 0, logits_of(rows, curves), rows.features
+    def __init__(self, rows: Binned, leaves: int, learning_rate: float, curves: Sequence[Curve]) -> None:
+        self.rows = rows
+        self.curves = curves
+        self._leaves = leaves
+        self._learning_rate = learning_rate
+        self._rounds: list[list[tuple[int, Node]]] = []
+        self._bytes = 0  # roughly
+        self._logits = logits_of(rows, curves)
+        features = rows.features
         starts = np.cumsum([0, *(one.size for one in features)])
         self._places = np.column_stack([one.bins for one in features]).astype(np.int32) + starts[:-1].astype(np.int32)
         self._width, self._ones = starts[-1], np.ones(self._places.size)
@@ -95,29 +87,30 @@ class Booster:
         self._doubt = _EVIDENCE_A_LEVEL * levels
         for curve in curves:
             own = self._feature == features.index(curve.feature)
-            self.bytes += curve.feature.entry_bytes + curve.cells.max() * (curve.feature.cut_bytes + len(rows.owners))
+            self._bytes += curve.feature.entry_bytes + curve.cells.max() * (curve.feature.cut_bytes + len(rows.owners))
             self._entry_bytes[own] = 0
             self._cut_bytes[own] = np.where(np.diff(curve.cells)[self._last[own]], 0, self._cut_bytes[own] + 1)
 
-    def grow_round(self) -> bool:
-        """A tree for each owner. It says whether any found a split."""
-        before = len(self.trees)
-        for at, both in enumerate(zip(*pulls(self._logits, self.rows.targets, self.rows.data.weights), strict=True)):
-            if (tree := self._tree(at, np.column_stack(both))).branches:
-                self.trees.append((at, tree))
-        return len(self.trees) > before
+    def grow(self, rounds: int, most_trees: int, most_bytes: float) -> list[tuple[int, Node]]:
+        """Return the trees of the first rounds, each with its owner's position. A round has a tree for each owner."""
+        rounds = min(rounds, math.ceil(most_trees / len(self.rows.owners)))
+        while len(self._rounds) < rounds and self._bytes < most_bytes and all(self._rounds[-1:]):
+            gradients, hessians = derivatives(self._logits, self.rows.targets, self.rows.data.weights)
+            trees = [self._tree(at, np.column_stack([gradients[at], hessians[at]])) for at in range(len(gradients))]
+            self._rounds.append([(at, tree) for at, tree in enumerate(trees) if tree.branches])
+        return [tree for trees in self._rounds[:rounds] for tree in trees]
 
     def _tree(self, at: int, by_row: Array) -> Node:
         rows, root = np.arange(len(by_row)), Node(0.0, float(self.rows.data.weights.sum()))
         directions = self._directions * (1 if self.rows.owners[at] == self.rows.focus else -1)
         offers = self._offers([_Leaf(root, rows, self._sums(rows, by_row))], directions)
-        while len(offers) < self._recipe.leaves and offers[-1].worth > 0:
+        while len(offers) < self._leaves and offers[-1].worth > 0:
             best = offers.pop()
             offers += self._offers(self._split(best, by_row, directions[best.test]), directions)
             offers.sort(key=lambda one: one.worth)
         for *_, leaf in offers:
             self._logits[at, leaf.rows] += leaf.node.value
-        self.bytes += bool(root.branches)
+        self._bytes += bool(root.branches)
         return root
 
     def _split(self, offer: _Offer, by_row: Array, direction: int) -> list[_Leaf]:
@@ -127,7 +120,7 @@ class Booster:
         self._pay_for(test)
         is_right = node.goes_right(self.rows.features[node.feature].bins.take(rows))
         sides = rows[~is_right], rows[is_right]
-        values = [min(high, max(low, self._recipe.rate * step)) for step in offer.steps]
+        values = [min(high, max(low, self._learning_rate * step)) for step in offer.steps]
         weights = (float(self.rows.data.weights.take(own).sum()) for own in sides)
         node.branches = tuple(map(Node, values, weights))
         smaller, middle = self._sums(min(sides, key=len), by_row), sum(values) / 2
@@ -150,17 +143,17 @@ class Booster:
         whole = running[..., self.rows.features[0].size, None]
         left = running.take(self._end, axis=2) - running.take(self._start, axis=2)
         right = whole - left
-        low, high, same = (pull / (stiffness + _RIDGE) for pull, stiffness in (left, right, whole))
+        low, high, same = (gradient / (hessian + _RIDGE) for gradient, hessian in (left, right, whole))
         nats = (low * left[0] + high * right[0] - same * whole[0]) / 2 - self._doubt
-        is_allowed = (np.minimum(left[1], right[1]) >= _LEAST_STIFFNESS) & ((high - low) * directions >= 0)
-        worth = nats * is_allowed / (_SPLIT_BYTES + _THRIFT * (self._cut_bytes + self._entry_bytes))
+        is_allowed = (np.minimum(left[1], right[1]) >= _LEAST_HESSIAN) & ((high - low) * directions >= 0)
+        worth = nats * is_allowed / (_SPLIT_BYTES + _NEW_BYTES_SHARE * (self._cut_bytes + self._entry_bytes))
         return [
             _Offer(worth[at, test], test, [float(low[at, test]), float(high[at, test])], leaves[at])
             for at, test in enumerate(worth.argmax(axis=1).tolist())
         ]
 
     def _pay_for(self, test: int) -> None:
-        self.bytes += _SPLIT_BYTES + (more := int(self._cut_bytes[test] + self._entry_bytes[test]))
+        self._bytes += _SPLIT_BYTES + (more := int(self._cut_bytes[test] + self._entry_bytes[test]))
         if more or self._doubt[test]:
             own = self._feature == self._feature[test]
             self._entry_bytes[own] = self._doubt[own] = self._cut_bytes[own & (self._last == self._last[test])] = 0

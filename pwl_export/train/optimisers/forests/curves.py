@@ -11,10 +11,10 @@ from scipy.optimize import isotonic_regression
 
 from pwl_export.model.limits import Array
 from pwl_export.train.optimisers.forests.bins import Binned, Feature
-from pwl_export.train.optimisers.forests.odds import log_loss, prior, pulls
+from pwl_export.train.optimisers.forests.odds import derivatives, log_loss, prior
 
 _CELLS, _MOST_CELLS = 20, 48
-_SWEEPS, _FIRST_JUMP = 24, 3
+_FIRST_JUMP = 3  # the sweeps at the start and at the end in which no jump is sought
 _LONGEST_STEP = 2.0  # of one update, in log-odds
 _TOLERANCE = 1.005  # a narrower prior may rightly raise the loss a little
 _WIDEST = 9.0  # of the priors' variances
@@ -27,14 +27,14 @@ class Curve:
     def __init__(self, rows: Binned, feature: Feature, cells: Array, values: Array | None = None) -> None:
         self.feature, self.cells = feature, cells
         self.values = np.zeros((len(rows.owners), feature.size)) if values is None else values
-        self.stiffness = np.zeros_like(self.values)
+        self.hessian = np.zeros_like(self.values)
         self._directions = [rows.direction(feature, owner) for owner in rows.owners]
 
-    def update(self, at: int, pull: Array, stiffness: Array) -> Array:
+    def update(self, at: int, gradient: Array, hessian: Array) -> Array:
         """Newton's step for one owner, given the sums for each bin. It gives the change."""
-        self.stiffness[at], old = stiffness, self.values[at].copy()
-        weights = np.bincount(self.cells, stiffness) + 1e-9
-        aims = np.bincount(self.cells, pull + stiffness * old) / weights
+        self.hessian[at], old = hessian, self.values[at].copy()
+        weights = np.bincount(self.cells, hessian) + 1e-9
+        aims = np.bincount(self.cells, gradient + hessian * old) / weights
         mean = aims @ weights / weights.sum()
         values = self._smoothed(at, aims - mean, weights) + mean
         if self._directions[at] and len(known := values[int(self.feature.has_gap) :]):
@@ -43,7 +43,7 @@ class Curve:
         self.values[at] += change * min(1, _LONGEST_STEP / (np.abs(change).max() + 1e-12))
         return np.asarray(self.values[at] - old)
 
-    def look_for_jump(self, at: int, pull: Array, stiffness: Array) -> None:
+    def look_for_jump(self, at: int, gradient: Array, hessian: Array) -> None:
         pass
 
     def _smoothed(self, at: int, aims: Array, weights: Array) -> Array:
@@ -84,12 +84,12 @@ class NumberCurve(Curve):
         self._basis = np.column_stack([self._basis, np.arange(len(self._basis)) < first])
         return np.asarray(np.r_[[0] * first, cells + first], np.intp)
 
-    def look_for_jump(self, at: int, pull: Array, stiffness: Array) -> None:
-        """A cut across which the pulls differ sharply, between the cuts on either side of it."""
+    def look_for_jump(self, at: int, gradient: Array, hessian: Array) -> None:
+        """A cut across which the derivatives differ sharply, between the cuts on either side of it."""
         first = int(self.feature.has_gap)
         if self.feature.size - first < 3 or len(self._cuts) >= _MOST_CELLS:
             return
-        sums = np.array([np.r_[0, one[first:].cumsum()] for one in (pull, stiffness)])
+        sums = np.array([np.r_[0, one[first:].cumsum()] for one in (gradient, hessian)])
         cuts, ends = np.arange(1, sums.shape[1] - 1), np.r_[0, np.unique(self._cuts) + 1, sums.shape[1] - 1]
         below = sums[:, cuts] - sums[:, ends[np.searchsorted(ends, cuts) - 1]]
         above = sums[:, ends[np.searchsorted(ends, cuts, "right")]] - sums[:, cuts]
@@ -123,9 +123,9 @@ def _usual_cuts(feature: Feature) -> Array:
     return np.asarray(order[np.r_[True, np.diff(stretch[order]) > 0]])
 
 
-def smooth_curves(rows: Binned) -> list[Curve]:
+def smooth_curves(rows: Binned, sweeps: int) -> list[Curve]:
     curves = [(NumberCurve if one.is_ordered else LevelCurve)(rows, one) for one in rows.features]
-    backfit(rows, curves, rows.targets, _SWEEPS)
+    backfit(rows, curves, rows.targets, sweeps)
     return list(curves)
 
 
@@ -142,15 +142,15 @@ def backfit(rows: Binned, curves: Sequence[Curve], targets: Array, sweeps: int) 
     loss = log_loss(logits, targets, weights)
     for sweep in range(sweeps):
         for at in range(len(logits)):
-            pull, stiffness = (one[at] for one in pulls(logits, targets, weights))
+            gradient, hessian = (one[at] for one in derivatives(logits, targets, weights))
             changes, moves = [], np.zeros(len(weights))
             for curve in curves:
-                sums = [np.bincount(curve.feature.bins, one, curve.feature.size) for one in (pull, stiffness)]
+                sums = [np.bincount(curve.feature.bins, one, curve.feature.size) for one in (gradient, hessian)]
                 if _FIRST_JUMP <= sweep < sweeps - _FIRST_JUMP:
                     curve.look_for_jump(at, *sums)
                 changes.append(curve.update(at, *sums))
                 moves += (move := changes[-1].take(curve.feature.bins))
-                pull -= stiffness * move
+                gradient -= hessian * move
             logits[at] += moves
             # Newton's steps overshoot where classes are nearly apart, so too long a one is halved.
             share, before = 1.0, loss

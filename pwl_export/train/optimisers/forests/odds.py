@@ -14,20 +14,20 @@ def prior(rows: Binned) -> Array:
     return np.asarray(np.log(shares / (1 - shares * (len(shares) == 1))))
 
 
-def chances(logits: Array) -> Array:
+def probabilities(logits: Array) -> Array:
     """Both have a row for each owner."""
     return np.asarray(expit(logits)) if len(logits) == 1 else softmax(logits)
 
 
-def pulls(logits: Array, targets: Array, weights: Array) -> tuple[Array, Array]:
-    """How hard each row pulls each of its log-odds up, and how stiffly. Their quotient is Newton's step."""
-    p = chances(logits)
+def derivatives(logits: Array, targets: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the gradient of the log-likelihood in each log-odds, and the diagonal of the loss's Hessian."""
+    p = probabilities(logits)
     return (targets - p) * weights, np.maximum(p * (1 - p), 1e-6) * weights
 
 
 def log_loss(logits: Array, targets: Array, weights: Array) -> float:
     """In all. The targets may be probabilities."""
-    p = chances(logits)
+    p = probabilities(logits)
     if len(p) == 1:
         p, targets = np.vstack([p, 1 - p]), np.vstack([targets, 1 - targets])
     return float(-(targets * np.log(np.maximum(p, 1e-12))).sum(axis=0) @ weights)

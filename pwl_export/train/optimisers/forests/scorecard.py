@@ -9,7 +9,7 @@ from pwl_export.model.limits import Array
 from pwl_export.train.optimisers.forests.bins import Binned, along_main_direction
 from pwl_export.train.optimisers.forests.curves import Curve, backfit, logits_of, smooth_curves
 from pwl_export.train.optimisers.forests.freeze import freeze
-from pwl_export.train.optimisers.forests.odds import chances
+from pwl_export.train.optimisers.forests.odds import probabilities
 from pwl_export.train.search.budget import Budget
 
 _LEAST_PRICE = 0.04  # in nats a byte; a line that earns less only tires the reader
@@ -25,10 +25,11 @@ class _Merged(NamedTuple):
 class Scorecards:
     """The scorecards of every size that these rows give."""
 
-    def __init__(self, rows: Binned, bits: int | None) -> None:
-        self._rows, self._bits = rows, bits
-        self._smooth = smooth_curves(rows)
-        self._targets = chances(logits_of(rows, self._smooth))
+    def __init__(self, rows: Binned, bits: int | None, sweeps: int) -> None:
+        self._rows = rows
+        self._bits = bits
+        self._smooth = smooth_curves(rows, sweeps)
+        self._targets = probabilities(logits_of(rows, self._smooth))
         self._merges = [_merges(curve) for curve in self._smooth]
 
     def model(self, budget: Budget) -> Model:
@@ -42,8 +43,8 @@ class Scorecards:
 
     def _loss(self, model: Model) -> float:
         data = self._rows.data.sample(10_000, np.random.default_rng(0))
-        chances = np.vstack([model.probabilities(chunk) for chunk in data.chunks(model)])
-        return float(-np.log(chances[np.arange(len(data)), data.y]) @ data.weights)
+        predicted = np.vstack([model.probabilities(chunk) for chunk in data.chunks(model)])
+        return float(-np.log(predicted[np.arange(len(data)), data.y]) @ data.weights)
 
     def curves(self, budget: Budget, bits: int | None = 8) -> list[Curve]:
         def at_price(cheapness: int, sweeps: int) -> list[Curve]:
@@ -74,11 +75,9 @@ class Scorecards:
 
 
 def _means(curve: Curve, cells: Array) -> tuple[Array, Array]:
-    """Each cell's value and its stiffness, with a row for each owner."""
-    stiffness = curve.stiffness + 1e-9
-    sums, weights = (
-        np.array([np.bincount(cells, one) for one in both]) for both in (curve.values * stiffness, stiffness)
-    )
+    """Each cell's value and its hessian, with a row for each owner."""
+    hessian = curve.hessian + 1e-9
+    sums, weights = (np.array([np.bincount(cells, one) for one in both]) for both in (curve.values * hessian, hessian))
     return sums / weights, weights
 
 
@@ -86,7 +85,7 @@ def _merges(curve: Curve) -> list[_Merged]:
     """From the curve's own cells down to one. A gap keeps its own to the last."""
     feature, cells = curve.feature, curve.cells
     if not feature.is_ordered:
-        order = np.argsort(along_main_direction(curve.values, curve.stiffness.mean(axis=0)), kind="stable")
+        order = np.argsort(along_main_direction(curve.values, curve.hessian.mean(axis=0)), kind="stable")
         cells = np.argsort(order)
     (values, weights), loss, merges = _means(curve, cells), 0.0, []
     while (count := values.shape[1]) > 1:

@@ -1,5 +1,1 @@
 """Several planes for each class, of which the largest wins, all trained at once."""
-
-from pwl_export.train.optimisers.prototypes.classifier import PrototypeClassifier
-
-__all__ = ["PrototypeClassifier"]

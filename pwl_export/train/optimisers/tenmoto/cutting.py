@@ -1,6 +1,5 @@
 """Growing planes until every link is cut."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +29,12 @@ class Cutter:
         self._fits: dict[frozenset[tuple[int, int]], LocalFit] = {}
         self._firsts = [self._first_fit(*link) for link in links.tolist()]
 
-    def cut_all(self, max_error: float, advance: Callable[[float], None]) -> list[Cut]:
+    def cut_all(self, max_error: float) -> list[Cut]:
         uncut, cuts = np.ones(len(self._links), dtype=bool), []
         # Hard links go first: they get a plane of their own anyway, and easy ones can join it.
         for first in np.argsort([-fit.error for fit in self._firsts], kind="stable").tolist():
             if uncut[first]:
                 cuts.append(self._grow(first, uncut, max_error))
-                advance(len(cuts[-1].links) / len(uncut))
         return cuts
 
     def _first_fit(self, negative: int, positive: int) -> LocalFit:

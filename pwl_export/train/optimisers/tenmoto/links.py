@@ -2,35 +2,36 @@
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.metrics import euclidean_distances
 
 from pwl_export.model.limits import Array
-from pwl_export.train.optimisers.clusters import find_prototypes, nearest_planes
-from pwl_export.train.optimisers.descent import with_ones
-from pwl_export.train.search.folds import held_out_folds
+from pwl_export.train.optimisers.clusters import Prototypes, find_prototypes
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 _MOST_PROTOTYPES = 130  # links, and so the time, grow with the square
 _LEAST_ROWS = 2  # for each prototype
 
 
-def choose_counts(z: Array, y: Array, weights: Array, groups: Array | None) -> Array:
-    """Prototypes for each class: the fewest whose nearest-prototype error is within noise of the lowest."""
+def enough_prototypes(z: Array, y: Array, weights: Array) -> Prototypes:
+    """Return the fewest prototypes whose leave-one-out error is within a standard error of the lowest."""
     sizes = np.bincount(y)
     most = np.minimum(sizes // _LEAST_ROWS, np.maximum(4, sizes // 10))
-    ladder = [np.clip(most, 1, count) for count in _COUNTS]
-    options = [counts for counts in np.unique(ladder, axis=0) if counts.sum() <= _MOST_PROTOTYPES] or ladder[:1]
-    folds = held_out_folds(y, groups, 2_000, seed=0)  # fixed, since another count changes every later step
-    if len(options) == 1 or not folds:
-        return np.asarray(options[-1])
-
-    def misses(counts: Array, train: Array, held: Array) -> Array:
-        found = find_prototypes(z[train], y[train], weights[train], counts, seed=None)
-        nearest = (with_ones(z[held]) @ nearest_planes(found.centres).T).argmax(axis=1)
-        return np.asarray(weights[held] * (found.classes[nearest] != y[held]))
-
-    errors = np.array([np.concatenate([misses(counts, *fold) for fold in folds]) for counts in options])
+    ladder = np.unique([np.clip(most, 1, count) for count in _COUNTS], axis=0)
+    affordable = [counts for counts in ladder if counts.sum() <= _MOST_PROTOTYPES] or ladder[:1]
+    options = [find_prototypes(z, y, weights, counts, seed=None) for counts in affordable]
+    errors = np.array([weights * _is_misplaced(prototypes, z, y) for prototypes in options])
     best = errors[errors.mean(axis=1).argmin()]
-    return np.asarray(options[np.argmax(errors.mean(axis=1) <= best.mean() + best.std() / np.sqrt(len(best)))])
+    is_close = errors.mean(axis=1) <= best.mean() + best.std() / np.sqrt(len(best))
+    return options[int(is_close.argmax())]
+
+
+def _is_misplaced(prototypes: Prototypes, z: Array, y: Array) -> Array:
+    """Return whether each row is nearest to another class, once it is taken out of its own prototype's mean."""
+    distances = euclidean_distances(z, prototypes.centres)
+    members = np.bincount(prototypes.of_row)[prototypes.of_row]
+    own = np.arange(len(z)), prototypes.of_row
+    distances[own] = np.where(members > 1, distances[own] * members / np.maximum(members - 1, 1), np.inf)
+    return np.asarray(prototypes.classes[distances.argmin(axis=1)] != y)
 
 
 def gabriel_edges(points: Array) -> Array:
@@ -41,8 +42,9 @@ def gabriel_edges(points: Array) -> Array:
     return np.argwhere(np.triu(is_edge, k=1))
 
 
-def links_among(edges: Array, centres: Array, classes: Array) -> Array:
+def links_among(edges: Array, prototypes: Prototypes) -> Array:
     """The edges that join different classes. Prototypes that coincide have none, since no plane parts them."""
+    centres, classes, _ = prototypes
     first, second = edges.T
     apart = np.linalg.norm(centres[first] - centres[second], axis=1) > 1e-6
     links: Array = edges[(classes[first] != classes[second]) & apart]

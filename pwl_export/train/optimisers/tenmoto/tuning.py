@@ -1,13 +1,12 @@
 """Tuning all planes together, with the regions held fixed."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
 from pwl_export.model import Regions
 from pwl_export.model.limits import Array
 from pwl_export.train.optimisers.descent import Adam, batches, softmax, with_ones
+from pwl_export.train.prepare.dataset import Dataset
 
 _BATCH = 128
 _CHUNK = 2_048
@@ -51,24 +50,22 @@ class SoftRegions:
         return sides[: len(g)] - sides[::-1][: len(g)]
 
 
-def tune(
-    planes: Array,
-    rule: Regions,
-    z: Array,
-    y: Array,
-    weights: Array,
-    seed: int,
-    advance: Callable[[float], None],
-) -> Array:
-    """The planes after gradient descent on the softmax cross-entropy of the class scores."""
-    rng, soft, start = np.random.default_rng(seed), SoftRegions(rule, len(planes)), scores(planes, rule, z)
-    sharpness = min((1, 2, 4, 8), key=lambda s: -weights @ np.log(softmax(s * start)[y, np.arange(len(y))]))
-    steps = int(np.clip(30 * len(y) // _BATCH, 200, 2_000))
-    descent = Adam(sharpness * planes, 0.05 * sharpness / np.sqrt(z.shape[1]), steps)
+def tune(planes: Array, rule: Regions, z: Array, data: Dataset, seed: int, length: float) -> Array:
+    """Return the planes after gradient descent on the softmax cross-entropy of the class scores."""
+    y, weights = data.y, data.weights
+    start = scores(planes, rule, z)
+
+    def cross_entropy(sharpness: int) -> float:
+        return float(-weights @ np.log(softmax(sharpness * start)[y, np.arange(len(y))]))
+
+    sharpness = min((1, 2, 4, 8), key=cross_entropy)
+    steps = int(length * np.clip(30 * len(y) // _BATCH, 200, 2_000))
+    optimiser = Adam(sharpness * planes, 0.05 * sharpness / np.sqrt(z.shape[1]), steps)
     noise = np.float32(_NOISE) * (np.ptp(z, axis=0) > 0)  # a constant column must not gain a weight
+    soft = SoftRegions(rule, len(planes))
+    rng = np.random.default_rng(seed)
     for hardness, batch in zip(np.geomspace(*_HARDNESS, steps), batches(len(y), _BATCH, steps, rng), strict=True):
         inputs = with_ones(z[batch] + noise * rng.standard_normal((_BATCH, z.shape[1]), dtype=np.float32))
-        slopes = soft.slopes(descent.values @ inputs.T, y[batch], hardness)
-        descent.step(slopes * weights[batch] @ inputs / _BATCH)
-        advance(1 / steps)
-    return descent.values
+        slopes = soft.slopes(optimiser.values @ inputs.T, y[batch], hardness)
+        optimiser.step(slopes * weights[batch] @ inputs / _BATCH)
+    return optimiser.values

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
@@ -31,7 +31,7 @@ class _Fork:
     label: int = 0
     plane: Array | None = None
     branches: tuple["_Fork", ...] = ()
-    errors: int = 0  # that it would make as a leaf, on the latest lesson
+    errors: int = 0  # that it would make as a leaf, on the latest rows
 
     def nodes(self) -> Iterator["_Fork"]:
         """Each before those below it."""
@@ -93,84 +93,81 @@ class _Fork:
 
 
 class ObliqueTrees:
-    """One tree that grows on as larger models are asked of it. A `final` one is polished for longer."""
+    """The trees of any size that these rows give within the budget."""
 
-    def __init__(self, data: Dataset, budget: Budget, bits: int, seed: int, final: bool) -> None:
-        self._rng, self._budget, self._bits, self._final = np.random.default_rng(seed), budget, bits, final
-        data = data.sample(_MOST_ROWS, self._rng)
-        self._rows, self._root = Rows(data, Scaling.within(budget, data), seed), _Fork()
-        self._models: dict[int, Model] = {}
-        self._depth = budget.largest(1, _DEEPEST, lambda depth: self.stand_in(depth, depth))
+    def __init__(self, data: Dataset, budget: Budget, bits: int, seed: int, length: float) -> None:
+        self._budget = budget
+        self._bits = bits
+        self._seed = seed
+        self._length = length
+        data = data.sample(_MOST_ROWS, np.random.default_rng(0))
+        self._rows = Rows(data, Scaling.within(budget, data))
+        self._depth = budget.largest(1, _DEEPEST, lambda depth: self._stand_in(depth, depth))
         most = min(MOST_PLANES, 2**self._depth - 1)
-        self.most_planes = budget.largest(1, most, lambda planes: self.stand_in(planes, self._depth))
+        self.most_planes = budget.largest(1, most, lambda planes: self._stand_in(planes, self._depth))
 
-    def model(self, planes: int) -> Model:
-        if planes not in self._models:
-            self._models[planes] = self._trained(min(planes, self.most_planes))
-        return self._models[planes]
+    def trained(self, planes: int, is_final: bool) -> Model:
+        """Grow a tree by doubling it, and then let its weakest splits make way for new ones."""
+        planes = min(planes, self.most_planes)
+        rng = np.random.default_rng(self._seed)
+        root = _Fork()
+        sizes = [planes >> halvings for halvings in reversed(range(planes.bit_length()))]
+        renewals = round(_FINAL_ROUNDS * self._length) if is_final else 1
+        for size in sizes + [planes] * renewals:
+            root.prune(max(1, round(planes * (1 - _RENEWED))))
+            copies = min(_FEWEST_COPIES + _COPIES_A_PLANE * size, _MOST_VALUES // len(self._rows.features))
+            z, y = self._teacher.labelled_copies(copies if is_final else copies // 2, rng)
+            self._grow(root, z, y, size)
+            root.refit(z, y)
+            root.tidy(z, np.arange(len(y)))
+        while not self._budget.holds(model := self._frozen(root)) and planes > 1:
+            planes -= 1 + planes // 200
+            root.prune(planes)
+        return model
 
-    def stand_in(self, planes: int, depth: int) -> Model:
-        """An untrained tree that costs as much as a trained one of that size would."""
-        rng, width, root = np.random.default_rng(0), len(self._rows.features), _Fork()
+    @cached_property
+    def _teacher(self) -> Teacher:
+        return Teacher(self._rows, self._seed)
+
+    def _stand_in(self, planes: int, depth: int) -> Model:
+        """Return an untrained tree that costs as much as a trained one of that size would."""
+        rng = np.random.default_rng(0)
+        width = len(self._rows.features) + 1
+        root = _Fork()
         leaves = [(root, 0)]
         for _ in range(planes):
             while leaves[-1][1] >= depth:
                 leaves.pop()
             fork, level = leaves.pop()
-            fork.plane = rng.uniform(0.5, 1, width + 1) * rng.choice([-1, 1], width + 1)
+            fork.plane = rng.uniform(0.5, 1, width) * rng.choice([-1, 1], width)
             fork.branches = _Fork(0), _Fork(len(self._rows.classes) - 1)
             leaves += [(branch, level + 1) for branch in fork.branches]
         return self._frozen(root)
 
-    @cached_property
-    def _teacher(self) -> Teacher:
-        return Teacher(self._rows, self._rng)
-
-    def _trained(self, planes: int) -> Model:
-        self._root.prune(planes)
-        have = len(list(self._root.nodes()))
-        sizes = [planes >> halvings for halvings in reversed(range(planes.bit_length())) if planes >> halvings > have]
-        for size in sizes:
-            self._round(size)
-        for _ in range(_FINAL_ROUNDS if self._final else 1):  # the weakest splits make way for new ones
-            self._root.prune(max(1, round(planes * (1 - _RENEWED))))
-            self._round(planes)
-        while not self._budget.holds(model := self._frozen(self._root)) and planes > 1:
-            self._root.prune(planes := planes - 1 - planes // 200)
-        return model
-
-    def _round(self, planes: int) -> None:
-        copies = min(_FEWEST_COPIES + _COPIES_A_PLANE * planes, _MOST_VALUES // len(self._rows.features))
-        z, y = self._teacher.lesson(copies * (1 + self._final) // 2)
-        order = self._rng.permutation(len(y))  # so that any first few are a fair sample
-        z, y = z[order], y[order]
-        self._grow(z, y, planes)
-        self._root.refit(z, y)
-        self._root.tidy(z, np.arange(len(y)))
-
-    def _grow(self, z: Array, y: Array, planes: int) -> None:
-        """The leaf whose split removes the most entropy goes first."""
-        waiting, order = list[tuple[float, int, _Fork, Array, int]](), count()
+    def _grow(self, root: _Fork, z: Array, y: Array, planes: int) -> None:
+        """Split leaves until there are this many planes. The leaf whose split removes the most entropy goes first."""
+        waiting: list[tuple[float, int, _Fork, Array, int]] = []
+        order = count()
 
         def offer(leaf: _Fork, rows: Array, depth: int) -> None:
             leaf.settle(y[rows])
-            if depth < self._depth and (leaf.errors > 1 or leaf is self._root):
+            if depth < self._depth and (leaf.errors > 1 or leaf is root):
                 leaf.plane, gain = splitting.split(z[rows], y[rows])
                 heapq.heappush(waiting, (-gain, next(order), leaf, rows, depth))
 
-        for found in self._root.leaves(z, np.arange(len(y))):
-            offer(*found)
-        for _ in range(planes - len(list(self._root.nodes()))):
+        for leaf, rows, depth in root.leaves(z, np.arange(len(y))):
+            offer(leaf, rows, depth)
+        for _ in range(planes - len(list(root.nodes()))):
             if waiting:
-                *_rank, fork, rows, depth = heapq.heappop(waiting)
+                fork, rows, depth = heapq.heappop(waiting)[2:]
                 fork.branches = _Fork(fork.label), _Fork(fork.label)
                 for branch, own in fork.parted(z, rows):
                     offer(branch, own, depth + 1)
 
     def _frozen(self, root: _Fork) -> Model:
-        rows, forks = self._rows, {fork: at for at, fork in enumerate(root.nodes())}
+        rows = self._rows
+        forks = {fork: position for position, fork in enumerate(root.nodes())}
         nodes = (Node(at, *(forks.get(to, ~to.label) for to in fork.branches)) for fork, at in forks.items())
-        planes, weights = np.array([fork.plane for fork in forks]), np.zeros((len(forks), len(rows.scaling.spread)))
-        weights[:, rows.features] = planes[:, :-1]
-        draft = Draft(rows.scaling, weights, planes[:, -1], Tree(tuple(nodes)))
-        return replace(round_draft(draft, rows.classes, self._bits)[0], method="oblique-tree")
+        planes = np.array([fork.plane for fork in forks])
+        draft = Draft(rows.scaling, rows.with_constant_features(planes[:, :-1]), planes[:, -1], Tree(tuple(nodes)))
+        return round_draft(draft, rows.classes, self._bits)[0]

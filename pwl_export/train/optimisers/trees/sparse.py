@@ -19,9 +19,9 @@ _LIGHTEST_LEAF = 0.01  # in average rows: rows that weigh next to nothing do not
 class GrownTree:
     """A tree grown best split first, so that its first splits are the tree of each smaller size."""
 
-    def __init__(self, data: Dataset, seed: int) -> None:
+    def __init__(self, data: Dataset) -> None:
         self._grouping = Grouping.learn(data)
-        self._data = data = self._grouping.narrow(data).sample(_MOST_ROWS, np.random.default_rng(seed))
+        self._data = data = self._grouping.narrow(data).sample(_MOST_ROWS, np.random.default_rng(0))
         self._fills, self._values = [], []  # for each column, and for each feature in order
         ranks = []
         for column, values in zip(data.columns, data.numbers.T, strict=True):
@@ -32,11 +32,10 @@ class GrownTree:
                 distinct, rank = np.unique(feature, return_inverse=True)
                 self._values.append(distinct.astype(np.float64))
                 ranks.append(rank.astype(np.float32))
-        grower = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=MOST_SPLITS + 1, random_state=seed)
+        grower = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=MOST_SPLITS + 1, random_state=0)
         grower.min_weight_fraction_leaf = _LIGHTEST_LEAF / len(data)
         self._tree = grower.fit(np.array(ranks).T, data.y, data.weights).tree_
-        self.splits = self._tree.node_count // 2
-        require(self.splits, "no column varies, so nothing can tell the classes apart")
+        require(self._tree.node_count > 1, "no column varies, so nothing can tell the classes apart")
 
     def model(self, splits: int) -> Model:
         """The tree of the first `splits` splits, less those that change no answer."""

@@ -3,28 +3,28 @@
 import numpy as np
 
 from pwl_export.errors import notify
-from pwl_export.model import Frame
 from pwl_export.model.limits import Array
-from pwl_export.train.search.folds import PLACE
+from pwl_export.train.prepare.dataset import Dataset
+from pwl_export.train.prepare.splits import PLACE
 
 _FEWEST_ROWS, _FEWEST_COLUMNS, _ALIKE = 60, 2, 0.55
 _STRETCHES = 5  # that a class is cut into at least, so that every fold can hold one
 _MOST_OVERLAP = 1 / 4  # of a usual stretch, so that a fold keeps most of its training rows
 
 
-def groups_for_splits(rows: Frame, labels: Array, groups: Array | None) -> Array | None:
+def groups_for_splits(data: Dataset) -> Array | None:
     """Return the user's groups or else, if the rows look like windows, stretches of rows that stay together."""
-    if groups is not None:
-        return groups
-    y = np.unique(labels, return_inverse=True)[1]
+    if data.groups is not None:
+        return data.groups
+    y = data.y
     if np.sum(y[1:] == y[:-1]) < max(_FEWEST_ROWS, 0.7 * len(y)):
         return None
-    ranks = _ranks(rows)
+    ranks = _ranks(data)
     if len(ranks) < _FEWEST_COLUMNS or not _are_alike(ranks, y, 1):
         return None
     notify(
         "neighbouring rows are much alike, as overlapping windows of a signal are, so whole stretches of rows are held "
-        "out; to hold out recordings or people instead, name their column with --group"
+        "out; to hold out recordings or people instead, name them with `groups`"
     )
     places = np.zeros(len(y), dtype=PLACE)
     places["group"] = _stretches(y)
@@ -37,9 +37,9 @@ def groups_for_splits(rows: Frame, labels: Array, groups: Array | None) -> Array
     return places
 
 
-def _ranks(rows: Frame) -> list[Array]:
+def _ranks(data: Dataset) -> list[Array]:
     """Return the ranks of the values in each column of numbers that has many."""
-    numbers = [rows[name] for name in rows.columns if rows[name].dtype.kind == "f"]
+    numbers = [data.numbers[:, at] for at, column in enumerate(data.columns) if not (column.levels or column.is_date)]
     ranks = [np.unique(values, return_inverse=True)[1] for values in numbers]
     return [column for column in ranks if column.max() > 10]
 

@@ -7,43 +7,34 @@ import numpy as np
 
 from pwl_export.errors import InputError, require
 from pwl_export.model import PlaneRule
+from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array, integer_array
-from pwl_export.train.estimator import check_choice, check_range
+from pwl_export.train.checks import check_choice, check_range
+from pwl_export.train.families._scheme import Scheme
+from pwl_export.train.optimisers.codes import decode
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.schemes.base import Scheme
-from pwl_export.train.schemes.decisions import decode
+from pwl_export.train.search.family import Context
 
 _RANDOM = ("dense", "sparse")
 _DRAWS = 100
 _MOST_EXHAUSTIVE = 12
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ECOCClassifier(Scheme):
-    """A plane for each column of a code. Besides the parameters of `Scheme`:
-
-    decide : "mean", "min" or "hamming"
-        The mean or least membership over a class's cared-for bits, or the fewest bits that disagree.
-    code : "exhaustive", "dense", "sparse", an array or None
-        An array has a row for each class in sorted order, of +1, -1 and 0 for don't-care.
-        None means exhaustive up to 5 classes, and sparse beyond.
-    planes : int or None
-        The length of a dense or sparse code. None means 10 or 15 times log2(classes).
-    """
-
-    _method, decisions = "ecoc", ("mean", "min", "hamming")
+@dataclass(frozen=True, eq=False)
+class ECOC(Scheme):
+    decisions = ("mean", "min", "hamming")
 
     decide: str = "mean"
     code: Any = None
     planes: int | None = None
 
-    def _check(self, data: Dataset) -> None:
+    def check(self, data: Dataset, context: Context) -> None:
         check_range("planes", self.planes, 1)
         kind = self._kind(len(data.classes))
         if kind is not None:
             check_choice("code", kind, ("exhaustive", *_RANDOM))
         require(kind in _RANDOM or not self.planes, "planes sets the length of a dense or sparse code, and of no other")
-        super()._check(data)
+        super().check(data, context)
 
     def _kind(self, classes: int) -> str | None:
         """The code's name, or None for the user's own."""
@@ -51,20 +42,32 @@ class ECOCClassifier(Scheme):
             return "exhaustive" if classes <= 5 and not self.planes else "sparse"
         return self.code if isinstance(self.code, str) else None
 
-    def _count_planes(self, classes: int) -> int:
+    def count_planes(self, classes: int) -> int:
         kind = self._kind(classes)
-        if kind in _RANDOM:
-            return _random_length(classes, kind == "sparse", self.planes)
-        return int((exhaustive_code(classes) if kind else _checked(self.code, classes)).shape[1])
+        if kind not in _RANDOM:
+            return int((exhaustive_code(classes) if kind else _checked(self.code, classes)).shape[1])
+        splits = _splits(classes, kind == "sparse")
+        length = self._length(classes, kind == "sparse")
+        require((self.planes or 0) <= splits, f"{classes} classes can be split in only {counted(splits, 'way')}")
+        require(length >= np.log2(classes), f"no code of {length} planes can part all {classes} classes")
+        return length
 
-    def _design(self, data: Dataset, z: Array, seed: int) -> tuple[Array, PlaneRule]:
+    def design(self, data: Dataset, z: Array, context: Context) -> tuple[Array, PlaneRule]:
         classes = len(data.classes)
-        kind = self._kind(classes)
+        kind = self._kind(len(context.classes))
         if kind in _RANDOM:
-            code = random_code(classes, kind == "sparse", self.planes, np.random.default_rng(seed))
-        else:
-            code = exhaustive_code(classes) if kind else _checked(self.code, classes)
+            length = self._length(classes, kind == "sparse")
+            code = random_code(classes, kind == "sparse", length, np.random.default_rng(context.seed))
+        elif kind:
+            code = exhaustive_code(classes)
+        else:  # a fold may lack a rare class, and so have no use for the planes that set it apart
+            code = _checked(self.code, len(context.classes))[np.isin(context.classes, data.classes)]
+            code = code[:, np.ptp(code, axis=0) == 2]
         return code, decode(code, self.decide)
+
+    def _length(self, classes: int, sparse: bool) -> int:
+        usual = int(np.ceil((15 if sparse else 10) * np.log2(classes)))
+        return min(self.planes or usual, _splits(classes, sparse))
 
 
 def exhaustive_code(classes: int) -> Array:
@@ -74,17 +77,13 @@ def exhaustive_code(classes: int) -> Array:
     return np.asarray(1 - 2 * (splits >> np.arange(classes)[:, None] & 1))
 
 
-def _random_length(classes: int, sparse: bool, length: int | None) -> int:
-    splits: int = (3**classes + 1) // 2 - 2**classes if sparse else 2 ** (classes - 1) - 1
-    length = length or min(splits, int(np.ceil((15 if sparse else 10) * np.log2(classes))))
-    require(length <= splits, f"{classes} classes can be split in only {splits} way{'s' * (splits > 1)}")
-    require(length >= np.log2(classes), f"no code of {length} planes can part all {classes} classes")
-    return length
+def _splits(classes: int, sparse: bool) -> int:
+    """Count the different columns that a code can have."""
+    return int((3**classes + 1) // 2 - 2**classes if sparse else 2 ** (classes - 1) - 1)
 
 
-def random_code(classes: int, sparse: bool, length: int | None, rng: np.random.Generator) -> Array:
+def random_code(classes: int, sparse: bool, length: int, rng: np.random.Generator) -> Array:
     """The best of several draws: the one whose two most alike classes disagree on the most bits."""
-    length = _random_length(classes, sparse, length)
 
     def draw() -> Array:
         columns: dict[bytes, Array] = {}

@@ -1,7 +1,7 @@
 """One plane for each class, all trained together."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,40 +9,49 @@ from scipy.optimize import minimize
 from pwl_export.errors import require
 from pwl_export.model import PlaneRule, Regions
 from pwl_export.model.limits import Array
+from pwl_export.train.families._scheme import Scheme, fitted_planes
 from pwl_export.train.optimisers.descent import softmax, with_ones
-from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.schemes.base import Scheme, fitted_planes
+from pwl_export.train.prepare.dataset import Dataset, width_of
+from pwl_export.train.search.family import Context
 
 _SOFTNESS = 0.2
+_MOST_VALUES = 500_000  # beyond these it is slow, and a scorecard or the fewest prototypes do as well
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class AllAtOnceClassifier(Scheme):
-    """n planes, of which the largest wins; by default Crammer and Singer's SVM. It takes the parameters of `Scheme`."""
+@dataclass(frozen=True, eq=False)
+class AllAtOnce(Scheme):
+    """By default this is Crammer and Singer's SVM."""
 
-    _method, decisions = "all-at-once", ("argmax",)
+    cost = 0
+    decisions = ("argmax",)
 
     decide: str = "argmax"
 
-    def _design(self, data: Dataset, z: Array, seed: int) -> tuple[Array, PlaneRule]:
+    @classmethod
+    def for_auto(cls, data: Dataset, context: Context) -> Self | None:
+        return cls(C=1.0) if len(data) * sum(map(width_of, data.columns)) <= _MOST_VALUES else None
+
+    def design(self, data: Dataset, z: Array, context: Context) -> tuple[Array, PlaneRule]:
         return 2 * np.eye(len(data.classes), dtype=np.int64) - 1, Regions.argmax(np.arange(len(data.classes)))
 
-    def _fit_planes(self, learner: Any, z: Array, y: Array, weights: Array) -> Array:
-        if self.estimator is None and len(self.code_) > 2:
-            planes = _crammer_singer(z, y, weights, learner.C)
+    def fit_planes(self, learner: Any, code: Array, z: Array, data: Dataset) -> Array:
+        if self.estimator is None and len(code) > 2:
+            planes = _crammer_singer(z, data.y, data.weights, learner.C)
         else:
-            planes = fitted_planes(learner, z, y, weights)
-        require(
-            len(planes) == 1 or (len(planes) == len(self.code_) and not hasattr(learner, "support_")),
-            f"{type(learner).__name__} does not fit one plane for each class",
-        )
+            planes = fitted_planes(learner, z, data.y, data.weights)
+        if len(planes) == 1:
+            return planes
+        is_one_each = len(planes) == len(code) and not hasattr(learner, "support_")
+        require(is_one_each, f"{type(learner).__name__} does not fit one plane for each class")
         # Only differences count, and centring them leaves more bits for what does.
-        return planes if len(planes) == 1 else np.asarray(planes - (planes.max(axis=0) + planes.min(axis=0)) / 2)
+        return np.asarray(planes - (planes.max(axis=0) + planes.min(axis=0)) / 2)
 
 
 def _crammer_singer(z: Array, y: Array, weights: Array, cost: float) -> Array:
     """Each row pays for its worst rival's margin. A softened max lets L-BFGS solve this far faster than liblinear."""
-    inputs, rows, classes = with_ones(z), np.arange(len(y)), y.max() + 1
+    inputs = with_ones(z)
+    rows = np.arange(len(y))
+    classes = y.max() + 1
 
     def loss(flat: Array) -> tuple[float, Array]:
         planes = flat.reshape(classes, -1)

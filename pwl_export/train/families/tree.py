@@ -10,39 +10,33 @@ from pwl_export.errors import notify, require
 from pwl_export.model import Label, Node, PlaneRule, Tree
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
-from pwl_export.train.estimator import check_list
+from pwl_export.train.checks import check_list
+from pwl_export.train.families._scheme import Scheme
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.schemes.base import Scheme
+from pwl_export.train.search.family import Context
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ClassTreeClassifier(Scheme):
-    """n-1 planes, of which a row meets only those on its path. Besides the parameters of `Scheme`:
-
-    decide : "list" or "split"
-        Each plane parts one class from all the later ones, or two groups of classes.
-    order : list of labels or None
-        The order of the list, or the order within which groups are halved. None puts the most separable on top.
-    """
-
-    _method, decisions = "tree", ("list", "split")
+@dataclass(frozen=True, eq=False)
+class ClassTree(Scheme):
+    decisions = ("list", "split")
 
     decide: str = "list"
     order: Sequence[Label] | None = None
 
-    def _check(self, data: Dataset) -> None:
-        super()._check(data)
+    def check(self, data: Dataset, context: Context) -> None:
+        super().check(data, context)
         check_list("order", self.order)
         if self.order is not None:
             known = sorted(map(str, data.classes))
             given = sorted(label for label in map(str, self.order) if label in known)
             require(given == known, f"the order must name each class once: {listing(data.classes, 30)}")
-            if unknown := [label for label in self.order if str(label) not in known]:  # a fold may lack a rare class
+            if unknown := [label for label in self.order if str(label) not in known]:
                 notify(f"the order names {listing(unknown)}, which no training row has")
 
-    def _design(self, data: Dataset, z: Array, seed: int) -> tuple[Array, PlaneRule]:
+    def design(self, data: Dataset, z: Array, context: Context) -> tuple[Array, PlaneRule]:
         centres = _whitened_centres(z, data.y)
-        groups, nodes = [self._ordered(data.classes)], []
+        groups = [self._ordered(data.classes)]
+        nodes = []
         columns: list[Array] = []
         for group in groups:  # grows as it goes, breadth first
             if self.order is not None:
@@ -50,11 +44,13 @@ class ClassTreeClassifier(Scheme):
             else:
                 ranks, cut = (_most_separable if self.decide == "list" else _widest_gap)(centres[group])
                 group = group[ranks]
-            column, branches = np.zeros(len(centres), dtype=np.int64), []
+            column = np.zeros(len(centres), dtype=np.int64)
+            branches = []
             for side, members in ((-1, group[cut:]), (1, group[:cut])):
                 column[members] = side
                 branches.append(len(groups) if len(members) > 1 else ~int(members[0]))
-                groups += [members] * (len(members) > 1)
+                if len(members) > 1:
+                    groups.append(members)
             nodes.append(Node(len(columns), *branches))
             columns.append(column)
         return np.column_stack(columns), Tree(tuple(nodes))
@@ -86,7 +82,8 @@ def _most_separable(centres: Array) -> tuple[Array, int]:
 
 def _widest_gap(centres: Array) -> tuple[Array, int]:
     """An order of the classes along one of their main axes, and the widest cut in it, favouring even halves."""
-    centred, count = centres - centres.mean(axis=0), len(centres)
+    count = len(centres)
+    centred = centres - centres.mean(axis=0)
     along = (centred @ np.linalg.svd(centred, full_matrices=False)[2][:4].T).T
     sizes = np.arange(1, count)
     merit = np.diff(np.sort(along, axis=1)) * sizes * (count - sizes)
