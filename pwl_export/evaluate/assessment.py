@@ -26,8 +26,9 @@ class Predictions(NamedTuple):
 
     @staticmethod
     def of(model: Model, chunks: Iterable[Array], labels: Array) -> "Predictions":
-        """The rows come in chunks of the numbers that `Model.decide` takes."""
-        winners, probabilities = [], []
+        """Score rows that come in chunks of the numbers that `Model.decide` takes."""
+        winners = []
+        probabilities = []
         for chunk in chunks:
             winners.append(model.decide(chunk).winner)
             if model.calibration:

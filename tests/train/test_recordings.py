@@ -145,7 +145,7 @@ def test_what_is_left_out_is_counted():
     found, said = examples(frame)
     assert "1 of the 17 recordings for being shorter than a window" in said
     assert "starts again after 1 jump in 'time'" in said
-    assert "left out 1 for mixing labels, 2 for having a gap in 'shake'" in said
+    assert "left out 1 for mixing labels, 2 for having a missing value in 'shake'" in said
     assert len(found.windows) == 13 * 11 + 2 * 10 - 3
 
 

@@ -48,7 +48,7 @@ class AllAtOnce(Scheme):
 
 
 def _crammer_singer(z: Array, y: Array, weights: Array, cost: float) -> Array:
-    """Each row pays for its worst rival's margin. A softened max lets L-BFGS solve this far faster than liblinear."""
+    """Make each row pay for its worst rival's margin. With a soft maximum, L-BFGS is far faster than liblinear."""
     inputs = with_ones(z)
     rows = np.arange(len(y))
     classes = y.max() + 1

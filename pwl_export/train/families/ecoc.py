@@ -37,7 +37,7 @@ class ECOC(Scheme):
         super().check(data, context)
 
     def _kind(self, classes: int) -> str | None:
-        """The code's name, or None for the user's own."""
+        """Return the code's name, or None for the user's own."""
         if self.code is None:
             return "exhaustive" if classes <= 5 and not self.planes else "sparse"
         return self.code if isinstance(self.code, str) else None
@@ -71,7 +71,7 @@ class ECOC(Scheme):
 
 
 def exhaustive_code(classes: int) -> Array:
-    """Every split of the classes in two."""
+    """Return every split of the classes in two."""
     require(classes <= _MOST_EXHAUSTIVE, f"an exhaustive code takes {_MOST_EXHAUSTIVE} classes at most; use sparse")
     splits = np.arange(1, 2 ** (classes - 1))
     return np.asarray(1 - 2 * (splits >> np.arange(classes)[:, None] & 1))
@@ -83,7 +83,7 @@ def _splits(classes: int, sparse: bool) -> int:
 
 
 def random_code(classes: int, sparse: bool, length: int, rng: np.random.Generator) -> Array:
-    """The best of several draws: the one whose two most alike classes disagree on the most bits."""
+    """Draw several codes, and return the one whose two most alike classes disagree on the most bits."""
 
     def draw() -> Array:
         columns: dict[bytes, Array] = {}
@@ -100,7 +100,7 @@ def random_code(classes: int, sparse: bool, length: int, rng: np.random.Generato
 
 
 def _disagreements(code: Array) -> Array:
-    """For each pair of classes, the bits on which they are opposed."""
+    """Count the bits on which each pair of classes is opposed."""
     code = code.astype(np.float64)
     return np.asarray(((np.abs(code) @ np.abs(code).T - code @ code.T) / 2)[np.triu_indices(len(code), 1)])
 

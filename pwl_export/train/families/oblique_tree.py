@@ -44,5 +44,6 @@ class ObliqueTree(Family):
 
 
 def _trees(data: Dataset, context: Context) -> ObliqueTrees:
-    bits, length = context.bits or 8, context.effort.length
+    bits = context.bits or 8
+    length = context.effort.length
     return data.cached("oblique trees", lambda: ObliqueTrees(data, context.budget, bits, context.seed, length))

@@ -62,7 +62,7 @@ class ClassTree(Scheme):
 
 
 def _whitened_centres(z: Array, y: Array) -> Array:
-    """The class centres, in a space where the scatter within classes is about the same in every direction."""
+    """Return the class centres, in a space where the scatter within classes is about the same in every direction."""
     centres = np.array([z[y == c].mean(axis=0) for c in range(y.max() + 1)])
     within = (z - centres[y])[:: 1 + len(z) // 20_000]
     if z.shape[1] > len(within):
@@ -72,7 +72,7 @@ def _whitened_centres(z: Array, y: Array) -> Array:
 
 
 def _most_separable(centres: Array) -> tuple[Array, int]:
-    """The class that stands farthest clear of all the others comes first."""
+    """Return an order in which the class that stands farthest clear of all the others is first, and a cut after it."""
     outward = centres - centres.mean(axis=0)
     along = outward @ centres.T / (np.linalg.norm(outward, axis=1, keepdims=True) + 1e-12)
     own = along.diagonal().copy()
@@ -81,7 +81,7 @@ def _most_separable(centres: Array) -> tuple[Array, int]:
 
 
 def _widest_gap(centres: Array) -> tuple[Array, int]:
-    """An order of the classes along one of their main axes, and the widest cut in it, favouring even halves."""
+    """Return an order of the classes along a main axis, and the widest cut in it, favouring even halves."""
     count = len(centres)
     centred = centres - centres.mean(axis=0)
     along = (centred @ np.linalg.svd(centred, full_matrices=False)[2][:4].T).T

@@ -33,9 +33,9 @@ def ranges_to_watch(data: Dataset, window: Window | None, reject_unfamiliar: boo
 
 
 def familiar_ranges(data: Dataset, strengths: Collection[int] = ()) -> dict[int, tuple[float, float]]:
-    """With the narrowest margin at which nearly all held-out rows are familiar. `strengths` are 0 for a flat signal."""
+    """Return the narrowest ranges that hold nearly all held-out rows. The `strengths` are 0 for a flat signal."""
     is_known = np.asarray(np.isfinite(data.numbers).any(axis=0))
-    columns = [at for at, one in enumerate(data.columns) if is_known[at] and not (one.levels or one.is_date)]
+    columns = [at for at, column in enumerate(data.columns) if is_known[at] and not (column.levels or column.is_date)]
     numbers = data.numbers[:, columns].clip(-_HUGE, _HUGE)
     clearances = np.where(np.isin(columns, list(strengths)), 0, _CLEAR)
     folds = [(_ends(numbers[train]), held) for train, held in held_out_splits(data.y, data.groups, 0)]
@@ -46,18 +46,21 @@ def familiar_ranges(data: Dataset, strengths: Collection[int] = ()) -> dict[int,
 
     # Rows that no margin would keep, such as a glitch or a person unlike all the others, say nothing about it.
     allowed = max(_MOST_REFUSED * len(data), 2 * refused(_MARGINS[-1]))
-    low, high = _widened(*_ends(numbers), next(one for one in _MARGINS if refused(one) <= allowed), clearances)
+    narrowest = next(margin for margin in _MARGINS if refused(margin) <= allowed)
+    low, high = _widened(*_ends(numbers), narrowest, clearances)
     return {at: _rounded_outwards(*ends) for at, *ends in zip(columns, low.tolist(), high.tolist(), strict=True)}
 
 
 def _ends(numbers: Array) -> tuple[Array, Array]:
-    ordered, counts = np.sort(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0)
-    skipped, columns = (_GLITCHES * counts / max(1, len(counts))).astype(int), np.arange(len(counts))
+    ordered = np.sort(numbers, axis=0)
+    counts = (~np.isnan(numbers)).sum(axis=0)
+    skipped = (_GLITCHES * counts / max(1, len(counts))).astype(int)
+    columns = np.arange(len(counts))
     return ordered[skipped, columns], ordered[counts - 1 - skipped, columns]
 
 
 def _widened(low: Array, high: Array, margin: float, clearances: Array) -> tuple[Array, Array]:
-    """A column that stays well clear of 0 does not reach it, since 0 is what a dead sensor gives."""
+    """Widen each range, but not to 0 if it stays well clear of that, since 0 is what a dead sensor gives."""
     room = margin * np.maximum(high - low, np.maximum(np.abs(high) * 1e-6, 1e-30))
     return np.where(low > (high - low) * clearances, np.maximum(low - room, 0), low - room), high + room
 

@@ -78,9 +78,12 @@ def _surest_strength(window: Window, part: Part, rows: Array) -> tuple[int, floa
 
 def _between_rails(levels: Array) -> Guard:
     """Return a range for the first frame's mean. `levels` has shape (windows, frames, features)."""
-    means, lows, highs = levels[:, 0, 0], levels[..., 1], levels[..., 2]
+    means = levels[:, 0, 0]
+    lows = levels[..., 1]
+    highs = levels[..., 2]
     low, high = LOWEST_COUNT, HIGHEST_COUNT - 1
-    lowest, highest = lows.min(), highs.max()
+    lowest = lows.min()
+    highest = highs.max()
     span = highest - lowest
     # A sensor of fewer bits has nearer rails. A channel that only drifts, as a temperature does, may drift further.
     if 2 * (highs - lows).max() > span:

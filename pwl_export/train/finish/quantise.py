@@ -12,6 +12,7 @@ from pwl_export.train.prepare.scaling import Scaling
 from pwl_export.train.search.budget import Budget
 
 BITS = (4, 8, 16)
+_MOST_LOST, _MOST_CHANGED = 0.001, 0.01  # the shares of the answers that fewer bits may spoil, and may change
 _TIEBREAK_BITS = 20  # leaves room above for the votes of a thousand classes
 _MOST_CORRELATED = 1_500  # beyond this many features, rounding each weight alone is the affordable way
 
@@ -27,7 +28,7 @@ class Draft:
 
 
 def freeze(draft: Draft, data: Dataset, bits: int | None, budget: Budget) -> Model:
-    """The draft with weights of `bits` bits, or of the fewest that leave its answers as good as unchanged.
+    """Return the draft with weights of `bits` bits, or of the fewest that leave its answers as good as unchanged.
 
     Fewer still are taken if the budget calls for it. The result passes the budget only if even 4 bits do.
     """
@@ -35,24 +36,27 @@ def freeze(draft: Draft, data: Dataset, bits: int | None, budget: Budget) -> Mod
     error_shares = _error_shares(draft.scaling, data)
     models = [round_draft(draft, data.classes, width, error_shares)[0] for width in ([bits] if bits else BITS)]
     wanted = data.predictions(models[-1])
-    *coarser, finest = [model for model in models if budget.holds(model)] or [min(models, key=budget.excess)]
-    for model in coarser:
-        found = data.predictions(model)
-        lost = np.average((wanted == data.y) * 1.0 - (found == data.y), weights=data.weights)
-        if lost <= 0.001 and np.average(found != wanted, weights=data.weights) <= 0.01:
+    fitting = [model for model in models if budget.holds(model)]
+    if not fitting:
+        return min(models, key=budget.excess)
+    for model in fitting[:-1]:
+        answers = data.predictions(model)
+        lost = np.average((wanted == data.y) * 1.0 - (answers == data.y), weights=data.weights)
+        changed = np.average(answers != wanted, weights=data.weights)
+        if lost <= _MOST_LOST and changed <= _MOST_CHANGED:
             return model
-    return finest
+    return fitting[-1]
 
 
 def compares_planes(rule: PlaneRule) -> bool:
-    """Whether the planes must share one scale. Where only signs count, each can use every bit."""
+    """Return whether the planes must share one scale. Where only signs count, each can use every bit."""
     if isinstance(rule, Votes):
         return rule.cap is not None or rule.tiebreak_shift is not None
     return not isinstance(rule, Tree)
 
 
 def coarse(biases: Array, bits: int = 16) -> Array:
-    """Biases rounded to a common step, so that C can store each in `bits` bits."""
+    """Return biases rounded to a common step, so that C can store each in `bits` bits."""
     step = max(1, int(np.ceil(np.abs(biases).max() / (2 ** (bits - 1) - 1))))
     step = 1 << (step - 1).bit_length()
     rounded: Array = np.rint(biases / step).astype(np.int64) * step
@@ -67,9 +71,10 @@ def round_draft(
     coarse_biases: bool = True,
     most: int = MAX_SUM,
 ) -> tuple[Model, Array]:
-    """The model, and each plane's scale: the largest that `bits` and the proof against overflow allow."""
+    """Return the model, and each plane's scale: the largest that `bits` and the proof against overflow allow."""
     scaling = draft.scaling
-    weights, top = draft.weights / scaling.spread, 2 ** (bits - 1) - 1
+    weights = draft.weights / scaling.spread
+    top = 2 ** (bits - 1) - 1
     biases = draft.biases.astype(np.float64)
     # The biases are counted too, for a plane that has next to no weights.
     largest = np.maximum(np.abs(weights).max(axis=1), 1e-7 * np.abs(biases) + 1e-30)
@@ -81,12 +86,12 @@ def round_draft(
         whole = scaling.widen(whole)
         bounds = np.abs(whole) @ scaling.encoding.feature_bounds + np.abs(shifted)
         rule = _scaled_rule(draft.rule, scale[0], bounds)
-        excess = (
-            np.maximum(bounds + 1.0, float(max(rule.reach(bounds), bounds.max() + 1)) * compares_planes(rule)) / most
-        )
+        excess = (bounds + 1.0) / most
+        if compares_planes(rule):  # they shrink together, and their sums must fit too
+            excess[:] = max(rule.reach(bounds), bounds.max() + 1) / most
         if excess.max() <= 1:
             return Model(scaling.encoding, rule.on(Planes(whole, shifted)), classes), scale
-        scale *= np.where(excess > 1, 0.98 / (excess.max() if compares_planes(rule) else excess), 1)
+        scale *= np.where(excess > 1, 0.98 / excess, 1)
 
 
 def _scaled_rule(rule: PlaneRule, scale: float, plane_bounds: Array) -> PlaneRule:
@@ -101,7 +106,7 @@ def _scaled_rule(rule: PlaneRule, scale: float, plane_bounds: Array) -> PlaneRul
 
 
 def _error_shares(scaling: Scaling, data: Dataset) -> Array | None:
-    """How much of each weight's rounding error the later weights can make up for, given the correlations."""
+    """Return how much of each weight's rounding error the later weights can make up for, by their correlations."""
     if len(scaling.spread) > _MOST_CORRELATED:
         return None
     q = scaling.standardise(data.numbers) * scaling.spread

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from pwl_export.model import Familiar, Model
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.window import Window
@@ -20,12 +22,13 @@ class Finish:
     optimize: str = "size"
 
     def abstaining(self, model: Model) -> Model:
-        encoding = (
-            model.encoding if model.encoding.missing == self.missing else replace(model.encoding, missing=self.missing)
-        )
-        return replace(model, encoding=encoding, min_margin=int(self.ties == "reject" and model.has_scores))
+        """Return the model with its treatment of missing values and of ties."""
+        if model.encoding.missing != self.missing:
+            model = replace(model, encoding=replace(model.encoding, missing=self.missing))
+        return replace(model, min_margin=int(self.ties == "reject" and model.has_scores))
 
     def complete(self, model: Model) -> Model:
+        """Return the model with its familiar ranges, its window and its kind of header."""
         watched = self._watched_features(model, self.window) if self.window else model.used_columns
         known = [(at, *self.ranges[at]) for at in watched if at in self.ranges]
         familiar = None
@@ -47,13 +50,12 @@ class Finish:
         return sorted(measured.difference(guards) | chosen)
 
     def forms(self, model: Model) -> list[Model]:
-        """The costliest that it may become, whatever its threshold or its offsets turn out to be."""
+        """Return the costliest forms that the model may take, whatever its threshold or its offsets turn out to be."""
         model = self.complete(self.abstaining(model))
         forms = [replace(model, min_margin=least) for least in {model.min_margin, 2, MAX_SUM} if self.has_threshold]
         if self.has_offsets and model.has_scores:
             reach = min(2 * model.bound, MAX_SUM - model.bound)
-            uneven = tuple(
-                min(reach, max(-reach, -reach + c * c if c % 2 else reach - c)) for c in range(len(model.classes))
-            )
-            forms.append(replace(model, offsets=uneven))
+            # Offsets that are large and follow no pattern take the most room in C.
+            uneven = [-reach + c * c if c % 2 else reach - c for c in range(len(model.classes))]
+            forms.append(replace(model, offsets=tuple(np.clip(uneven, -reach, reach).tolist())))
         return forms or [model]

@@ -19,12 +19,13 @@ class Prototypes(NamedTuple):
 
 
 def find_prototypes(z: Array, y: Array, weights: Array, counts: Array, seed: int | None) -> Prototypes:
-    """Up to `counts[c]` prototypes for class c; fewer where it has too few distinct rows.
+    """Return up to `counts[c]` prototypes for class c; fewer where it has too few distinct rows.
 
     k-means starts at random from `seed` or, with None, from a start that the rows alone decide.
     """
     centres: list[Array] = []
-    classes, of_row = [], np.empty(len(y), dtype=np.int64)
+    classes = []
+    of_row = np.empty(len(y), dtype=np.int64)
     for c in np.unique(y):
         rows = np.flatnonzero(y == c)
         cluster = np.zeros(len(rows), dtype=np.int64)
@@ -43,7 +44,7 @@ def find_prototypes(z: Array, y: Array, weights: Array, counts: Array, seed: int
 
 
 def _split_means(z: Array, weights: Array, count: int) -> Array:
-    """The means of `count` cells, made by halving the most scattered cell across its main direction each time."""
+    """Return the means of `count` cells, made by halving the most scattered one across its main direction."""
 
     def cell(rows: Array) -> tuple[float, Array, Array]:
         mean = np.average(z[rows], axis=0, weights=weights[rows])
@@ -51,7 +52,7 @@ def _split_means(z: Array, weights: Array, count: int) -> Array:
 
     cells = [cell(np.arange(len(z)))]
     while len(cells) < count:
-        cells.sort(key=lambda one: one[0])
+        cells.sort(key=lambda scatter_and_rest: scatter_and_rest[0])
         _, mean, rows = cells[-1]
         offsets = z[rows] - mean
         along = offsets @ offsets[(offsets**2).sum(axis=1).argmax()]
@@ -67,5 +68,5 @@ def _split_means(z: Array, weights: Array, count: int) -> Array:
 
 
 def nearest_planes(centres: Array) -> Array:
-    """Planes, with the bias last, whose largest belongs to the nearest centre."""
+    """Return planes, with the bias last, whose largest belongs to the nearest centre."""
     return np.column_stack([centres, -0.5 * (centres**2).sum(axis=1)])

@@ -13,14 +13,14 @@ _MOST_GAIN = 16  # every doubling costs the planes a bit of their range
 
 
 def pairwise_code(classes: int) -> Array:
-    """A column for each pair i < j, positive for i."""
+    """Return a column for each pair i < j, positive for i."""
     first, second = np.triu_indices(classes, 1)
     identity = np.eye(classes, dtype=np.int64)
     return np.asarray(identity[:, first] - identity[:, second])
 
 
 def decode(code: Array, decide: str) -> PlaneRule:
-    """By "hamming" distance, or by the "min" or "mean" of the memberships min(1, code * g), over cared-for bits."""
+    """Return the rule of "hamming" distance, or of the "min" or "mean" of the memberships min(1, code * g)."""
     cared = np.count_nonzero(code, axis=1)
     ones = np.ones(len(code), dtype=np.int64)
     if decide == "hamming":  # minus twice the disagreements, up to a constant
@@ -36,7 +36,7 @@ def decode(code: Array, decide: str) -> PlaneRule:
 
 
 def elimination(classes: int) -> Tree:
-    """The DDAG over `pairwise_code`: the first and last classes still standing duel, and the loser drops out."""
+    """Return the DDAG over `pairwise_code`, in which the first or the last class that is left drops out each time."""
     planes = {pair: at for at, pair in enumerate(combinations(range(classes), 2))}
     spans = [(first, first + width) for width in range(classes - 1, 0, -1) for first in range(classes - width)]
     node = {span: at for at, span in enumerate(spans)} | {(c, c): ~c for c in range(classes)}

@@ -12,12 +12,18 @@ class Adam:
     """Updates `values` in place, at a rate that warms up and then falls along a cosine."""
 
     def __init__(self, values: Array, rate: float, steps: int) -> None:
-        self.values, self._rate, self._steps, self._step = values, rate, steps, 0
-        self._mean, self._square = np.zeros_like(values), np.zeros_like(values)
+        self.values = values
+        self._rate = rate
+        self._steps = steps
+        self._step = 0
+        self._mean = np.zeros_like(values)
+        self._square = np.zeros_like(values)
 
     def keep(self, values: Array, rows: Array) -> None:
         """Carry on with `values`, which are these `rows` of the old ones."""
-        self.values, self._mean, self._square = values, self._mean[rows], self._square[rows]
+        self.values = values
+        self._mean = self._mean[rows]
+        self._square = self._square[rows]
 
     def step(self, gradient: Array) -> None:
         self._step += 1
@@ -30,7 +36,7 @@ class Adam:
 
 
 def batches(rows: int, size: int, steps: int, rng: np.random.Generator) -> Iterator[Array]:
-    """`steps` batches of row numbers, each row once before any comes again."""
+    """Yield `steps` batches of row numbers, with each row once before any comes again."""
     order = np.empty(0, dtype=np.int64)
     for _ in range(steps):
         while len(order) < size:
@@ -40,12 +46,12 @@ def batches(rows: int, size: int, steps: int, rng: np.random.Generator) -> Itera
 
 
 def with_ones(z: Array) -> Array:
-    """z with a last column of ones, so that a plane's bias is one more weight."""
+    """Return z with a last column of ones, so that a plane's bias is one more weight."""
     return np.column_stack([z, np.ones(len(z), dtype=z.dtype)])
 
 
 def softmax(scores: Array) -> Array:
-    """Over the first axis."""
+    """Return the softmax over the first axis."""
     odds: Array = scores - scores.max(axis=0)
     np.exp(np.maximum(odds, -30, out=odds), out=odds)  # subnormal floats are slow
     odds *= 1 / odds.sum(axis=0)

@@ -84,7 +84,7 @@ class Dataset:
         return self.weights if self.class_weights is None else self.weights / self.class_weights
 
     def take(self, rows: Array) -> "Dataset":
-        """Some of the rows. Classes that they lack are dropped."""
+        """Return some of the rows. Classes that they lack are dropped."""
         present, y = np.unique(self.y[rows], return_inverse=True)
         return replace(
             self,
@@ -98,19 +98,21 @@ class Dataset:
         )
 
     def sample(self, most: int, rng: np.random.Generator) -> "Dataset":
-        """About `most` rows, with every class."""
+        """Return about `most` rows, with every class."""
         rows, weights = sample_rows(self.y, self.weights, most, rng)
         return self if len(rows) == len(self) else replace(self.take(rows), weights=weights)
 
     def keeping(self, columns: list[int]) -> "Dataset":
-        """The other columns go blank but stay in place, so that a caller's array does not shift."""
+        """Blank all the other columns. They stay in place, so that a caller's array does not shift."""
         return replace(self, numbers=np.where(np.isin(np.arange(len(self.columns)), columns), self.numbers, np.nan))
 
     def describing(self, model: Model) -> Model:
         """Return the model with what these rows show of its columns, which trainers need not know."""
         columns = []
         for column, given, values in zip(model.encoding.columns, self.columns, self.numbers.T, strict=True):
-            if "NA" in column.levels and not np.isnan(values).any():  # pandas and many loaders read this code as a gap
+            if (
+                "NA" in column.levels and not np.isnan(values).any()
+            ):  # pandas and many loaders read this code as missing
                 position = column.levels.index("NA")
                 column = column.with_map(
                     fill=column.map.values[position] if isinstance(column.map, Lookup) else position
@@ -133,15 +135,15 @@ class Dataset:
 
 
 def width_of(column: Column) -> int:
-    """How many features the column makes."""
+    """Count the features that the column makes."""
     return len(column.levels) or 1
 
 
-def level_positions(column: Column, values: Array, if_gap: int) -> Array:
+def level_positions(column: Column, values: Array, if_missing: int) -> Array:
     """Return the position of each training row's level. A pooled level comes after the last. The codes must rise."""
     codes = list(column.codes.values())
     positions = np.where(np.isin(values, codes), np.searchsorted(codes, values), len(codes))
-    return np.where(np.isnan(values), if_gap, positions)
+    return np.where(np.isnan(values), if_missing, positions)
 
 
 def _check_width(width: int) -> None:
@@ -149,7 +151,7 @@ def _check_width(width: int) -> None:
 
 
 def _describe(name: str, values: Array, categorical: bool) -> Column:
-    """`values` are numbers, dates, or text with None for gaps."""
+    """Return the column for numbers, dates, or text with None for missing values."""
     if values.dtype.kind == "M":
         return replace(Column.number(name), is_date=True)
     if values.dtype == object:

@@ -75,8 +75,10 @@ class Grouping:
         return replace(data, columns=tuple(columns), numbers=self.recode(data.numbers))
 
     def recode(self, numbers: Array) -> Array:
-        """The rows with each level's group in its place."""
-        numbers = numbers.copy() if self.grouped else numbers
+        """Return the rows with each level's group in its place."""
+        if not self.grouped:
+            return numbers
+        numbers = numbers.copy()
         for at, (column, groups) in self.grouped.items():
             if len(groups) < width_of(self.columns[at]):  # it is left out, and so constant
                 numbers[:, at] = 0
@@ -85,7 +87,7 @@ class Grouping:
         return numbers
 
     def encoding(self, narrow: Encoding) -> Encoding:
-        """The model's encoding, from one of the narrow columns."""
+        """Turn an encoding of the narrow columns into the model's."""
         columns = tuple(
             self.grouped[at].column.with_map(height=int(narrow.feature_bounds[narrow.sources == at][0]))
             if at in self.grouped
@@ -95,7 +97,7 @@ class Grouping:
         return replace(narrow, columns=columns) if self.grouped else narrow
 
     def widen(self, weights: Array) -> Array:
-        """From a value for each narrow feature, along the last axis, to one for each of the model's."""
+        """Turn a value for each narrow feature, along the last axis, into one for each of the model's."""
         return weights[..., self._sources] if self.grouped else weights
 
     @cached_property
@@ -121,14 +123,14 @@ def tell_of_grouping(model: Model, data: Dataset) -> None:
 
 
 def _most_groups(columns: list[Column], classes: int) -> int:
-    """The most groups that a column may have, where those with fewer levels leave their share to the others."""
+    """Return the most groups that a column may have, where those with fewer levels leave their share to the others."""
     caps = np.arange(2, _GROUPS_A_DIMENSION * (classes - 1) + 1)
     totals = sum((np.minimum(caps, width_of(column)) for column in columns), 0 * caps)
     return int(caps[totals <= max(_MOST_GROUPS, 1.2 * classes)].max(initial=2))
 
 
 def _block(column: Column, values: Array) -> sparse.csr_array:
-    """The column's features, shape (rows, features): indicators, or the number standardised."""
+    """Return the column's features, shape (rows, features): indicators, or the number standardised."""
     known = np.isfinite(values)
     if column.levels:
         width = width_of(column)
@@ -142,7 +144,7 @@ def _block(column: Column, values: Array) -> sparse.csr_array:
 
 
 def _effects(data: Dataset, blocks: list[sparse.csr_array], doubtful: list[int]) -> dict[int, Array]:
-    """For each column that is kept, its weights in one sparse linear model of them all, shape (features, dimensions).
+    """Fit one sparse linear model, and return each kept column's weights, shape (features, dimensions).
 
     A doubtful column is kept if its levels tell something of the label, or of what the kept ones leave unexplained.
     """
@@ -155,10 +157,10 @@ def _effects(data: Dataset, blocks: list[sparse.csr_array], doubtful: list[int])
         residuals = (targets - fitted) * data.weights[:, None]
         return {at: _evidence(blocks[at], residuals) for at in doubtful}
 
-    found = evidence(np.average(targets, axis=0, weights=data.weights))
-    kept = [at for at in range(len(blocks)) if found.get(at, np.inf) > _ENOUGH_EVIDENCE]
+    evidences = evidence(np.average(targets, axis=0, weights=data.weights))
+    kept = [at for at in range(len(blocks)) if evidences.get(at, np.inf) > _ENOUGH_EVIDENCE]
     if not any(np.isfinite(data.numbers[:, at]).any() for at in kept):  # a model must read something
-        kept.append(max(found, key=lambda at: (np.isfinite(data.numbers[:, at]).any(), found[at])))
+        kept.append(max(evidences, key=lambda at: (np.isfinite(data.numbers[:, at]).any(), evidences[at])))
     while True:
         design = sparse.hstack([blocks[at] for at in kept], format="csr")
         with warnings.catch_warnings():
@@ -168,15 +170,15 @@ def _effects(data: Dataset, blocks: list[sparse.csr_array], doubtful: list[int])
                 fit = LogisticRegression(tol=1e-6).fit(design, data.y, _COST * data.weights)
             else:
                 fit = Ridge(1 / _COST).fit(design, targets, data.weights)
-        found = evidence(fit.predict_proba(design) if is_logistic else fit.predict(design))
-        if not (more := [at for at in doubtful if at not in kept and found[at] > _ENOUGH_EVIDENCE]):
+        evidences = evidence(fit.predict_proba(design) if is_logistic else fit.predict(design))
+        if not (more := [at for at in doubtful if at not in kept and evidences[at] > _ENOUGH_EVIDENCE]):
             ends = np.cumsum([blocks[at].shape[1] for at in kept])
             return dict(zip(kept, np.split(fit.coef_.T, ends[:-1]), strict=True))
         kept += more
 
 
 def _evidence(indicators: sparse.csr_array, residuals: Array) -> float:
-    """How far the residuals of rows that share a level agree, in standard deviations of chance."""
+    """Return how far the residuals of rows that share a level agree, in standard deviations of chance."""
     sums, squares, fourths = (indicators.T @ residuals**power for power in (1, 2, 4))
     dimensions = residuals.shape[1]  # of which one is redundant, since a row's residuals sum to zero
     variance = 2 * (squares**2 - fourths).sum() * dimensions / (dimensions - 1)

@@ -45,7 +45,7 @@ def _ranks(data: Dataset) -> list[Array]:
 
 
 def _are_alike(ranks: list[Array], y: Array, lag: int) -> bool:
-    """Whether, in most columns, a row is much nearer to the one `lag` rows on than to the others of its class.
+    """Return whether, in most columns, a row is much nearer to the one `lag` rows on than to the others of its class.
 
     A table that is sorted by one column is like that in few of them.
     """

@@ -39,23 +39,24 @@ class Scaling:
         return self.grouping.encoding(self.narrow) if self.grouping else self.narrow
 
     def widen(self, weights: Array) -> Array:
-        """From a value for each of z's features, along the last axis, to one for each of the model's."""
+        """Turn a value for each of z's features, along the last axis, into one for each of the model's."""
         return self.grouping.widen(weights) if self.grouping else weights
 
     def cells(self, z: Array) -> Array:
-        """Points as the model's integer features. A group's levels share its height evenly."""
+        """Return points as the model's integer features. A group's levels share its height evenly."""
         sources = self.widen(np.arange(len(self.spread)))
         return np.asarray(np.rint(self.widen((z * self.spread + self.centre) / np.bincount(sources))), dtype=np.int64)
 
     @staticmethod
     def compact(data: Dataset) -> "Scaling":
-        """Like `learn`, but levels are grouped where they are too many."""
+        """Do as `learn` does, but group the levels where they are too many."""
         grouping = Grouping.learn(data)
         return replace(Scaling.learn(grouping.narrow(data)), grouping=grouping)
 
     @staticmethod
     def learn(data: Dataset) -> "Scaling":
-        columns, spreads = [], []
+        columns = []
+        spreads = []
         for column, values in zip(data.columns, data.numbers.T, strict=True):
             if column.levels:
                 counts = [np.count_nonzero(values == code) for code in column.codes.values()]
@@ -70,9 +71,9 @@ class Scaling:
 
     @staticmethod
     def pooled(data: Dataset, own_fills: bool) -> "Scaling | None":
-        """One quantiser for all columns, if they are many and evidently in the same units, as pixels are.
+        """Use one quantiser for all columns, if they are many and evidently in the same units, as pixels are.
 
-        That saves two bytes a column. Without `own_fills` it saves a third: a gap then takes the median of them all.
+        That saves two bytes a column. Without `own_fills` it saves a third: a missing value then takes their median.
         """
         read = np.flatnonzero(np.isfinite(data.numbers).any(axis=0))
         if len(read) < _FEWEST_POOLED or is_crowded(data) or any(data.columns[at].levels for at in read):
@@ -80,7 +81,8 @@ class Scaling:
         values = data.numbers[:: 1 + len(data) // 20_000, read]
         if not np.isfinite(values).all() or np.abs(values).max() > 1e30:
             return None
-        ranges, spread = np.ptp(values, axis=0), float(np.sqrt(values.var(axis=0).mean()))
+        ranges = np.ptp(values, axis=0)
+        spread = float(np.sqrt(values.var(axis=0).mean()))
         if np.quantile(ranges, 0.1) <= np.ptp(values) / 3 or np.ptp(values) > 16 * spread:
             return None
         shared = number_around("", float(np.median(values)), spread)
@@ -97,7 +99,7 @@ class Scaling:
 
     @staticmethod
     def as_they_are(data: Dataset) -> "Scaling | None":
-        """No quantiser at all, if the columns are small whole numbers of like spread. That is the quickest to read."""
+        """Use no quantiser, which is quickest to read, if the columns are small whole numbers of like spread."""
         read = np.flatnonzero(np.isfinite(data.numbers).any(axis=0))
         values = data.numbers[:, read]
         known = values[~np.isnan(values)]
@@ -108,12 +110,12 @@ class Scaling:
         if (known % 1).any() or spreads[read].max() >= _LIKE_SPREADS * spreads[read].min():
             return None
         fills = dict(zip(read, np.nanmedian(values, axis=0).astype(int).tolist(), strict=True))
-        columns = (Column.number(one.name, fill=fills.get(at, 0)) for at, one in enumerate(data.columns))
+        columns = (Column.number(column.name, fill=fills.get(at, 0)) for at, column in enumerate(data.columns))
         return Scaling.around(Encoding(tuple(columns), LIMIT), spreads, data)
 
     @staticmethod
     def within(budget: Budget, data: Dataset) -> "Scaling":
-        """The cheapest that suits the columns."""
+        """Return the cheapest scaling that suits the columns."""
         quickest = Scaling.as_they_are(data) if budget.most_instructions < math.inf else None
         return quickest or Scaling.pooled(data, own_fills=not budget.is_limited) or Scaling.compact(data)
 
@@ -125,7 +127,7 @@ class Scaling:
         return Scaling(encoding, total / len(data), spread)
 
     def standardise(self, numbers: Array) -> Array:
-        """z as float32, shape (rows, features)."""
+        """Return z as float32, shape (rows, features)."""
         z = np.empty((len(numbers), len(self.centre)), dtype=np.float32)
         numbers = self.grouping.recode(numbers) if self.grouping else numbers
         for rows in _chunks(*z.shape):
@@ -139,11 +141,12 @@ def _chunks(rows: int, features: int) -> Iterator[slice]:
 
 
 def median_and_spread(values: Array, y: Array) -> tuple[float, float]:
-    """The spread is a standard deviation that ignores wild values, yet keeps every class in range."""
+    """Return the median, and a standard deviation that ignores wild values, yet keeps every class in range."""
     known = np.isfinite(values)
     if not known.any():
         return 0.0, 0.0
-    values, y = np.clip(values[known], -1e100, 1e100), y[known]
+    values = np.clip(values[known], -1e100, 1e100)
+    y = y[known]
     low, lower, median, upper, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95], method="nearest")
     distances = values - median
     tame = distances[np.abs(distances) <= 50 * (high - low)] if high > low else distances
@@ -154,7 +157,7 @@ def median_and_spread(values: Array, y: Array) -> tuple[float, float]:
 
 
 def number_around(name: str, median: float, spread: float) -> Column:
-    """A quantiser whose zero, which is also the fill, lies at the median."""
+    """Return a quantiser whose zero, which is also the fill, lies at the median."""
     exponent = math.ceil(math.log2(_CELLS / spread)) if spread > 1e-300 else 0
     if median:
         exponent = min(exponent, math.floor(math.log2(MAX_OFFSET) - math.log2(abs(median))))

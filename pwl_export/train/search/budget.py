@@ -13,7 +13,7 @@ from pwl_export.model import Model
 
 
 def parse_bytes(size: object, what: str = "the budget") -> int:
-    """A count of bytes, from a number or from text such as "2KB", where 1 KB is 1,024 bytes."""
+    """Return a count of bytes, from a number or from text such as "2KB", where 1 KB is 1,024 bytes."""
     found = re.fullmatch(r"(\d+\.?\d*)\s*(?:([km])i?)?(?:b|bytes?)?", str(size).strip().lower())
     if not found or not isinstance(size, str | Integral):
         raise InputError(f"{what} must be a size such as 900, 2KB or 1.5KB, not {size!r}")
@@ -51,7 +51,7 @@ class Budget:
         return max(map(flash_bytes, self.forms(model)))
 
     def excesses(self, model: Model) -> Iterator[Excess]:
-        """The limits that the model passes."""
+        """Yield the limits that the model passes."""
         forms = self.forms(model) if self.is_limited else []
         for cost, allowed, unit in (
             (flash_bytes, self.most, "bytes"),
@@ -62,23 +62,24 @@ class Budget:
                 yield Excess(needed, allowed, unit)
 
     def excess(self, model: Model) -> float:
-        """By what share of itself the model must shrink."""
-        return max((1 - one.allowed / one.needed for one in self.excesses(model)), default=0)
+        """Return the share of itself by which the model must shrink."""
+        return max((1 - excess.allowed / excess.needed for excess in self.excesses(model)), default=0)
 
     def holds(self, model: Model) -> bool:
         return not any(self.excesses(model))
 
     def require_fit(self, model: Model) -> Model:
-        """`model` is the smallest on offer, so if it is too large, nothing will do."""
-        if faults := [
+        """Return the model, or refuse the budget. The model is the smallest on offer."""
+        faults = [
             f"a budget of {allowed} {unit} is too small; the smallest that works is {needed} {unit}"
             for needed, allowed, unit in self.excesses(model)
-        ]:
+        ]
+        if faults:
             raise OverBudget("; and ".join(faults), self.excess(model))
         return model
 
     def largest(self, low: int, high: int, make: Callable[[int], Model]) -> int:
-        """The largest count up to `high` whose model fits, or `low` if none does."""
+        """Return the largest count up to `high` whose model fits, or `low` if none does."""
         if not self.is_limited or high <= low or self.holds(make(high)):
             return high
         while high - low > 1:

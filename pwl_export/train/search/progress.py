@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 
 def progress_bar(title: str, total: float, shown: bool) -> Any:
-    """A bar on stderr, if that is a terminal or a notebook. Quick work shows none."""
+    """Return a bar on stderr, if that is a terminal or a notebook. Quick work shows none."""
     return tqdm(
         desc=title,
         total=total,

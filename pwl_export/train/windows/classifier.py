@@ -50,7 +50,7 @@ class WindowClassifier(PlaneClassifier):
     estimator: PlaneClassifier | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """X is an array of shape (windows, length, channels), or a table with a row for each sample in time order.
+        """Train on an array of shape (windows, length, channels), or a table with a row for each sample in time order.
 
         y and `groups` have a value for each of X's windows, or for each of its samples. Only windows have weights.
         """

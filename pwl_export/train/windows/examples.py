@@ -30,7 +30,7 @@ class Examples:
 
 
 def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, Array]:
-    """Return the windows that have a label and no gap, and their labels. It says what it leaves out."""
+    """Return the windows that have a label and no missing value, and their labels. It says what it leaves out."""
     recordings = samples.recordings
     samples.breaks.announce(length)
     windows = recordings.windows(length, hop)
@@ -38,19 +38,20 @@ def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, 
     require(len(windows), f"no recording holds a window of {length:,} samples; the longest has {longest:,}")
     classes, y = _classes(samples.labels)
     counts = np.array([windows.count(y == position) for position in range(len(classes))])
-    is_gap = np.isnan(recordings.samples)
-    with_gaps = [recordings.channels[channel] for channel in np.flatnonzero(is_gap.any(axis=0))]
+    has_no_value = np.isnan(recordings.samples)
+    incomplete = [recordings.channels[channel] for channel in np.flatnonzero(has_no_value.any(axis=0))]
     reasons = {
         "having no label": counts.sum(axis=0) < _LEAST_SHARE * length,
         "mixing labels": counts.max(axis=0) < _LEAST_SHARE * length,
-        f"having a gap in {listing(with_gaps)}": windows.count(is_gap.any(axis=1)) > 0,
+        f"having a missing value in {listing(incomplete)}": windows.count(has_no_value.any(axis=1)) > 0,
     }
-    kept, left_out = np.ones(len(windows), dtype=bool), []
+    kept = np.ones(len(windows), dtype=bool)
+    left_out = []
     for reason, applies in reasons.items():
         if count := (kept & applies).sum():
             left_out.append(f"{count:,} for {reason}")
         kept &= ~applies
-    cure = "; fill a slower channel with its latest reading, or leave it out of `channels`" if with_gaps else ""
+    cure = "; fill a slower channel with its latest reading, or leave it out of `channels`" if incomplete else ""
     require(kept.any(), f"every one of the {counted(len(windows), 'window')} was left out: {', '.join(left_out)}{cure}")
     if left_out:
         notify(f"of the {counted(len(windows), 'window')}, left out {', '.join(left_out)}")
@@ -92,7 +93,8 @@ def stretches(places: Array, labels: Array) -> Array:
     y = np.unique(labels[order], return_inverse=True)[1]
     if np.sum((y[1:] != y[:-1]) * overlapped[:-1]) * _AMPLE > len(y):
         y = np.zeros_like(y)
-    sizes, ids = np.bincount(y), np.empty(len(y), dtype=np.int64)
+    sizes = np.bincount(y)
+    ids = np.empty(len(y), dtype=np.int64)
     lengths = np.clip(ample, sizes / _MOST_STRETCHES, sizes / _FEWEST_STRETCHES)
     for position, length in enumerate(np.maximum(1, lengths)):
         ids[order[y == position]] = np.arange(sizes[position]) // length * len(sizes) + position

@@ -1,7 +1,7 @@
 """Choosing a window's frames, families and channels: those that earn their bytes and instructions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -34,25 +34,30 @@ class FeatureSearch:
         self._strength = cache(self._measure_strength)
 
     def choices(self, most_channels: int | None) -> Iterator[Window]:
-        """The best, and then ever smaller ones, since the real model may need more room than its stand-in.
+        """Yield the best window and then ever smaller ones, since the real model may need more room than a stand-in.
 
         The last few do not depend on the limits, so a limit that one of them is said to need does work.
         """
-        layouts = [one for frames in _FRAMES if (one := self._layout(frames, 8, True))]
-        smallest = {one: [self._kept(one, self._ranked(one, its.kind)[:1]) for its in one.families] for one in layouts}
-        if possible := [one for one in layouts if not all(map(self._excess, smallest[one]))]:
+        layouts = [layout for frames in _FRAMES if (layout := self._layout(frames, 8, True))]
+        smallest = {layout: self._single_parts(layout) for layout in layouts}
+        possible = [layout for layout in layouts if not all(map(self._excess, smallest[layout]))]
+        if possible:
             window = self._best(possible, most_channels)
             while not self._excess(window):
                 yield window
                 if len(window.parts) == 1:
                     break
                 window = self._kept(window, self._ranked(window)[: 3 * len(window.parts) // 4])
-        for one in layouts:
-            yield from smallest[one]
+        for layout in layouts:
+            yield from smallest[layout]
+
+    def _single_parts(self, layout: Window) -> list[Window]:
+        """Return, for each family, a window with only its strongest channel."""
+        return [self._kept(layout, self._ranked(layout, family.kind)[:1]) for family in layout.families]
 
     def _best(self, possible: list[Window], most_channels: int | None) -> Window:
-        """The layout comes first, and then what it can do without."""
-        in_order = [one for one in possible if one.frames == 1 or self._order_matters(one)]
+        """Choose the layout, and then drop what it can do without."""
+        in_order = [layout for layout in possible if layout.frames == 1 or self._order_matters(layout)]
         frames = self._cheapest_that_keeps_up(in_order or possible).frames
         shapes = (self._layout(frames, count, is_warped) for count in (8, 16) for is_warped in (True, False))
         window = self._cheapest_that_keeps_up(list(filter(None, shapes)))
@@ -61,64 +66,72 @@ class FeatureSearch:
         return window
 
     def _layout(self, frames: int, count: int, is_warped: bool) -> Window | None:
-        """Every family on every channel. Warped bands are narrow at low frequencies, as hearing's are."""
-        frame, channels = self._base.length // frames, tuple(range(len(self._base.channels)))
+        """Put every family on every channel. Warped bands are narrow at low frequencies, as hearing's are."""
+        frame = self._base.length // frames
+        channels = tuple(range(len(self._base.channels)))
         if frames > 1 and (frame < _SHORTEST_FRAME or frames * len(channels) * (count + 9) > _MOST_FEATURES):
             return None
         families = [Level(channels), Differences(channels, tuple(lag for lag in _LAGS if 2 * lag <= frame))]
         if frame >= 16:
             bands = Bands(channels, frame // math.ceil(frame / (LONGEST_PIECE >> (frames > 1))), ())
             top = bands.hartley.size // 2
-            ends = (
-                np.geomspace(top / 10, top * 1.1, count + 1) - top / 10 if is_warped else np.linspace(0, top, count + 1)
-            )
+            ends = np.linspace(0, top, count + 1)
+            if is_warped:
+                ends = np.geomspace(top / 10, top * 1.1, count + 1) - top / 10
             families.append(replace(bands, ends=tuple(sorted({max(1, round(end)) for end in ends[1:]}))))
         return replace(self._base, families=tuple(families), frames=frames)
 
     def _order_matters(self, layout: Window) -> bool:
-        """Whether shuffling each window's frames surely does harm. In a steady signal, frames only add noise."""
+        """Return whether shuffling each window's frames surely does harm. In a steady signal, they only add noise."""
         window = self._kept(layout, self._ranked(layout)[:_MOST_PAIRS])
         order = np.random.default_rng(0).random((len(self._y), window.frames, 1)).argsort(axis=1)
         framed = (rows.reshape(len(rows), window.frames, -1) for rows in self._parts_rows(window))
         shuffled = np.hstack([np.take_along_axis(rows, order, axis=1).reshape(len(rows), -1) for rows in framed])
         harm = self._judge.errors(shuffled) - self._errors(window)
-        return bool(harm.sum() > PRICE + 2 * _standard_error(harm))
+        return bool(harm.sum() > PRICE + 2 * _error_of_sum(harm))
 
     def _pruned(self, window: Window, most_channels: float) -> Window | None:
-        """Without a family or a channel, if that surely pays. Single parts go only when the limits call for it.
+        """Drop a family or a channel, if that surely pays. Single parts go only when the limits call for it.
 
         Held-out windows come from a few people or runs, and finer choices would only follow their quirks.
         """
-        pairs, now = _pairs(window), self._cost(window)
-        losses = [[one for one in pairs if one[at] == key] for at in (0, 1) for key in _keys(pairs, at)]
-        if is_crowded := len(_keys(pairs, 1)) > most_channels:
-            losses = losses[-len(_keys(pairs, 1)) :]
+        pairs = _pairs(window)
+        now = self._cost(window)
+        by_family = _grouped(pairs, lambda pair: pair[0])
+        by_channel = _grouped(pairs, lambda pair: pair[1])
 
         def without(lost: list[Pair]) -> Window:
             return self._kept(window, [pair for pair in pairs if pair not in lost])
 
-        ranked = sorted((lost for lost in losses if len(lost) < len(pairs)), key=lambda lost: self._cost(without(lost)))
-        for smaller in map(without, ranked):
-            if self._cost(smaller) + self._doubt(smaller, window) < now:
+        if len(by_channel) > most_channels:
+            return min(map(without, by_channel), key=self._cost)
+        cuts = [lost for lost in by_family + by_channel if len(lost) < len(pairs)]
+        cuts.sort(key=lambda lost: self._cost(without(lost)))
+        for smaller in map(without, cuts):
+            if self._cost(smaller) + self._standard_error(smaller, window) < now:
                 return smaller
-        if not (excess := self._excess(window)) and not is_crowded:
+        excess = self._excess(window)
+        if not excess:
             return None
 
-        def price(lost: list[Pair]) -> float:
-            relief = 1 if is_crowded else excess - self._excess(without(lost))
+        def cost_for_relief(lost: list[Pair]) -> float:
+            relief = excess - self._excess(without(lost))
             return (self._cost(without(lost)) - now + 1e-4) / max(relief, 1e-9)
 
-        return without(min(ranked + [[pair] for pair in pairs if not is_crowded], key=price))
+        return without(min(cuts + [[pair] for pair in pairs], key=cost_for_relief))
 
     def _cheapest_that_keeps_up(self, layouts: list[Window]) -> Window:
-        windows = [self._kept(one, self._ranked(one)[:_MOST_PAIRS]) for one in layouts]
+        windows = [self._kept(layout, self._ranked(layout)[:_MOST_PAIRS]) for layout in layouts]
         best = min(windows, key=self._cost)
-        close = (one for one in windows if self._cost(one) - self._cost(best) <= self._doubt(one, best))
-        return min(close, key=self._measures.price)
 
-    def _doubt(self, one: Window, other: Window) -> float:
-        """The standard error of the difference between their errors."""
-        return _standard_error(self._errors(one) - self._errors(other))
+        def keeps_up(window: Window) -> bool:
+            return self._cost(window) - self._cost(best) <= self._standard_error(window, best)
+
+        return min(filter(keeps_up, windows), key=self._measures.price)
+
+    def _standard_error(self, window: Window, other: Window) -> float:
+        """Return the standard error of the difference between two windows' errors."""
+        return _error_of_sum(self._errors(window) - self._errors(other))
 
     def _ranked(self, window: Window, kind: str | None = None) -> list[Pair]:
         """Return the window's parts, or those of one kind, from the strongest down."""
@@ -133,11 +146,11 @@ class FeatureSearch:
 
     @staticmethod
     def _kept(window: Window, pairs: list[Pair]) -> Window:
-        own = (
-            replace(one, channels=tuple(at for at in one.channels if (one.kind, at) in pairs))
-            for one in window.families
-        )
-        return replace(window, families=tuple(family for family in own if family.channels))
+        families = []
+        for family in window.families:
+            if channels := tuple(channel for channel in family.channels if (family.kind, channel) in pairs):
+                families.append(replace(family, channels=channels))
+        return replace(window, families=tuple(families))
 
     def _rows(self, window: Window) -> Array:
         return np.hstack(self._parts_rows(window))
@@ -149,8 +162,7 @@ class FeatureSearch:
         return float(self._errors(window).sum()) + self._measures.price(window)
 
 
-def _standard_error(shares: Array) -> float:
-    """Of their sum."""
+def _error_of_sum(shares: Array) -> float:
     return float(shares.std() * math.sqrt(len(shares)))
 
 
@@ -158,5 +170,5 @@ def _pairs(window: Window) -> list[Pair]:
     return [(part.family.kind, part.channel) for part in window.parts]
 
 
-def _keys(pairs: list[Pair], at: int) -> list[object]:
-    return list(dict.fromkeys(pair[at] for pair in pairs))
+def _grouped(pairs: list[Pair], key: Callable[[Pair], object]) -> list[list[Pair]]:
+    return [[pair for pair in pairs if key(pair) == value] for value in dict.fromkeys(map(key, pairs))]

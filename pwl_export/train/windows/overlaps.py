@@ -34,7 +34,8 @@ def _successors(windows: Array) -> dict[int, tuple[int, int]]:
     hashes = ((bits ^ (bits >> np.uint64(32))) * powers[:channels] ** 65_537).sum(axis=2)
     prefixes = np.cumsum(hashes * powers[:length], axis=1)
     successors: dict[int, tuple[int, int]] = {}
-    is_last, is_first = np.ones(count, dtype=bool), np.ones(count, dtype=bool)
+    is_last = np.ones(count, dtype=bool)
+    is_first = np.ones(count, dtype=bool)
     for step in range(1, length - _LEAST_SHARED + 1):
         tails, earlier = _unique(prefixes[:, -1] - prefixes[:, step - 1])
         heads, later = _unique(prefixes[:, -1 - step] * powers[step - 1])

@@ -65,7 +65,8 @@ class WindowTraining:
 
     def estimate(self, trained: Trained) -> Assessment | None:
         """Choose features afresh in each fold, since the search's own folds held out windows that chose them."""
-        examples, winner = self._examples, trained.winner
+        examples = self._examples
+        winner = trained.winner
         splits = held_out_splits(self._y, examples.groups, trained.context.seed)
         splits = enough_splits(splits, trained.context.effort.scoring_rows / 2)
         tests = []
@@ -107,7 +108,8 @@ class WindowTraining:
         return window, replace(data, amplified=np.vstack(amplified))
 
     def _weighted(self, features: Frame, rows: Array | slice = slice(None)) -> Dataset:
-        labels, weights = self._examples.labels[rows], self._examples.weights[rows]
+        labels = self._examples.labels[rows]
+        weights = self._examples.weights[rows]
         return weighted_dataset(Table(features, []), labels, weights, self._head.class_weight, self._places[rows])
 
     def _has_few_recordings(self) -> bool:

@@ -10,7 +10,7 @@ _MOST_CELLS = 254
 
 
 def fine_cuts(values: Array) -> dict[float, float]:
-    """Rising cuts that part the known values about evenly, each with the round step of which it is a multiple."""
+    """Return rising cuts that part the known values evenly, each with the round step of which it is a multiple."""
     known = np.clip(values[~np.isnan(values)], -MAX_CUT, MAX_CUT)
     marks = distinct = np.unique(known)
     if len(distinct) > _MOST_CELLS:
@@ -23,7 +23,7 @@ def fine_cuts(values: Array) -> dict[float, float]:
 
 
 def _roundest(low: float, high: float, unsafe: set[float]) -> tuple[float, float]:
-    """From `low` up to but short of `high`. An `unsafe` value would pass a cut on itself once it became a float32."""
+    """Return a cut from `low` up to but short of `high`. An `unsafe` value would pass itself once it was a float32."""
     top = math.ceil(math.log10(max(abs(low), abs(high))))
     for power in range(top, max(top - 16, -300), -1):
         for digit in (5, 1):

@@ -9,13 +9,13 @@ from pwl_export.train.optimisers.forests.bins import Binned
 
 
 def prior(rows: Binned) -> Array:
-    """The log-odds of each owner, before any column is read."""
+    """Return the log-odds of each owner, before any column is read."""
     shares = np.average(rows.targets, axis=1, weights=rows.data.weights).clip(1e-9, 1 - 1e-9)
     return np.asarray(np.log(shares / (1 - shares * (len(shares) == 1))))
 
 
 def probabilities(logits: Array) -> Array:
-    """Both have a row for each owner."""
+    """Turn log-odds into probabilities. Both have a row for each owner."""
     return np.asarray(expit(logits)) if len(logits) == 1 else softmax(logits)
 
 
@@ -26,8 +26,9 @@ def derivatives(logits: Array, targets: Array, weights: Array) -> tuple[Array, A
 
 
 def log_loss(logits: Array, targets: Array, weights: Array) -> float:
-    """In all. The targets may be probabilities."""
+    """Return the log loss of all the rows together. The targets may be probabilities."""
     p = probabilities(logits)
     if len(p) == 1:
-        p, targets = np.vstack([p, 1 - p]), np.vstack([targets, 1 - targets])
+        p = np.vstack([p, 1 - p])
+        targets = np.vstack([targets, 1 - targets])
     return float(-(targets * np.log(np.maximum(p, 1e-12))).sum(axis=0) @ weights)

@@ -33,13 +33,17 @@ class Scorecards:
         self._merges = [_merges(curve) for curve in self._smooth]
 
     def model(self, budget: Budget) -> Model:
-        """The fullest that fits, or else the smallest."""
-        if budget.holds(fullest := freeze(self._rows, self.curves(Budget()), [], self._bits)):
+        """Return the fullest scorecard that fits, or else the smallest."""
+        fullest = freeze(self._rows, self.curves(Budget()), [], self._bits)
+        if budget.holds(fullest):
             return fullest
         # Points of one byte leave room for more lines, but where classes are nearly apart they cannot span the odds.
-        widths = dict.fromkeys([self._bits or 8, *[self._bits] * (fullest.rule.bits > 8)])
+        widths: list[int | None] = [self._bits or 8]
+        if self._bits is None and fullest.rule.bits > 8:
+            widths.append(None)
         models = [freeze(self._rows, self.curves(budget, bits), [], bits) for bits in widths]
-        return min([one for one in models if budget.holds(one)] or models[:1], key=self._loss)
+        fitting = [model for model in models if budget.holds(model)]
+        return min(fitting, key=self._loss, default=models[0])
 
     def _loss(self, model: Model) -> float:
         data = self._rows.data.sample(10_000, np.random.default_rng(0))
@@ -47,6 +51,8 @@ class Scorecards:
         return float(-np.log(predicted[np.arange(len(data)), data.y]) @ data.weights)
 
     def curves(self, budget: Budget, bits: int | None = 8) -> list[Curve]:
+        """Return the fullest tables that fit. A line is kept if what it earns pays a price for its bytes."""
+
         def at_price(cheapness: int, sweeps: int) -> list[Curve]:
             curves = self._chosen(_LEAST_PRICE * _PRICE_STEP ** (_PRICES - cheapness))
             backfit(self._rows, curves, self._targets, sweeps)  # the smooth model is a teacher without noise
@@ -55,47 +61,57 @@ class Scorecards:
         def model(curves: list[Curve]) -> Model:
             return freeze(self._rows, curves, [], bits)
 
-        cheapness = _PRICES
-        if not budget.holds(model(curves := at_price(cheapness, 3))):
-            cheapness = budget.largest(0, _PRICES, lambda tried: model(at_price(tried, 0)))
-            while not budget.holds(model(curves := at_price(cheapness, 3))) and cheapness:
-                cheapness = cheapness - 1 if cheapness > 1 and len(curves) > 1 else 0
+        curves = at_price(_PRICES, 3)
+        if budget.holds(model(curves)):
+            return curves
+        cheapness = budget.largest(0, _PRICES, lambda tried: model(at_price(tried, 0)))
+        curves = at_price(cheapness, 3)
+        while cheapness and not budget.holds(model(curves)):  # refitting may part lines that were equal
+            cheapness = cheapness - 1 if len(curves) > 1 else 0
+            curves = at_price(cheapness, 3)
         return curves
 
     def _chosen(self, price: float) -> list[Curve]:
-        picks = [min(merges, key=lambda one: one.loss + price * one.bytes) for merges in self._merges]
-        if not any(one.bytes for one in picks):  # a model must read something
-            at = int(np.argmax([merges[-1].loss - merges[-2].loss for merges in self._merges]))
-            picks[at] = self._merges[at][-2]
-        return [
-            Curve(self._rows, curve.feature, cells, _means(curve, cells)[0][:, cells])
-            for curve, (cells, _, size) in zip(self._smooth, picks, strict=True)
-            if size
-        ]
+        picks = [min(merges, key=lambda merged: merged.loss + price * merged.bytes) for merges in self._merges]
+        if not any(pick.bytes for pick in picks):  # a model must read something
+            strongest = int(np.argmax([merges[-1].loss - merges[-2].loss for merges in self._merges]))
+            picks[strongest] = self._merges[strongest][-2]
+        curves = []
+        for curve, pick in zip(self._smooth, picks, strict=True):
+            if pick.bytes:
+                values, _ = _means(curve, pick.cells)
+                curves.append(Curve(self._rows, curve.feature, pick.cells, values[:, pick.cells]))
+        return curves
 
 
 def _means(curve: Curve, cells: Array) -> tuple[Array, Array]:
-    """Each cell's value and its hessian, with a row for each owner."""
+    """Return each cell's value and its hessian, with a row for each owner."""
     hessian = curve.hessian + 1e-9
-    sums, weights = (np.array([np.bincount(cells, one) for one in both]) for both in (curve.values * hessian, hessian))
+    sums = np.array([np.bincount(cells, of_owner) for of_owner in curve.values * hessian])
+    weights = np.array([np.bincount(cells, of_owner) for of_owner in hessian])
     return sums / weights, weights
 
 
 def _merges(curve: Curve) -> list[_Merged]:
-    """From the curve's own cells down to one. A gap keeps its own to the last."""
-    feature, cells = curve.feature, curve.cells
+    """Merge the curve's cells step by step, down to one. Missing values keep their own cell to the last."""
+    feature = curve.feature
+    cells = curve.cells
     if not feature.is_ordered:
         order = np.argsort(along_main_direction(curve.values, curve.hessian.mean(axis=0)), kind="stable")
         cells = np.argsort(order)
-    (values, weights), loss, merges = _means(curve, cells), 0.0, []
+    values, weights = _means(curve, cells)
+    loss = 0.0
+    merges = []
     while (count := values.shape[1]) > 1:
         merges.append(_Merged(cells, loss, feature.entry_bytes + count * (feature.cut_bytes + len(values))))
         both = weights[:, :-1] + weights[:, 1:]
         costs = (weights[:, :-1] * weights[:, 1:] / both * np.diff(values) ** 2).sum(axis=0) / 2
-        first = int(feature.has_gap and feature.is_ordered and count > 2)
+        first = int(feature.has_missing and feature.is_ordered and count > 2)
         at = first + int(costs[first:].argmin())
         values[:, at] = (values * weights)[:, at : at + 2].sum(axis=1) / both[:, at]
         weights[:, at] = both[:, at]
-        values, weights = np.delete(values, at + 1, axis=1), np.delete(weights, at + 1, axis=1)
-        cells, loss = cells - (cells > at), loss + costs[at]
+        values = np.delete(values, at + 1, axis=1)
+        weights = np.delete(weights, at + 1, axis=1)
+        cells = cells - (cells > at)
+        loss += costs[at]
     return [*merges, _Merged(cells, loss, 0)]

@@ -10,13 +10,15 @@ class Rounding:
 
     def __init__(self, values: Array, spread: Array, top: int) -> None:
         """`spread` is each input's cells to one standard unit, so one integer step means the same for all."""
-        self._values, self._top = values, top
+        self._values = values
+        self._top = top
         per_cell = values / spread
         # Clipping the few largest weights buys a finer step for all the others.
         steps = (np.abs(per_cell).max() + 1e-12) / top * np.linspace(0.2, 1, 17)
         self.step = float(min(steps, key=lambda step: ((self._whole(per_cell / step) * step - per_cell) ** 2).sum()))
         self._steps = (self.step * spread).astype(np.float32)
-        self._is_fixed, self._fixed = np.zeros(values.shape, dtype=bool), values.copy()
+        self._is_fixed = np.zeros(values.shape, dtype=bool)
+        self._fixed = values.copy()
 
     def fix(self, reach: float) -> None:
         """Fix every weight that lies within `reach` steps of a whole number."""

@@ -100,7 +100,8 @@ def _frozen(network: Network, rounders: list[Rounding], rows: Rows, bits: int) -
     weights = rounders[0].integers()
     step = rounders[0].step
     centre = rows.scaling.centre[rows.features]
-    projection, shift = None, 0
+    projection = None
+    shift = 0
     if network.projection is not None:
         projection = rounders[1].integers()
         reach = np.abs(rows.z[:20_000] @ network.projection.T / rounders[1].step + projection @ centre).max()

@@ -35,7 +35,7 @@ def _is_misplaced(prototypes: Prototypes, z: Array, y: Array) -> Array:
 
 
 def gabriel_edges(points: Array) -> Array:
-    """Pairs (i, j), i < j, with no third point strictly inside the sphere that has them as its diameter."""
+    """Return pairs (i, j), i < j, with no third point strictly inside the sphere that has them as its diameter."""
     squared = cdist(points, points, "sqeuclidean")
     # By Thales, k is inside when its squared distances to i and j sum to less than theirs to each other.
     is_edge = np.array([(row + squared).min(axis=1) >= row for row in squared])
@@ -43,7 +43,7 @@ def gabriel_edges(points: Array) -> Array:
 
 
 def links_among(edges: Array, prototypes: Prototypes) -> Array:
-    """The edges that join different classes. Prototypes that coincide have none, since no plane parts them."""
+    """Return the edges that join different classes. Prototypes that coincide have none, since no plane parts them."""
     centres, classes, _ = prototypes
     first, second = edges.T
     apart = np.linalg.norm(centres[first] - centres[second], axis=1) > 1e-6

@@ -12,7 +12,7 @@ from pwl_export.train.optimisers.descent import with_ones
 _MOST_DIRECTIONS = 40
 _MOST_ROWS = 120  # of each prototype
 _RIDGE = 1.0
-_PULL = 0.1  # a prototype weighs this share of its rows
+_CENTRE_WEIGHT = 0.1  # a prototype weighs this share of its rows
 
 
 class LocalFit(NamedTuple):
@@ -26,7 +26,8 @@ class LocalTrainer:
     def __init__(self, z: Array, weights: Array, prototypes: Prototypes) -> None:
         self._basis = _directions(z, prototypes.centres)
         self.centres = with_ones(prototypes.centres @ self._basis)
-        self._points, self._weights = [], []
+        self._points = []
+        self._weights = []
         for at, centre in enumerate(self.centres):
             members = np.flatnonzero(prototypes.of_row == at)
             # Even steps from the nearest row to the farthest stand for the cluster better than a random few.
@@ -35,7 +36,7 @@ class LocalTrainer:
             rows = outwards[(2 * np.arange(count) + 1) * len(members) // (2 * count)]
             own = weights[rows] * weights[members].sum() / weights[rows].sum()
             self._points.append(np.vstack([centre, with_ones(z[rows] @ self._basis)]))
-            self._weights.append(np.r_[_PULL * own.sum(), own])
+            self._weights.append(np.r_[_CENTRE_WEIGHT * own.sum(), own])
         self._ridge = np.r_[np.full(self._basis.shape[1], _RIDGE), 1e-6]
 
     def bisector(self, negative: int, positive: int) -> Array:
@@ -44,13 +45,14 @@ class LocalTrainer:
         return np.asarray(normal * 4 / (normal[:-1] @ normal[:-1]))
 
     def fit(self, sides: dict[int, int], start: Array) -> LocalFit:
-        """A plane that puts each prototype's rows on its side, +1 or -1, by damped Newton steps from `start`."""
+        """Fit a plane that puts each prototype's rows on its side, +1 or -1, by damped Newton steps from `start`."""
         points, weights = self._gather(sides)
 
         def loss(plane: Array) -> float:
             return float(weights @ np.logaddexp(0, -points @ plane) + self._ridge @ plane**2 / 2)
 
-        plane, current = start, loss(start)
+        plane = start
+        current = loss(start)
         for _ in range(8):
             wrong = expit(-points @ plane)
             gradient = self._ridge * plane - (weights * wrong) @ points
@@ -58,13 +60,15 @@ class LocalTrainer:
             step = np.linalg.solve(scaled.T @ scaled + np.diag(self._ridge), gradient)
             while (trial := loss(plane - step)) > current and np.abs(step).max() > 1e-6:
                 step /= 2
-            plane, gain, current = plane - step, current - trial, trial
+            plane = plane - step
+            gain = current - trial
+            current = trial
             if gain < 0.03 * current:
                 break
         return LocalFit(plane, self.error(sides, plane))
 
     def error(self, sides: dict[int, int], plane: Array) -> float:
-        """The share of the prototypes' rows that lie on the wrong side."""
+        """Return the share of the prototypes' rows that lie on the wrong side."""
         wrong = sum(self._weights[at][1:] @ (self._points[at][1:] @ plane * side <= 0) for at, side in sides.items())
         return float(wrong / sum(self._weights[at][1:].sum() for at in sides))
 
@@ -72,7 +76,7 @@ class LocalTrainer:
         return bool((self.centres[list(sides)] @ plane * list(sides.values()) > 0).all())
 
     def to_features(self, plane: Array) -> Array:
-        """The plane over the features, scaled so that its value is a distance."""
+        """Return the plane over the features, scaled so that its value is a distance."""
         return np.asarray(np.r_[self._basis @ plane[:-1], plane[-1]] / np.linalg.norm(plane[:-1]))
 
     def _gather(self, sides: dict[int, int]) -> tuple[Array, Array]:

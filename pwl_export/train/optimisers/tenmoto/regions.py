@@ -14,7 +14,7 @@ _LEAST_GAIN = 1.5  # in rows, so that no side is added for a single stray one
 def prototype_regions(
     cuts: list[Cut], links: Array, prototypes: Prototypes, z: Array, y: Array, weights: Array, grow: bool
 ) -> list[tuple[int, ...]]:
-    """The sides of the planes that cut each prototype's links and, with `grow`, of others that help."""
+    """Return the sides of the planes that cut each prototype's links and, with `grow`, of others that help."""
     planes = np.array([cut.plane for cut in cuts])
     at_centre = planes @ with_ones(prototypes.centres).T
     is_positive = planes.astype(np.float32) @ with_ones(z).T > 0
@@ -31,8 +31,8 @@ def prototype_regions(
 
 
 def by_class(regions: list[tuple[int, ...]], classes: Array) -> Regions:
-    own = ([regions[at] for at in np.flatnonzero(classes == c)] for c in range(classes.max() + 1))
-    return Regions(tuple(tuple(dict.fromkeys(some)) for some in own))
+    grouped = ([regions[at] for at in np.flatnonzero(classes == c)] for c in range(classes.max() + 1))
+    return Regions(tuple(tuple(dict.fromkeys(of_class)) for of_class in grouped))
 
 
 def _grown(chosen: list[int], is_positive: Array, holds: Array, worth: Array, most: int) -> list[int]:
@@ -43,5 +43,6 @@ def _grown(chosen: list[int], is_positive: Array, holds: Array, worth: Array, mo
         best = int(gains.argmax())
         if chosen and gains[best] < _LEAST_GAIN:
             break
-        chosen, inside = [*chosen, best], inside[~shuts_out[best]]
+        chosen = [*chosen, best]
+        inside = inside[~shuts_out[best]]
     return chosen

@@ -16,7 +16,7 @@ _MOST_EXPONENT = 150  # four such factors still fit in a double
 
 
 def scores(planes: Array, rule: Regions, z: Array) -> Array:
-    """The regions rule in floating point, shape (classes, rows)."""
+    """Return the regions rule in floating point, shape (classes, rows)."""
     parts = []
     for at in range(0, len(z), _CHUNK):
         g = planes.astype(np.float32) @ with_ones(z[at : at + _CHUNK]).T
@@ -34,12 +34,13 @@ class SoftRegions:
     def __init__(self, rule: Regions, planes: int) -> None:
         self._owners = np.repeat(np.arange(len(rule.by_class)), [len(own) for own in rule.by_class])
         self._by_class = np.eye(len(rule.by_class))[:, self._owners]
-        sides, ends = np.concatenate(rule.regions) % (2 * planes), np.cumsum([0, *map(len, rule.regions)])
+        sides = np.concatenate(rule.regions) % (2 * planes)
+        ends = np.cumsum([0, *map(len, rule.regions)])
         self._by_region = sparse.csr_array((np.ones(len(sides)), sides, ends), (len(rule.regions), 2 * planes))
         self._by_side = self._by_region.T.tocsr()
 
     def slopes(self, g: Array, y: Array, hardness: float) -> Array:
-        """The gradient of each row's cross-entropy in the planes' values g, shape (planes, rows)."""
+        """Return the gradient of each row's cross-entropy in the planes' values g, shape (planes, rows)."""
         outside = np.exp(np.clip(-hardness * g, -_MOST_EXPONENT, _MOST_EXPONENT))
         outside = np.concatenate([outside, 1 / outside[::-1]])
         inside = 1 / (self._by_region @ outside)  # exp(hardness * depth) for each region
@@ -52,7 +53,8 @@ class SoftRegions:
 
 def tune(planes: Array, rule: Regions, z: Array, data: Dataset, seed: int, length: float) -> Array:
     """Return the planes after gradient descent on the softmax cross-entropy of the class scores."""
-    y, weights = data.y, data.weights
+    y = data.y
+    weights = data.weights
     start = scores(planes, rule, z)
 
     def cross_entropy(sharpness: int) -> float:

@@ -25,27 +25,27 @@ _FINAL_ROUNDS, _RENEWED = 5, 0.15
 
 
 @dataclass(eq=False)
-class _Fork:
+class _Node:
     """A leaf answers its `label`. A node has a `plane`, and its negative and positive `branches`."""
 
     label: int = 0
     plane: Array | None = None
-    branches: tuple["_Fork", ...] = ()
+    branches: tuple["_Node", ...] = ()
     errors: int = 0  # that it would make as a leaf, on the latest rows
 
-    def nodes(self) -> Iterator["_Fork"]:
-        """Each before those below it."""
+    def nodes(self) -> Iterator["_Node"]:
+        """Yield each node before those below it."""
         if self.branches:
             yield self
             for branch in self.branches:
                 yield from branch.nodes()
 
-    def parted(self, z: Array, rows: Array) -> Iterator[tuple["_Fork", Array]]:
+    def parted(self, z: Array, rows: Array) -> Iterator[tuple["_Node", Array]]:
         goes_right = z[rows] @ self.plane > 0
         return zip(self.branches, (rows[~goes_right], rows[goes_right]), strict=True)
 
-    def leaves(self, z: Array, rows: Array, depth: int = 0) -> Iterator[tuple["_Fork", Array, int]]:
-        """Each with the rows that reach it, and its depth."""
+    def leaves(self, z: Array, rows: Array, depth: int = 0) -> Iterator[tuple["_Node", Array, int]]:
+        """Yield each leaf with the rows that reach it, and its depth."""
         if not self.branches:
             yield self, rows, depth
         else:
@@ -53,22 +53,24 @@ class _Fork:
                 yield from branch.leaves(z, own, depth + 1)
 
     def answers(self, z: Array) -> Array:
-        found = np.empty(len(z), dtype=np.int64)
+        answers = np.empty(len(z), dtype=np.int64)
         for leaf, rows, _ in self.leaves(z, np.arange(len(z))):
-            found[rows] = leaf.label
-        return found
+            answers[rows] = leaf.label
+        return answers
 
     def settle(self, y: Array) -> None:
         counts = np.bincount(y, minlength=self.label + 1)
-        self.label, self.errors = int(counts.argmax()) if len(y) else self.label, int(len(y) - counts.max())
+        self.label = int(counts.argmax()) if len(y) else self.label
+        self.errors = int(len(y) - counts.max())
 
     def refit(self, z: Array, y: Array) -> Array:
-        """From the leaves up. A row matters to a node if just one branch gets it right. It gives which are right."""
+        """Refit each node, leaves first, on the rows that only one branch gets right. Return which rows are right."""
         self.settle(y)
         if not self.branches:
             return np.asarray(y == self.label)
         assert self.plane is not None
-        is_right, goes_right = np.empty((2, len(y)), dtype=bool), z @ self.plane > 0
+        is_right = np.empty((2, len(y)), dtype=bool)
+        goes_right = z @ self.plane > 0
         for at, (branch, own) in enumerate(zip(self.branches, (~goes_right, goes_right), strict=True)):
             is_right[at, own] = branch.refit(z[own], y[own])
             is_right[at, ~own] = branch.answers(z[~own]) == y[~own]
@@ -77,19 +79,25 @@ class _Fork:
         return np.asarray(np.where(z @ self.plane > 0, is_right[1], is_right[0]))
 
     def tidy(self, z: Array, rows: Array) -> None:
-        """Takes out the nodes below it that send every row one way, or to one answer."""
-        for branch, own in self.parted(z, rows) if self.branches else ():
-            while branch.branches and (taken := [one for one, some in branch.parted(z, own) if len(some) == len(own)]):
-                vars(branch).update(vars(taken[0]))
+        """Take out the nodes below this one that send every row one way, or to one answer."""
+        if not self.branches:
+            return
+        for branch, own in self.parted(z, rows):
+            while branch.branches:
+                takes_all = [below for below, taken in branch.parted(z, own) if len(taken) == len(own)]
+                if not takes_all:
+                    break
+                vars(branch).update(vars(takes_all[0]))
             branch.tidy(z, own)
-            if {(one.label, one.branches) for one in branch.branches} == {(branch.label, ())}:
+            if all(not below.branches and below.label == branch.label for below in branch.branches):
                 branch.branches = ()
 
     def prune(self, planes: int) -> None:
-        """Takes off the last splits that save the fewest errors."""
+        """Take off the last splits that save the fewest errors, until there are at most this many."""
         for _ in range(len(list(self.nodes())) - planes):
-            twigs = (one for one in self.nodes() if not any(branch.branches for branch in one.branches))
-            min(twigs, key=lambda one: one.errors - sum(branch.errors for branch in one.branches)).branches = ()
+            twigs = [node for node in self.nodes() if not any(branch.branches for branch in node.branches)]
+            weakest = min(twigs, key=lambda node: node.errors - sum(branch.errors for branch in node.branches))
+            weakest.branches = ()
 
 
 class ObliqueTrees:
@@ -110,7 +118,7 @@ class ObliqueTrees:
         """Grow a tree by doubling it, and then let its weakest splits make way for new ones."""
         planes = min(planes, self.most_planes)
         rng = np.random.default_rng(self._seed)
-        root = _Fork()
+        root = _Node()
         sizes = [planes >> halvings for halvings in reversed(range(planes.bit_length()))]
         renewals = round(_FINAL_ROUNDS * self._length) if is_final else 1
         for size in sizes + [planes] * renewals:
@@ -133,23 +141,23 @@ class ObliqueTrees:
         """Return an untrained tree that costs as much as a trained one of that size would."""
         rng = np.random.default_rng(0)
         width = len(self._rows.features) + 1
-        root = _Fork()
+        root = _Node()
         leaves = [(root, 0)]
         for _ in range(planes):
             while leaves[-1][1] >= depth:
                 leaves.pop()
-            fork, level = leaves.pop()
-            fork.plane = rng.uniform(0.5, 1, width) * rng.choice([-1, 1], width)
-            fork.branches = _Fork(0), _Fork(len(self._rows.classes) - 1)
-            leaves += [(branch, level + 1) for branch in fork.branches]
+            node, level = leaves.pop()
+            node.plane = rng.uniform(0.5, 1, width) * rng.choice([-1, 1], width)
+            node.branches = _Node(0), _Node(len(self._rows.classes) - 1)
+            leaves += [(branch, level + 1) for branch in node.branches]
         return self._frozen(root)
 
-    def _grow(self, root: _Fork, z: Array, y: Array, planes: int) -> None:
+    def _grow(self, root: _Node, z: Array, y: Array, planes: int) -> None:
         """Split leaves until there are this many planes. The leaf whose split removes the most entropy goes first."""
-        waiting: list[tuple[float, int, _Fork, Array, int]] = []
+        waiting: list[tuple[float, int, _Node, Array, int]] = []
         order = count()
 
-        def offer(leaf: _Fork, rows: Array, depth: int) -> None:
+        def offer(leaf: _Node, rows: Array, depth: int) -> None:
             leaf.settle(y[rows])
             if depth < self._depth and (leaf.errors > 1 or leaf is root):
                 leaf.plane, gain = splitting.split(z[rows], y[rows])
@@ -159,15 +167,15 @@ class ObliqueTrees:
             offer(leaf, rows, depth)
         for _ in range(planes - len(list(root.nodes()))):
             if waiting:
-                fork, rows, depth = heapq.heappop(waiting)[2:]
-                fork.branches = _Fork(fork.label), _Fork(fork.label)
-                for branch, own in fork.parted(z, rows):
+                node, rows, depth = heapq.heappop(waiting)[2:]
+                node.branches = _Node(node.label), _Node(node.label)
+                for branch, own in node.parted(z, rows):
                     offer(branch, own, depth + 1)
 
-    def _frozen(self, root: _Fork) -> Model:
+    def _frozen(self, root: _Node) -> Model:
         rows = self._rows
-        forks = {fork: position for position, fork in enumerate(root.nodes())}
-        nodes = (Node(at, *(forks.get(to, ~to.label) for to in fork.branches)) for fork, at in forks.items())
-        planes = np.array([fork.plane for fork in forks])
+        positions = {node: position for position, node in enumerate(root.nodes())}
+        nodes = (Node(at, *(positions.get(to, ~to.label) for to in node.branches)) for node, at in positions.items())
+        planes = np.array([node.plane for node in positions])
         draft = Draft(rows.scaling, rows.with_constant_features(planes[:, :-1]), planes[:, -1], Tree(tuple(nodes)))
         return round_draft(draft, rows.classes, self._bits)[0]

@@ -22,7 +22,8 @@ class GrownTree:
     def __init__(self, data: Dataset) -> None:
         self._grouping = Grouping.learn(data)
         self._data = data = self._grouping.narrow(data).sample(_MOST_ROWS, np.random.default_rng(0))
-        self._fills, self._values = [], []  # for each column, and for each feature in order
+        self._fills: list[float] = []  # for each column
+        self._values = []  # the distinct ones of each feature, in order
         ranks = []
         for column, values in zip(data.columns, data.numbers.T, strict=True):
             self._fills.append(_fill(column, values))
@@ -38,11 +39,12 @@ class GrownTree:
         require(self._tree.node_count > 1, "no column varies, so nothing can tell the classes apart")
 
     def model(self, splits: int) -> Model:
-        """The tree of the first `splits` splits, less those that change no answer."""
+        """Return the tree of the first `splits` splits, less those that change no answer."""
         tree = self._tree
         answers: dict[int, int | None] = {}  # a node's class, if all the leaves below it agree
         for node in reversed(range(min(tree.node_count, 2 * splits + 1))):
-            left, right = tree.children_left[node], tree.children_right[node]
+            left = tree.children_left[node]
+            right = tree.children_right[node]
             if left not in answers:
                 answers[node] = int(tree.value[node, 0].argmax())
             else:
@@ -54,30 +56,29 @@ class GrownTree:
             for at, node in enumerate(tests)
         )
         encoding, planes = self._planes(tree.feature[tests], tree.threshold[tests])
-        return Model(encoding, Tree(tuple(nodes), planes=planes), self._data.classes, method="sparse-tree")
+        return Model(encoding, Tree(tuple(nodes), planes=planes), self._data.classes)
 
     def _planes(self, features: Array, ranks: Array) -> tuple[Encoding, Planes]:
         # Each threshold may lie anywhere between these two neighbouring values.
-        gaps = np.array(
+        intervals = np.array(
             [self._values[feature][int(rank) : int(rank) + 2] for feature, rank in zip(features, ranks, strict=True)]
         )
         sources = Encoding(self._data.columns, MAX_FEATURE).sources[features]
         columns = tuple(
-            _quantiser(column, gaps[sources == at], self._fills[at]) for at, column in enumerate(self._data.columns)
+            _quantiser(column, intervals[sources == at], self._fills[at])
+            for at, column in enumerate(self._data.columns)
         )
-        weights, biases = np.zeros((len(features), len(self._values)), dtype=np.int64), []
+        weights = np.zeros((len(features), len(self._values)), dtype=np.int64)
+        biases = []
         weights[np.arange(len(features)), features] = 1
-        for source, (below, above) in zip(sources, gaps, strict=True):
+        for source, (below, above) in zip(sources, intervals, strict=True):
             column = columns[source]
-            first = (
-                math.ceil(math.ldexp((below + above) / 2, column.grid.exponent)) - column.grid.offset
-                if not column.levels
-                else 1
-            )
+            first = 1  # the lowest feature that goes right
+            if not column.levels:
+                first = math.ceil(math.ldexp((below + above) / 2, column.grid.exponent)) - column.grid.offset
             biases.append(int(np.clip(1 - first, -MAX_FEATURE, MAX_FEATURE)))
-        return self._grouping.encoding(Encoding(columns, MAX_FEATURE)), Planes(
-            self._grouping.widen(weights), np.array(biases)
-        )
+        encoding = self._grouping.encoding(Encoding(columns, MAX_FEATURE))
+        return encoding, Planes(self._grouping.widen(weights), np.array(biases))
 
 
 def _fill(column: Column, values: Array) -> float:
@@ -87,19 +88,22 @@ def _fill(column: Column, values: Array) -> float:
     return float(np.quantile(known, 0.5, method="nearest")) if len(known) else 0.0
 
 
-def _quantiser(column: Column, gaps: Array, fill: float) -> Column:
-    """The range need only hold the thresholds, and the cells need only be finer than the gaps."""
+def _quantiser(column: Column, intervals: Array, fill: float) -> Column:
+    """Return a grid whose range holds the thresholds, and whose cells are finer than the intervals around them."""
     if column.levels:
         return column.with_map(fill=list(column.codes.values()).index(int(fill)))
-    if not len(gaps):
+    if not len(intervals):
         return column
-    thresholds = gaps.mean(axis=1)
-    middle, reach = (thresholds.max() + thresholds.min()) / 2, np.ptp(thresholds) / 2
-    exponent = 0 if (gaps == np.floor(gaps)).all() else math.ceil(3 - math.log2(np.diff(gaps).min()))
+    thresholds = intervals.mean(axis=1)
+    middle = (thresholds.max() + thresholds.min()) / 2
+    reach = np.ptp(thresholds) / 2
+    exponent = 0 if (intervals == np.floor(intervals)).all() else math.ceil(3 - math.log2(np.diff(intervals).min()))
     for size, room in ((reach, MAX_FEATURE - 2), (abs(middle), MAX_OFFSET)):
-        exponent = min(exponent, math.floor(math.log2(room) - math.log2(size))) if size else exponent
+        if size:
+            exponent = min(exponent, math.floor(math.log2(room) - math.log2(size)))
     exponent = max(-MAX_EXPONENT, min(MAX_EXPONENT, exponent))
-    needs_offset = math.ldexp(abs(middle) + reach, exponent) > MAX_FEATURE - 2
-    offset = max(-MAX_OFFSET, min(MAX_OFFSET, round(math.ldexp(middle, exponent)))) * bool(needs_offset)
+    offset = 0
+    if math.ldexp(abs(middle) + reach, exponent) > MAX_FEATURE - 2:
+        offset = max(-MAX_OFFSET, min(MAX_OFFSET, round(math.ldexp(middle, exponent))))
     cell = max(-MAX_FEATURE, min(MAX_FEATURE, math.floor(math.ldexp(fill, exponent)) - offset))
     return Column.number(column.name, exponent, offset, cell)

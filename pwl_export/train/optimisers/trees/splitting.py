@@ -13,9 +13,10 @@ _STEPS, _DECAY = 20, 0.02
 
 
 def split(z: Array, y: Array) -> tuple[Array, float]:
-    """A plane with a low soft entropy on its two sides, and how much entropy it removes."""
+    """Return a plane with a low soft entropy on its two sides, and how much entropy it removes."""
     present, y = np.unique(y, return_inverse=True)
-    some, truths = z[:_MOST_ROWS], np.eye(len(present), dtype=np.float32)[y[:_MOST_ROWS]]
+    some = z[:_MOST_ROWS]
+    truths = np.eye(len(present), dtype=np.float32)[y[:_MOST_ROWS]]
     totals = truths.sum(axis=0) + 2e-3
 
     def soft_entropy(right: Array) -> tuple[float, Array]:
@@ -29,18 +30,20 @@ def split(z: Array, y: Array) -> tuple[Array, float]:
 
 
 def refit(z: Array, wants_right: Array, plane: Array) -> Array:
-    """A plane near this one that sends more of the rows the way that they want."""
+    """Return a plane near this one that sends more of the rows the way that they want."""
     signs = np.where(wants_right, np.float32(-1), np.float32(1))
-    some, own = z[: 3 * _MOST_ROWS], signs[: 3 * _MOST_ROWS]
+    some = z[: 3 * _MOST_ROWS]
+    own = signs[: 3 * _MOST_ROWS]
     found = _descend(some, plane, lambda right: (float(own @ right), own))
     return found if signs @ (z @ found > 0) <= signs @ (z @ plane > 0) + 1 else plane
 
 
 def _descend(z: Array, start: Array, cost: Callable[[Array], tuple[float, Array]]) -> Array:
-    """`cost` takes how far each row goes right, from 0 to 1, and also gives its gradient."""
+    """Minimise `cost`, which takes how far each row goes right, from 0 to 1, and also gives its gradient."""
     centre = z.mean(axis=0)
     centre[-1] = 0
-    z, decay = z - centre, _DECAY * np.r_[np.ones(len(start) - 1), 0]
+    z = z - centre
+    decay = _DECAY * np.r_[np.ones(len(start) - 1), 0]
 
     def objective(plane: Array) -> tuple[float, Array]:
         right = expit(z @ plane.astype(np.float32))
@@ -54,8 +57,9 @@ def _descend(z: Array, start: Array, cost: Callable[[Array], tuple[float, Array]
 
 
 def _first_guess(z: Array, truths: Array) -> Array:
-    """Fisher's direction, through the middle of the rows."""
-    x, counts = z[:, :-1] - z[:, :-1].mean(axis=0), truths.sum(axis=0) + 1e-9
+    """Return Fisher's direction, through the middle of the rows."""
+    x = z[:, :-1] - z[:, :-1].mean(axis=0)
+    counts = truths.sum(axis=0) + 1e-9
     means = truths.T @ x / np.sqrt(counts)[:, None]
     solved = np.linalg.solve(x.T @ x + np.eye(x.shape[1]) * (1 + 0.01 * len(x)), means.T)
     direction = solved @ np.linalg.eigh(means @ solved)[1][:, -1]
