@@ -27,18 +27,18 @@ _LEAST_PROBABILITY = 0.02
 _HELD_ONE_IN, _MOST_HELD = 5, 5_000
 
 
-def distil(teacher: Any, X: Any, *, budget: int | str | None = None) -> Model:
+def distil(teacher: Any, X: Any, *, budget: int | str | None = None, effort: str = "normal") -> Model:
     """The model within the budget that best imitates the teacher, which is anything with `predict` or `predict_proba`.
 
     A fifth of X is held out, and the model's `agreement` is the share of those rows on which the two give the same
     class. It learns the teacher's answers to the other rows, and to rows that are made up from the values of
-    neighbouring ones.
+    neighbouring ones. `budget` and `effort` are as for `AutoClassifier`.
     """
     require(
         hasattr(teacher, "predict") or hasattr(teacher, "predict_proba"),
         f"a teacher needs predict or predict_proba, and {type(teacher).__name__} has neither",
     )
-    student, rng = AutoClassifier(budget=budget), np.random.default_rng(0)
+    student, rng = AutoClassifier(budget=budget, effort=effort), np.random.default_rng(0)
     rows, student.categorical = _typed(teacher, X)
     require(len(rows) >= _HELD_ONE_IN, f"distilling needs at least {_HELD_ONE_IN} rows, so that some can be held out")
     held, learned = np.split(rng.permutation(len(rows)), [min(len(rows) // _HELD_ONE_IN, _MOST_HELD)])

@@ -52,18 +52,8 @@ def verify_exports(
     `table`, which `schema` and `catalog` qualify, that table's own rows are checked.
     """
     model = as_model(model)
-    targets = [name.strip() for name in on.split(",")] if isinstance(on, str) else list(on or ())
-    unknown = [name for name in targets if name not in TARGETS]
-    require(not unknown, f"there is no target {listing(unknown)}; choose from {', '.join(TARGETS)}")
-    require(
-        not file or not (optimize or proba), "--optimize and --proba shape a fresh export, and cannot go with --file"
-    )
-    if proba:
-        model.calibrated()
     require(table or not (schema or catalog), "--schema and --catalog qualify --table")
-    exports = _given_file(Path(file), targets) if file else dict.fromkeys(targets or default_targets(model))
-    if optimize:
-        exports |= {name: to_c(model, optimize=optimize).encode() for name in exports if TARGETS[name].takes == "c"}
+    exports = exports_to_check(model, on, file, optimize, proba)
     databases = [name for name in exports if name in ENGINES]
     servers = [name for name in databases if name in SERVERS] or databases
     require(len(servers) == 1 or not (url or table), "--url and --table are for one database; name it with --on")
@@ -75,11 +65,34 @@ def verify_exports(
     return Report([_judge(model, servers[0], partial(run_on_table, servers[0], model, place, url, proba), 0)])
 
 
+def exports_to_check(
+    model: Model, on: str | Sequence[str] | None, file: str | os.PathLike[str] | None, optimize: str | None, proba: bool
+) -> dict[str, bytes | None]:
+    """Return the export for each target that these options of `verify_exports` name. None stands for a fresh one."""
+    targets = [name.strip() for name in on.split(",")] if isinstance(on, str) else list(on or ())
+    unknown = [name for name in targets if name not in TARGETS]
+    require(not unknown, f"there is no target {listing(unknown)}; choose from {', '.join(TARGETS)}")
+    require(
+        not file or not (optimize or proba), "--optimize and --proba shape a fresh export, and cannot go with --file"
+    )
+    if proba:
+        model.calibrated()
+    exports = _given_file(Path(file), targets) if file else dict.fromkeys(targets or default_targets(model))
+    if optimize:
+        exports |= {name: to_c(model, optimize=optimize).encode() for name in exports if TARGETS[name].takes == "c"}
+    return exports
+
+
 def verify_contents(
-    model: Model, X: Any, exports: Mapping[str, bytes | None], urls: Mapping[str, str] = {}, proba: bool = False
+    model: Model,
+    X: Any,
+    exports: Mapping[str, bytes | None],
+    urls: Mapping[str, str] = {},
+    proba: bool = False,
+    make_probes: Callable[[Model], Frame] = probe_rows,
 ) -> Report:
-    """Check, on each target, the given export or else a fresh one."""
-    rows_for = _signals(model, model.window, X) if model.window else _rows(model, X)
+    """Check, on each target, the given export or else a fresh one. `make_probes` is for a model without a window."""
+    rows_for = _signals(model, model.window, X) if model.window else _rows(model, X, make_probes(model))
 
     def run(name: str, export: bytes | None) -> Outcome:
         export = default_export(model, TARGETS[name].takes, proba=proba) if export is None else export
@@ -101,9 +114,8 @@ def verify_contents(
     )
 
 
-def _rows(model: Model, X: Any) -> Callable[[str], tuple[Any, int]]:
+def _rows(model: Model, X: Any, probes: Frame) -> Callable[[str], tuple[Any, int]]:
     """For each target, the rows to run and how many of the last are probes."""
-    probes = probe_rows(model)
     # A graph can only look words up, so it has only the usual paddings.
     more = Frame.concatenate([probes, padded_rows(model, probes)])
     given = [] if X is None else [typed_rows(model, X)]

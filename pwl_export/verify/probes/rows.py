@@ -10,7 +10,6 @@ from pwl_export.verify.probes import boundaries
 from pwl_export.verify.probes.rules import SOURCES
 from pwl_export.verify.probes.space import Space
 
-_PAIRS, _TIES = 600, 60
 # Each weekday, each month's first day, a leap day, and the ends of the calendar.
 _DAYS = (
     *range(-3, 4),
@@ -21,12 +20,15 @@ _DAYS = (
 _EXTREMES = (0.0, 5e-324, 2.3e-308, 1.5e-45, 1.2e-38, 2.0**31, 2.0**63, 3.4e38, 1.7e308, np.inf)
 
 
-def probe_rows(model: Model) -> Frame:
-    """Neighbouring floats across class boundaries, exact ties, and every awkward value in every column."""
+def probe_rows(model: Model, pairs: int = 600, ties: int = 60) -> Frame:
+    """Return neighbouring floats across class boundaries, exact ties, and every awkward value in every column.
+
+    It looks for `pairs` pairs of rows that lie across a boundary, and for a tie near `ties` of them.
+    """
     rng, space = np.random.default_rng(0), Space(model)
     source = SOURCES.of(model.rule)(space, rng)
-    starts, ends = boundaries.bisect(space, *boundaries.explore(space, source, _PAIRS, rng))
-    some = rng.permutation(len(starts))[:_TIES]
+    starts, ends = boundaries.bisect(space, *boundaries.explore(space, source, pairs, rng))
+    some = rng.permutation(len(starts))[:ties]
     anywhere = np.array([*space.sample(100, rng), *boundaries.ties(space, source, starts[some], ends[some], rng)])
 
     corners, steps = source.corners(), np.repeat(source.steps(), 2, axis=1)  # once for each type of float
