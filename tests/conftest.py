@@ -58,14 +58,6 @@ def cli(capfd, tmp_path, monkeypatch):
     return run
 
 
-@pytest.fixture
-def quick_effort(monkeypatch):
-    """Quicker fits, for tests that do not depend on the last point of accuracy."""
-    from pwl_export.train.search.family import EFFORTS
-
-    monkeypatch.setitem(EFFORTS, "normal", EFFORTS["quick"])
-
-
 @pytest.fixture(scope="session")
 def penguins():
     import pandas as pd
@@ -125,25 +117,6 @@ def engine(request, tmp_path):
     from engines import Engine
 
     return Engine(request.param, request, tmp_path)
-
-
-@pytest.fixture(autouse=True)
-def few_probes(monkeypatch):
-    """Most tests try many models, so each needs fewer rows than a user's one model does."""
-    monkeypatch.setattr("pwl_export.verify.probes.rows._PAIRS", 150)
-    monkeypatch.setattr("pwl_export.verify.probes.rows._TIES", 20)
-
-
-@pytest.fixture
-def spread_of_probes(monkeypatch):
-    """For the slow engines, an even spread of 400 rows. The quick ones get them all, in other tests."""
-    from pwl_export.verify.probes import probe_rows
-
-    def some(model):
-        rows = probe_rows(model)
-        return rows.take(sorted({at * (len(rows) - 1) // 399 for at in range(400)}))
-
-    monkeypatch.setattr("pwl_export.verify.check.probe_rows", some)
 
 
 @pytest.fixture(scope="session")

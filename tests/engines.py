@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from conftest import library
-from models import assert_exact
+from models import FOR_SLOW_TARGETS, assert_exact
 
 from pwl_export import to_sql
 from pwl_export.databases.base import Address
@@ -86,6 +86,8 @@ class Engine:
         table = self.table
         self.run(f"CREATE TABLE {table} ({columns}){storage}", f"INSERT INTO {table} VALUES {', '.join(tuples)}")
 
-    def assert_exact(self, model, **form):
+    def assert_exact(self, model, most_probes=None, **form):
+        if self.name in WAREHOUSES:
+            most_probes = FOR_SLOW_TARGETS
         (self._folder / "model.sql").write_text(to_sql(model, self.name, **form), encoding="utf-8")
-        assert_exact(model, file=self._folder / "model.sql", url=self.url)
+        assert_exact(model, file=self._folder / "model.sql", url=self.url, most_probes=most_probes)

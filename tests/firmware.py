@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from models import few_probes
 
 from pwl_export import to_c
 from pwl_export.model.window import Recordings
 from pwl_export.verify.boards.toolchain import some_hops
 from pwl_export.verify.boards.unicorn_cpu import CORTEX_M4, Machine, bare_image
 from pwl_export.verify.entries import entries_of
-from pwl_export.verify.probes import probe_rows
 from pwl_export.verify.runs import narrowed
 
 # Written apart from the product's own recipe, which the tests hold to this one.
@@ -44,7 +44,7 @@ def on_cortex_m4(model, optimize="speed"):
         entry, (first, *inputs) = some_hops(model, entry, windows)
         rows = np.vstack(list(model.chunks(windows)))[1:]
     else:
-        probes = probe_rows(model)
+        probes = few_probes(model)
         rows = np.vstack(list(model.chunks(narrowed(model, probes, np.int32))))
         chosen = np.r_[model.rule.work(model.rule_inputs(rows)).argmax(), rng.permutation(len(rows))[:24]]
         inputs, rows = entry.inputs(model, probes.take(chosen))[:, None], rows[chosen]

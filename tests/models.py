@@ -2,11 +2,13 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import onnxruntime
 from conftest import lacking
 
-from pwl_export import InputError, verify_exports
+from pwl_export import InputError, to_onnx, verify_exports
 from pwl_export.model import (
     MISSING_CODE,
     AsIs,
@@ -30,11 +32,13 @@ from pwl_export.model import (
     Splits,
     Tree,
     Votes,
+    as_model,
 )
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.rules import IN_SET
 from pwl_export.model.window import Bands, Channel, Differences, Level, Window
 from pwl_export.train.estimators import ESTIMATORS
+from pwl_export.train.families import find_family
 from pwl_export.train.finish.calibrate import calibrate
 from pwl_export.train.finish.familiar import familiar_ranges
 from pwl_export.train.finish.quantise import Draft, round_draft
@@ -46,12 +50,15 @@ from pwl_export.train.optimisers.forests.freeze import freeze
 from pwl_export.train.optimisers.trees.sparse import GrownTree
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.scaling import Scaling
+from pwl_export.verify.check import exports_to_check, verify_contents
+from pwl_export.verify.probes import probe_rows
 from pwl_export.verify.probes.space import Space
 
 ODD_NAMES = ["a b", "a_b", "a.b", "order", "int", "1st", "年齢", 'x"y', "*/", "${x}", "prediction", "end\\"]
 ODD_NAMES += ["`", "/*", "??/", "two\nlines", "label", "pwl_features", "pwl_a_b", "{x}", "%s", "data", "?", "--"]
 ODD_LABELS = [(0, 2, 5), (-1, 1), (False, True), ("it's", 'a"b', "é"), (0.0, 1.0), ("*/", "\\", "a\nb", "??/", "${x}")]
 RULES = ("argmax", "regions", "signs", "memberships", "tiebreak", "tree", "dag")
+FOR_SLOW_TARGETS = 400  # probe rows. The quick targets get them all, in other tests.
 SIGN_OF_PLANE = Regions((((~0,),), ((0,),)))
 
 
@@ -92,8 +99,29 @@ def on_planes(model, weights, biases=None, **changes):
     return replace(model, rule=model.rule.on(planes), **changes)
 
 
-def assert_exact(model, X=None, **options):
-    report = verify_exports(model, X, **options)
+def onnx_session(model):
+    return onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+
+
+def few_probes(model, most=None):
+    """The tests try many models, so each needs fewer rows than a user's one model does. `most` takes an even spread."""
+    rows = probe_rows(model, pairs=150, ties=20)
+    return rows.take(sorted({at * (len(rows) - 1) // (most - 1) for at in range(most)})) if most else rows
+
+
+def assert_exact(model, X=None, *, on=None, file=None, optimize=None, proba=False, url=None, most_probes=None):
+    """Check as `verify_exports` does, on few probe rows."""
+    model = as_model(model)
+    exports = exports_to_check(model, on, file, optimize, proba)
+    urls = dict.fromkeys(exports, url) if url else {}
+    return assert_passed(verify_contents(model, X, exports, urls, proba, partial(few_probes, most=most_probes)))
+
+
+def assert_exact_on_table(model, **options):
+    return assert_passed(verify_exports(model, **options))
+
+
+def assert_passed(report):
     assert not report.failed, str(report)
     for result in report.results:
         if result.status == "not run":
@@ -379,8 +407,10 @@ def trained_model(seed):
         missing=str(rng.choice(["fill", "fill", "reject"])),
         ties=str(rng.choice(["first", "first", "reject"])),
         min_confidence=[None, 0.7][rng.integers(2)],
+        effort="quick",
     )
-    settings = {"C": 1, "max_error": 0.1, "decide": str(rng.choice(getattr(estimator, "decisions", [""])))}
+    decisions = [""] if method == "auto" else getattr(find_family(method), "decisions", [""])
+    settings = {"C": 1, "max_error": 0.1, "decide": str(rng.choice(decisions))}
     if not estimator.min_confidence and rng.random() < 0.3 and estimator.ties == "first":
         settings |= {"positive": 1, "threshold": 0.3}
     if method == "prototypes":

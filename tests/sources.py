@@ -1,12 +1,16 @@
-"""Rows for models that are trained elsewhere, and the check that an import follows its source."""
+"""Models that are trained elsewhere, rows for them, and the check that an import follows its source."""
 
 import numpy as np
+import onnx
 import pandas as pd
+from onnx import helper, numpy_helper
+from sklearn import ensemble
 
 from pwl_export import import_model
 from pwl_export.model import Cuts
 
 TEXT = ["plan", "city"]
+FOREST = ensemble.RandomForestClassifier(7, min_samples_leaf=3, random_state=0)
 
 
 def table(rows, classes=2, seed=0, has_missing=True):
@@ -59,3 +63,25 @@ def assert_follows(source, X, fresh, model=None):
     assert (model.predict(rows) == np.ravel(source.predict(rows)))[is_sure].all()
     assert is_sure.mean() > 0.97
     return model
+
+
+def dense_graph(activation="Relu"):
+    """As PyTorch writes one: a scaling, Gemm, batch normalisation, and logits at the end."""
+    rng = np.random.default_rng(0)
+    shapes = {"mean": 4, "w1": (16, 4), "b1": 16, "gain": 16, "shift": 16, "centre": 16, "w2": (16, 3), "b2": 3}
+    values = {name: rng.normal(size=shape) for name, shape in shapes.items()} | {"spread": rng.random(16) + 0.5}
+    steps = [("Sub", ["mean"], {}), ("Gemm", ["w1", "b1"], {"transB": 1})]
+    steps += [("BatchNormalization", ["gain", "shift", "centre", "spread"], {}), (activation, [], {})]
+    steps += [("MatMul", ["w2"], {}), ("Add", ["b2"], {})]
+    nodes = [
+        helper.make_node(kind, [f"t{at}", *more], [f"t{at + 1}"], **options)
+        for at, (kind, more, options) in enumerate(steps)
+    ]
+    ends = (
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", width])]
+        for name, width in (("t0", 4), ("t6", 3))
+    )
+    graph = helper.make_graph(
+        nodes, "net", *ends, [numpy_helper.from_array(np.float32(v), name) for name, v in values.items()]
+    )
+    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 15)])

@@ -51,7 +51,6 @@ def shell(cli, request, monkeypatch):
     return run
 
 
-@pytest.mark.usefixtures("quick_effort")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
 def test_a_page_runs_from_top_to_bottom(page, shell, penguins, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

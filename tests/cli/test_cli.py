@@ -13,7 +13,6 @@ from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.search.family import EFFORTS
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_the_main_job(cli, tmp_path):
     need("cc")
     done = cli("build", PENGUINS, "--label", "species", "--out", "out")

@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import traceback
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from conftest import IRIS, ROOT, need
@@ -61,7 +62,6 @@ def test_a_build_in_a_narrow_locale_names_every_encoding(table, tmp_path):
     assert LABEL in load(tmp_path / "výstup/model.json").classes
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_every_command_prints_any_label(table, in_cp1252):
     for command, printed in [
         (("fit", table, "--label", "třída", "--method", "pairwise", "-C", 1, "-o", "ě.json"), "ě.json"),
@@ -127,7 +127,7 @@ def test_a_folder_that_denies_access_is_tried_once(cli, tmp_path, monkeypatch):
         def opened(path, *arguments, **options):
             if "locked" not in str(path):
                 return function(path, *arguments, **options)
-            attempts.append(path)
+            attempts.append({frame.filename for frame in traceback.extract_stack()})
             raise PermissionError(13, "Access is denied", str(path))
 
         return opened
@@ -135,8 +135,7 @@ def test_a_folder_that_denies_access_is_tried_once(cli, tmp_path, monkeypatch):
     (tmp_path / "locked").mkdir()
     monkeypatch.setattr(os, "open", denying(os.open))
     monkeypatch.setattr(Path, "open", denying(Path.open))
-    monkeypatch.setattr("tempfile._os", SimpleNamespace(**(vars(os) | {"name": "nt"})))
-    monkeypatch.setattr("tempfile.TMP_MAX", 50)  # it is over two billion on Windows
     done = cli("fit", IRIS, "--label", "species", "-o", "locked/m.json")
     assert (done.status, done.err) == (2, "error: cannot write locked/m.json: Access is denied\n")
     assert len(attempts) == 1
+    assert tempfile.__file__ not in attempts[0]  # on Windows it would try two billion names

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import PENGUINS
-from test_tables import contents
+from table_files import contents
 
 from pwl_export import InputError, Notice
 from pwl_export.data import ReadOptions, Selection, read_training

@@ -9,8 +9,7 @@ from engines import SERVERS, on
 from pwl_export import load
 
 READABLE = ("sqlite", "duckdb", *SERVERS, "trino")
-FIT = ["--label", "outcome", "--method", "scorecard"]
-pytestmark = pytest.mark.usefixtures("quick_effort")
+FIT = ["--label", "outcome", "--method", "scorecard", "--effort", "quick"]
 
 
 @pytest.fixture

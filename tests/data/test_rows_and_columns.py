@@ -11,11 +11,12 @@ import pyarrow as pa
 import pytest
 from conftest import IRIS
 from models import assert_exact, binary
-from test_tables import contents, read, table_of
+from table_files import contents, read, table_of
 
 from pwl_export import InputError, Notice, PairwiseClassifier, ScorecardClassifier, load
 from pwl_export.data import ReadOptions, read_labelled
-from pwl_export.data.formats import source, workbook
+from pwl_export.data.formats import workbook
+from pwl_export.data.formats.source import BATCH_CELLS
 from pwl_export.data.frames import typed_frame
 from pwl_export.model import Column, Encoding, Frame
 
@@ -59,10 +60,10 @@ def test_scoring_answers_a_last_row_that_looks_like_a_summary(last, answer, name
     assert predicted(cli, above_50000, name) == ["no"] * 4 + [answer]
 
 
-def test_scoring_answers_subtotals_in_every_batch(above_50000, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_BATCH_CELLS", 3 * 7)
-    (tmp_path / "a.csv").write_text("site,x0,x1\n" + "a,30000,1\nb,40000,2\nSubtotal,70000,3\n" * 9)
-    assert predicted(cli, above_50000, "a.csv") == ["no", "no", "yes"] * 9
+def test_scoring_answers_subtotals_in_every_batch(above_50000, cli, tmp_path):
+    repeats = BATCH_CELLS // 3 // 3 * 3 + 3  # so that three batches end, each on another of these rows
+    (tmp_path / "a.csv").write_text("site,x0,x1\n" + "a,30000,1\nb,40000,2\nSubtotal,70000,3\n" * repeats)
+    assert predicted(cli, above_50000, "a.csv") == ["no", "no", "yes"] * repeats
 
 
 @pytest.mark.parametrize("first", [",30", "NA,30", "5,", "?,?", "true,false", "-inf,inf"])
@@ -129,7 +130,7 @@ def test_a_class_of_one_row_is_pointed_out(tmp_path):
 
 
 @pytest.mark.parametrize("delimiter", ["\t", ";", "|"])
-def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, quick_effort, tmp_path):
+def test_a_file_is_read_alike_by_training_and_scoring(delimiter, cli, tmp_path):
     rng = np.random.default_rng(0)
     prices = rng.integers(1_000, 20_000, 200)
     labels = np.where(prices > 8_000, "big", "small")
@@ -317,7 +318,7 @@ def test_lines_that_end_in_a_semicolon(tmp_path):
 
 
 @pytest.mark.parametrize(("zone", "hour"), [("Asia/Tokyo", 0), ("America/Los_Angeles", 23)])
-def test_a_time_with_a_zone_is_its_local_day_by_every_route(zone, hour, cli, quick_effort, tmp_path):
+def test_a_time_with_a_zone_is_its_local_day_by_every_route(zone, hour, cli, tmp_path):
     start = datetime.datetime(2024, 3, 30, hour, 30, tzinfo=zoneinfo.ZoneInfo(zone))
     times = [start + datetime.timedelta(days=n) for n in range(140)]
     is_saturday = [time.weekday() == 5 for time in times]

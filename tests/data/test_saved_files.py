@@ -11,33 +11,40 @@ import pandas as pd
 import pytest
 from conftest import IRIS, ROOT
 from models import binary
-from test_tables import contents, read, table_of
+from table_files import contents, read, table_of
 
 from pwl_export import InputError, Notice, PairwiseClassifier, load
-from pwl_export.data.formats import source
+from pwl_export.data.formats.source import BATCH_CELLS
 from pwl_export.model import Column, Encoding
 
 CLEAN = IRIS.read_text()
 HEADER, BODY = CLEAN.split("\n", 1)
 FIT = ("--label", "species", "--method", "pairwise", "-C", 1)
 BANNER = "ets Jul 29 2019 12:21:46\n\nrst:0x1 (POWERON_RESET),boot:0x13\nclk_drv:0x00,q_drv:0x00,d:0,cs0:0,hd:0,wp:0\n"
-SAVED = {
-    "Arduino's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 -> ", CLEAN),
-    "PlatformIO's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 > ", BANNER + CLEAN),
-    "a terminal's log": re.sub(r"(?m)^(?=.)", "[2024-01-31 12:01:00.100] ", CLEAN),
-    "ESP-IDF's log": re.sub(r"(?m)^(?=.)", "I (1234) imu: ", CLEAN),
-    "ESP-IDF's colours": re.sub(r"(?m)^(.+)", "\x1b[0;32mI (1234) imu: \\1\x1b[0m", CLEAN),
-    "an uptime": re.sub(r"(?m)^(?=.)", "[   0.100] ", CLEAN),
-    "a clock and a tab": re.sub(r"(?m)^(?=.)", "12:01:00.100\t", CLEAN),
-    "a clock and a space": HEADER + "\n" + re.sub(r"(?m)^(?=.)", "12:01:00 ", BODY),
-    "units": f"{HEADER}\ncm,cm,cm,cm,\n{BODY}",
-    "R's row names": HEADER + "".join(f'\n"{at}",{line}' for at, line in enumerate(BODY.split(), 1)),
-    "R's spaces": " ".join(f'"{name}"' for name in HEADER.split(","))
-    + "".join(f'\n"{at}" {line.replace(",", " ")}' for at, line in enumerate(BODY.split(), 1)),
-    "a boot banner": BANNER + CLEAN,
-    "a cut line": "1,3.5,1.4,0.2,setosa\n" + CLEAN,
-    "a title with commas": "Irises, by Anderson, Gaspe, 1935, in cm\n" + CLEAN,
-}
+
+
+def saved_forms(clean):
+    header, body = clean.split("\n", 1)
+    return {
+        "Arduino's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 -> ", clean),
+        "PlatformIO's monitor": re.sub(r"(?m)^(?=.)", "12:01:00.100 > ", BANNER + clean),
+        "a terminal's log": re.sub(r"(?m)^(?=.)", "[2024-01-31 12:01:00.100] ", clean),
+        "ESP-IDF's log": re.sub(r"(?m)^(?=.)", "I (1234) imu: ", clean),
+        "ESP-IDF's colours": re.sub(r"(?m)^(.+)", "\x1b[0;32mI (1234) imu: \\1\x1b[0m", clean),
+        "an uptime": re.sub(r"(?m)^(?=.)", "[   0.100] ", clean),
+        "a clock and a tab": re.sub(r"(?m)^(?=.)", "12:01:00.100\t", clean),
+        "a clock and a space": header + "\n" + re.sub(r"(?m)^(?=.)", "12:01:00 ", body),
+        "units": f"{header}\ncm,cm,cm,cm,\n{body}",
+        "R's row names": header + "".join(f'\n"{at}",{line}' for at, line in enumerate(body.split(), 1)),
+        "R's spaces": " ".join(f'"{name}"' for name in header.split(","))
+        + "".join(f'\n"{at}" {line.replace(",", " ")}' for at, line in enumerate(body.split(), 1)),
+        "a boot banner": BANNER + clean,
+        "a cut line": "1,3.5,1.4,0.2,setosa\n" + clean,
+        "a title with commas": "Irises, by Anderson, Gaspe, 1935, in cm\n" + clean,
+    }
+
+
+SAVED = saved_forms(CLEAN)
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +56,29 @@ def iris_file(tmp_path_factory):
 
 @pytest.mark.filterwarnings("ignore::pwl_export.Notice")
 @pytest.mark.parametrize("name", SAVED)
-def test_training_and_scoring_read_it_as_the_clean_file(name, cli, iris_file, tmp_path, monkeypatch):
+def test_training_and_scoring_read_it_as_the_clean_file(name, cli, iris_file, tmp_path):
     assert SAVED[name] != CLEAN
     assert contents(read(CLEAN, tmp_path)) == contents(read(SAVED[name], tmp_path))
-    monkeypatch.setattr(source, "_BATCH_CELLS", 5 * 76)
     done = cli("predict", iris_file, "data.csv")
     assert done.out == cli("predict", iris_file, IRIS).out
+    assert ("left out" in done.err) == (name == "units")
+
+
+@pytest.fixture(scope="module")
+def long_files():
+    """Each is longer than one batch."""
+    repeats = BATCH_CELLS // (5 * 150) + 1
+    return repeats, saved_forms(f"{HEADER}\n{BODY * repeats}")
+
+
+@pytest.mark.filterwarnings("ignore::pwl_export.Notice")
+@pytest.mark.parametrize("name", SAVED)
+def test_scoring_reads_it_alike_in_every_batch(name, long_files, cli, iris_file, tmp_path):
+    repeats, saved = long_files
+    (tmp_path / "long.csv").write_text(saved[name])
+    heading, *answers = cli("predict", iris_file, IRIS).out.splitlines()
+    done = cli("predict", iris_file, "long.csv")
+    assert done.out.splitlines() == [heading, *answers * repeats]
     assert ("left out" in done.err) == (name == "units")
 
 

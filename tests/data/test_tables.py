@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from conftest import PENGUINS
 from models import binary
+from table_files import contents, read, table_of
 
 from pwl_export import InputError, Notice
-from pwl_export.data import ReadOptions, Selection, read_training, stream_rows
-from pwl_export.data.formats import records, source
+from pwl_export.data import ReadOptions, stream_rows
+from pwl_export.data.formats.records import SAMPLE_BYTES
+from pwl_export.data.formats.source import BATCH_CELLS
 
 CLEAN = PENGUINS.read_text()
 SPELLINGS = {
@@ -35,15 +37,6 @@ SPELLINGS = {
 }
 
 
-def read(content, tmp_path, label="species", name="data.csv", options=None, **selection):
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_training(tmp_path / name, Selection(label, **selection), ReadOptions(**options or {}))
-
-
-def contents(table):
-    return {name: repr(table.features[name].tolist()) for name in table.features.columns}, table.labels.tolist()
-
-
 def test_the_clean_file_reads_as_in_pandas(penguins, tmp_path):
     table = read(CLEAN, tmp_path)
     assert table.features.columns == list(penguins[0])
@@ -64,13 +57,14 @@ def test_gzip(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:read .* as Western European")
-@pytest.mark.parametrize("sample", [2**22, 1_001])
+@pytest.mark.parametrize("is_long", [False, True])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
-def test_the_encodings_that_spreadsheets_save(encoding, sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "_SAMPLE_BYTES", sample)
+def test_the_encodings_that_spreadsheets_save(encoding, is_long, tmp_path):
     text = CLEAN.replace("Adelie", "Adélie €").replace("island", "île").replace(",", "\t").replace("\n", "\r\n")
-    table = read(text.encode(encoding), tmp_path)
-    assert (table.labels[0], table.features.columns[0], len(table.labels)) == ("Adélie €", "île", 344)
+    body = text.partition("\n")[2]
+    repeats = SAMPLE_BYTES // len(body.encode(encoding)) + 1 if is_long else 0
+    table = read((text + body * repeats).encode(encoding), tmp_path)
+    assert (table.labels[0], table.features.columns[0], len(table.labels)) == ("Adélie €", "île", 344 * (1 + repeats))
 
 
 def test_another_encoding_must_be_named(tmp_path):
@@ -146,12 +140,6 @@ def test_codes_among_words_are_categories(tmp_path):
     assert table.features["cyl"].tolist() == levels * 3
 
 
-def table_of(**columns):
-    rows = zip(*columns.values(), strict=True)
-    lines = (",".join(map(str, [*row, at * 7 % 11, at % 2])) for at, row in enumerate(rows))
-    return "\n".join([",".join([*columns, "x", "species"]), *lines])
-
-
 def test_a_cell_may_be_long_or_span_lines(tmp_path):
     table = read(table_of(remark=['"one, ""two""\nthree four" ', "long words " * 20_000]), tmp_path)
     assert table.features["remark"][0] == 'one, "two"\nthree four'
@@ -207,11 +195,11 @@ def test_numbers_as_labels(tmp_path):
 
 
 @pytest.mark.parametrize(("late", "answer"), [("1,5", 1.5), ("1.5", 1.5), ("1,250", None)])
-def test_scoring_streams_and_waits_to_see_the_decimal_mark(late, answer, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_BATCH_CELLS", 100)
-    (tmp_path / "a.csv").write_text("x0;x1\n" + "1;2\n" * 100 + f"{late};2\n")
+def test_scoring_streams_and_waits_to_see_the_decimal_mark(late, answer, tmp_path):
+    rows = BATCH_CELLS // 2
+    (tmp_path / "a.csv").write_text("x0;x1\n" + "1;2\n" * 2 * rows + f"{late};2\n")
     batches = stream_rows(tmp_path / "a.csv", binary([1, 1], 0), ReadOptions())
-    assert [len(next(batches)), len(next(batches))] == [50, 50]
+    assert [len(next(batches)), len(next(batches))] == [rows, rows]
     if answer:
         assert next(batches)["x0"].tolist() == [answer]
     else:

@@ -11,9 +11,10 @@ import pytest
 from conftest import ROOT
 from engines import SERVERS, on
 from models import (
+    FOR_SLOW_TARGETS,
     ODD_LABELS,
     RULES,
-    assert_exact,
+    assert_exact_on_table,
     binary,
     chain,
     imported_forest,
@@ -67,7 +68,7 @@ def test_dates_of_each_type(engine):
         engine.run(f"INSERT INTO {engine.table} VALUES ({', '.join(cells)})")
     found = engine.run(to_sql(model, engine.name, table=engine.table, keep=[], scores=True))
     assert sorted(list(row[1:]) for row in found) == sorted(model.scores(np.array(rows, dtype=object)).tolist())
-    assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
+    assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
 
 
 @on()
@@ -110,8 +111,8 @@ def test_labels_stay_as_they_are(labels, engine):
     ],
     ids=["26 classes pairwise", "26 classes ddag", "a chain of 60", "256 features"],
 )
-def test_large_models(model, engine, spread_of_probes):
-    engine.assert_exact(model)
+def test_large_models(model, engine):
+    engine.assert_exact(model, most_probes=FOR_SLOW_TARGETS)
 
 
 @on()
@@ -122,7 +123,7 @@ def test_the_users_own_column_types(engine):
     rows += [[2**31 - 1, 32767, 0.125, 0.1, None], [-(2**31), -32768, None, None, -0.125], [None] * 5]
     single, double = ("FLOAT" if engine.name == "mysql" else "REAL"), DIALECTS[engine.name].double
     engine.fill(f"x0 INTEGER, x1 SMALLINT, x2 DECIMAL(18,3), x3 {single}, x4 {double}", rows)
-    [result] = assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table).results
+    [result] = assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table).results
     assert result.rows == len(rows)
 
 
@@ -136,7 +137,7 @@ def test_booleans_and_padded_text(engine):
         rows += [["True", "a"], ["FALSE", "a"]]
     engine.fill(f"paid BOOLEAN, plan {'STRING' if engine.name == 'spark' else 'CHAR(3)'}", rows)
     assert len(model.used_columns) == 2
-    assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
+    assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
     engine.assert_exact(model)
 
 

@@ -9,9 +9,10 @@ from engines import WAREHOUSES, on
 from models import (
     ODD_LABELS,
     RULES,
-    assert_exact,
+    assert_exact_on_table,
     binary,
     chain,
+    few_probes,
     imported_forest,
     network,
     numbers,
@@ -28,9 +29,8 @@ from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Profile
-from pwl_export.verify.probes import probe_rows
 
-pytestmark = [pytest.mark.usefixtures("spread_of_probes"), pytest.mark.filterwarnings("ignore::pwl_export.Notice")]
+pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
 EXTREME = (Column.number("a", -96, 3), Column.number("b", 96, -(2**48)), Column.number("c", -40, 2**48))
 
 
@@ -94,7 +94,7 @@ def test_what_would_not_fit_one_java_method_is_kept_apart(engine):
 def test_snowflake_means_the_same_to_a_translator(case):
     """This shows that it parses as Snowflake's SQL, and says what it should. It shows nothing of the engine."""
     sqlglot, (model, form) = pytest.importorskip("sqlglot"), CASES[case]
-    sql = self_test(model, probe_rows(model), DIALECTS["snowflake"], Form(**form))
+    sql = self_test(model, few_probes(model), DIALECTS["snowflake"], Form(**form))
     [translated] = sqlglot.transpile(sql, "snowflake", "duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
     # Snowflake's SQL lacks what keeps DuckDB from merging the stages above the join that it makes of a long IN.
     database = duckdb.connect(config={"disabled_optimizers": "in_clause"})
@@ -116,7 +116,7 @@ def test_the_users_own_column_types(engine):
     rows = [[*row, str(row[-1])] for row in rows] + [[2**31 - 1, 32767, 0.125, 0.1, None, "NA"], [None] * 6]
     kinds = ["INTEGER", "SMALLINT", "DECIMAL(18,3)", "REAL", "DOUBLE", "VARCHAR"]
     engine.fill(", ".join(f"x{at} {kind}" + " NULL" * (engine.name != "trino") for at, kind in enumerate(kinds)), rows)
-    [result] = assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table).results
+    [result] = assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table).results
     assert result.rows == len(rows)
 
 
@@ -151,7 +151,7 @@ def test_qualified_names_and_views(engine):
     engine.fill("id INTEGER, x0 INTEGER, x1 INTEGER", [(1, 5, 2), (2, 0, 3)])
     engine.run(to_sql(model, engine.name, table=engine.table, view=f"{engine.table}_scored", **place))
     assert engine.run(f"SELECT * FROM {engine.table}_scored WHERE id = 1") == [(1, 5, 2, "yes")]
-    assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table, **place)
+    assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table, **place)
 
 
 def test_a_name_that_bigquery_cannot_hold_is_pointed_out():

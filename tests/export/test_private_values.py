@@ -26,9 +26,11 @@ def holders(folder, word):
 
 
 @pytest.mark.parametrize("method", ["scorecard", "forest", "tree"])
-def test_a_build_holds_neither_an_unread_column_nor_a_level_of_one_row(method, cli, quick_effort, tmp_path):
+def test_a_build_holds_neither_an_unread_column_nor_a_level_of_one_row(method, cli, tmp_path):
     customers().to_csv(tmp_path / "a.csv", index=False)
-    done = cli("build", "a.csv", "--label", "y", "--method", method, "--max-features", 1, "--out", "out")
+    done = cli(
+        "build", "a.csv", "--label", "y", "--method", method, "--max-features", 1, "--effort", "quick", "--out", "out"
+    )
     assert done.status == 0, done.err
     model = load(tmp_path / "out/model.json")
     assert [model.features[at] for at in model.used_columns] == ["plan"]

@@ -18,8 +18,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from sources import TEXT, assert_follows, numeric, table
-from test_importing import FOREST, dense_graph
+from sources import FOREST, TEXT, assert_follows, dense_graph, numeric, table
 
 from pwl_export import InputError, Notice, build, distil, import_model, load, to_c
 from pwl_export.report.summary import source_line
@@ -628,12 +627,11 @@ def test_xgboosts_other_files_are_named(tmp_path):
             import_model(tmp_path / name, X)
 
 
-def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(monkeypatch, quick_effort):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 600)
+def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says():
     X, y = numeric(300, has_missing=False)
     X = X[["price", "calls"]]
     booster = xgb(booster="gblinear", max_depth=None).fit(X, y).get_booster()
-    assert distil(booster, X, budget=500).agreement > 0.9
+    assert distil(booster, X, budget=500, effort="quick").agreement > 0.9
 
 
 def test_the_worked_example_runs(tmp_path):

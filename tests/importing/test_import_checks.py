@@ -24,8 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sources import TEXT, assert_follows, numeric, table
-from test_importing import FOREST, dense_graph
+from sources import FOREST, TEXT, assert_follows, dense_graph, numeric, table
 
 from pwl_export import AutoClassifier, InputError, Notice, build, distil, import_model, load, to_onnx
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory
@@ -377,8 +376,7 @@ def test_an_onnx_graph_whose_labels_cannot_be_known_is_refused():
     assert "ONNX opset 999, which is newer" in source_line(import_model(plain, X))
 
 
-def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monkeypatch, quick_effort):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 400)
+def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monkeypatch):
     asked = []
     X = np.random.default_rng(0).normal(size=(400, 2))
     teacher = KNeighborsClassifier(5).fit(X, X[:, 0] + np.sin(9 * X[:, 1]) > 0)
@@ -389,7 +387,7 @@ def test_a_distilled_models_agreement_is_on_rows_that_it_did_not_learn_from(monk
         return fit(student, rows, *others, **options)
 
     monkeypatch.setattr(AutoClassifier, "fit", watched_fit)
-    model = distil(teacher, X, budget=500)
+    model = distil(teacher, X, budget=500, effort="quick")
     unseen = X[~np.isin(X[:, 0], np.concatenate(asked))]
     assert len(unseen) == 80
     assert model.agreement == np.mean(model.predict(unseen) == teacher.predict(unseen))
@@ -441,22 +439,20 @@ def test_an_import_drops_the_rare_categories_that_its_source_does_not_tell_apart
 
 
 @pytest.mark.parametrize("encoded", [["plan"], ["plan", "email"]], ids=["unread", "memorised"])
-def test_a_distilled_model_names_nobody(encoded, tmp_path, monkeypatch, quick_effort):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_500)
+def test_a_distilled_model_names_nobody(encoded, tmp_path):
     X, y = customers(100)
     X = X.drop(columns="phone")
     steps = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), encoded), ("passthrough", ["price"]))
-    distil(make_pipeline(steps, LinearSVC()).fit(X, y), X).save(tmp_path / "model.json")
+    distil(make_pipeline(steps, LinearSVC()).fit(X, y), X, effort="quick").save(tmp_path / "model.json")
     assert_names_nobody(tmp_path)
 
 
 @pytest.mark.parametrize("route", ["planes", "trees", "distilled"])
-def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route, monkeypatch, quick_effort):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 1_000)
+def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route):
     X = 1.7e9 + np.random.default_rng(0).integers(600, size=(400, 1))
     y = (X[:, 0] > 1.7e9 + 290) * 1
     source = make_pipeline(StandardScaler(), clone(FOREST) if route == "trees" else LogisticRegression()).fit(X, y)
-    model = distil(source, X, budget=600) if route == "distilled" else import_model(source, X)
+    model = distil(source, X, budget=600, effort="quick") if route == "distilled" else import_model(source, X)
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
     labels = session.run(["label"], {session.get_inputs()[0].name: X})[0]
     assert (labels == model.predict(X)).all()

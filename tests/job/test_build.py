@@ -23,8 +23,6 @@ from pwl_export import (
     to_sql,
 )
 
-pytestmark = pytest.mark.usefixtures("quick_effort")
-
 
 def test_it_writes_what_the_command_writes(penguins, cli, tmp_path):
     estimator = PairwiseClassifier(C=1)
@@ -53,7 +51,7 @@ def test_it_takes_a_model_that_is_already_trained(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::pwl_export.Notice")
-def test_both_take_test_rows_and_deploy_the_sql_that_they_check(cli, quick_effort, tmp_path):
+def test_both_take_test_rows_and_deploy_the_sql_that_they_check(cli, tmp_path):
     loans = pd.read_csv(LOANS)
     parts = {"train": loans[:600], "test": loans[600:900]}
     for name, part in parts.items():

@@ -10,6 +10,7 @@ from conftest import need
 from models import (
     RULES,
     assert_exact,
+    few_probes,
     imported_forest,
     network,
     random_forest,
@@ -21,7 +22,6 @@ from models import (
 from pwl_export import InputError, load, to_c, to_onnx, to_sql, verify_exports
 from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Split, Splits
 from pwl_export.model.reasons import contributions
-from pwl_export.verify.probes import probe_rows
 
 
 def scorecard(column, *tables):
@@ -94,7 +94,7 @@ def test_other_forms_agree(seed, tmp_path):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_offsets_move_the_class_alone(rule, classes):
     plain = with_probabilities(random_model(rule, 3, columns=3, classes=classes))
-    model, rows = with_offsets(plain), probe_rows(plain)
+    model, rows = with_offsets(plain), few_probes(plain)
     assert (model.scores(rows) == plain.scores(rows)).all()
     np.testing.assert_array_equal(model.predict_proba(rows), plain.predict_proba(rows))
     answered = (found := model.predict_index(rows)) >= 0

@@ -23,9 +23,9 @@ def close_together(base, spread):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize(("base", "spread"), [(1.7e9, 600), (48.8583, 1e-5)])
-def test_the_default_graph_gives_pythons_class(estimator, base, spread, quick_effort):
+def test_the_default_graph_gives_pythons_class(estimator, base, spread):
     X, y = close_together(base, spread)
-    model = estimator().fit(X, y).model_
+    model = estimator(effort="quick").fit(X, y).model_
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
     assert session.run(["label"], {"X": X})[0].tolist() == model.predict(X).tolist()
     assert np.mean(model.predict(X) == y) > 0.95
@@ -35,8 +35,8 @@ def test_the_default_graph_gives_pythons_class(estimator, base, spread, quick_ef
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize(("base", "spread"), [(0, 1), (1.7e9, 3e7), (20_000, 600)])
-def test_other_models_take_floats(estimator, base, spread, quick_effort):
-    model = estimator().fit(*close_together(base, spread)).model_
+def test_other_models_take_floats(estimator, base, spread):
+    model = estimator(effort="quick").fit(*close_together(base, spread)).model_
     assert to_onnx(model).graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
     assert "model_predict(x)" in to_c(model).partition("*/")[0]
 

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from models import RULES, binary, numbers, random_model
+from models import RULES, binary, few_probes, numbers, random_model
 
 from pwl_export import InputError
 from pwl_export.model import Column, Encoding, Model, Planes, Regions, Tree, Votes
 from pwl_export.model.cells import MISSING_WORDS
-from pwl_export.verify.probes import probe_rows
 
 
 def composed(word):
@@ -83,7 +82,7 @@ def by_the_book(model, row):
 @pytest.mark.parametrize("rule", RULES)
 def test_predict_follows_the_definition(rule, seed):
     model = random_model(rule, seed)
-    rows = probe_rows(model).take(slice(None, None, 3))
+    rows = few_probes(model).take(slice(None, None, 3))
     records = pd.DataFrame({name: pd.Series(rows[name], dtype=object) for name in rows.columns}).to_dict("records")
     assert model.predict_index(rows).tolist() == [by_the_book(model, record) for record in records]
 

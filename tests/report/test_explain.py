@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from conftest import PENGUINS
-from models import RULES, binary, chain, oddly_named, random_model
+from models import RULES, binary, chain, few_probes, oddly_named, random_model
 
 from pwl_export import AllAtOnceClassifier, ClassTreeClassifier, load
 from pwl_export.model import Column, Encoding, Frame
 from pwl_export.report.document import Code, Table, as_markdown, as_text
 from pwl_export.report.words import describe, justify
 from pwl_export.report.words.formulas import Formulas
-from pwl_export.verify.probes import probe_rows
 
 
 def printed_lines(model):
@@ -87,7 +86,7 @@ def test_every_rule_and_row_can_be_explained(rule):
     )
     for model in (random_model(rule, seed) for seed in range(4)):
         assert "Rule\n----" in as_text(describe(model))
-        rows = probe_rows(model)
+        rows = few_probes(model)
         for at in range(0, len(rows), len(rows) // 9):
             row = rows.take(slice(at, at + 1))
             text, [index] = as_text(justify(model, row)), model.predict_index(row)

@@ -64,16 +64,15 @@ def test_the_product_links_as_these_tests_do(penguin_model, monkeypatch):
     assert size.linked_bytes(penguin_model, header, False) == 0
 
 
-@pytest.mark.usefixtures("quick_effort")
 @pytest.mark.parametrize("method", ESTIMATORS)
 def test_a_budget_too_small_names_the_smallest_that_works(method, penguins):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="100 bytes is too small") as refusal:
-        ESTIMATORS[method](budget=100).fit(X, y)
+        ESTIMATORS[method](effort="quick", budget=100).fit(X, y)
     least = int(re.search(r"works is (\d+)", str(refusal.value))[1])
-    assert flash_bytes(ESTIMATORS[method](budget=least).fit(X, y)) <= least
+    assert flash_bytes(ESTIMATORS[method](effort="quick", budget=least).fit(X, y)) <= least
     with pytest.raises(InputError, match="too small"):
-        ESTIMATORS[method](budget=least - 1).fit(X, y)
+        ESTIMATORS[method](effort="quick", budget=least - 1).fit(X, y)
 
 
 @pytest.mark.parametrize("bits", [4, 8, 16])
@@ -100,7 +99,6 @@ def test_wide_data_on_a_budget_gets_a_projection():
     assert_exact(model, X[:100])
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_auto_takes_a_tree_for_thresholds_and_one_plane_for_a_line():
     X = np.random.default_rng(0).integers(0, 20, (900, 3)) ** 3
     by_thresholds = AutoClassifier().fit(X, (X[:, 0] > 30) + 2 * ((X[:, 0] > 30) & (X[:, 2] > 3_000)))
@@ -113,8 +111,9 @@ def test_auto_takes_a_tree_for_thresholds_and_one_plane_for_a_line():
     assert by_line.score(X, X[:, 0] > X[:, 1]) == 1
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_the_same_seed_gives_the_same_file():
     X, y = stripes(150)
-    first, again, other = (PrototypeClassifier(planes=6, random_state=seed).fit(X, y).model_ for seed in (1, 1, 2))
+    first, again, other = (
+        PrototypeClassifier(planes=6, random_state=seed, effort="quick").fit(X, y).model_ for seed in (1, 1, 2)
+    )
     assert first.fingerprint == again.fingerprint != other.fingerprint

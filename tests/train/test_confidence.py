@@ -6,13 +6,12 @@ import numpy as np
 import onnx
 import pytest
 from conftest import PENGUINS
-from models import RULES, assert_exact, binary, pairwise, random_model, with_probabilities
+from models import RULES, assert_exact, binary, few_probes, pairwise, random_model, with_probabilities
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
 import pwl_export
 from pwl_export import InputError, Notice, flash_bytes, from_sklearn, load, to_onnx, to_sql, verify_exports
 from pwl_export.train.optimisers.descent import softmax
-from pwl_export.verify.probes import probe_rows
 
 CENTRES = np.array([[0, 0], [2, 0], [0, 2.5], [3, 3]])
 ESTIMATORS = [
@@ -65,7 +64,7 @@ def test_a_model_that_learns_noise_by_heart_is_not_confident():
 @pytest.mark.parametrize("rule", RULES)
 def test_the_winner_is_the_most_probable_even_on_ties_and_every_target_agrees(rule):
     model = with_probabilities(random_model(rule, 4))
-    rows = probe_rows(model)
+    rows = few_probes(model)
     answered = model.predict_index(rows) >= 0
     shares = model.predict_proba(rows).astype(np.float32)[answered]
     second, best = np.sort(shares, axis=1)[:, -2:].T

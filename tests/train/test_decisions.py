@@ -41,13 +41,13 @@ def three_classes(rows, seed):
 
 @pytest.mark.parametrize("method", [ScorecardClassifier, ForestClassifier, AllAtOnceClassifier])
 @pytest.mark.parametrize(("positive", "threshold"), [("bad", 0.2), ("good", 0.9), ("bad", 0.7)])
-def test_a_threshold_is_exactly_one_on_the_probability(method, positive, threshold, quick_effort):
+def test_a_threshold_is_exactly_one_on_the_probability(method, positive, threshold):
     (X, y), (new, _) = risks(1_500, 0), risks(20_000, 1)
-    fitted = method(positive=positive, threshold=threshold).fit(X, y)
+    fitted = method(effort="quick", positive=positive, threshold=threshold).fit(X, y)
     chances = fitted.predict_proba(new)[:, int(positive == "good")]
     assert ((fitted.predict(new) == positive) == (chances >= threshold)).all()
     assert (chances >= threshold).any()
-    assert (fitted.predict_proba(new) == method(positive=positive).fit(X, y).predict_proba(new)).all()
+    assert (fitted.predict_proba(new) == method(effort="quick", positive=positive).fit(X, y).predict_proba(new)).all()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_recall_or_a_precision_holds_on_new_rows(estimator, target, share, mea
 
 
 @pytest.mark.parametrize("estimator", [ScorecardClassifier, PairwiseClassifier, ClassTreeClassifier])
-def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target(estimator, quick_effort):
+def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target(estimator):
     (X, y), (new, truth) = three_classes(2_000, 0), three_classes(10_000, 1)
     plain, costly, keen = (
         estimator(**options).fit(X, y) for options in ({}, {"miss_cost": {2: 8}}, {"positive": 2, "recall": 0.9})
@@ -74,9 +74,7 @@ def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target
     costs = [((one.predict(new) != truth) * np.array([1, 1, 8])[truth]).mean() for one in (plain, costly)]
     assert costs[1] < 0.9 * costs[0] or not costly.model_.has_scores
     assert costs[1] <= costs[0]
-    assert np.mean(keen.predict(new)[truth == 2] == 2) > (
-        0.85 if keen.model_.has_scores else 0.8
-    )  # a tree has few leaves
+    assert np.mean(keen.predict(new)[truth == 2] == 2) > (0.85 if keen.model_.has_scores else 0.8)
     assert_exact(keen.model_, proba=True)
 
 

@@ -29,8 +29,9 @@ def test_only_the_ratios_of_the_weights_count(method):
     assert weighted.predict_proba(X)[:, 1].mean() > plain.predict_proba(X)[:, 1].mean() + 0.15
 
 
-@pytest.mark.usefixtures("quick_effort")
-@parametrize_with_checks([method() for method in ESTIMATORS.values()], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [method(effort="quick") for method in ESTIMATORS.values()], expected_failed_checks=expected_failures
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -57,7 +58,6 @@ def rows_of(classes, each=10):
     return y[:, None] + np.random.default_rng(0).normal(0, 0.1, (len(y), 2)), y
 
 
-@pytest.mark.usefixtures("quick_effort")
 @pytest.mark.parametrize("method", ESTIMATORS.values())
 def test_a_subclass_may_have_parameters_of_its_own(method):
     class Own(method):

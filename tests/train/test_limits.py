@@ -51,26 +51,24 @@ def test_the_stated_costs_are_upper_bounds(first):
             assert linked_bytes(to_c(model) + STREAM_ENTRY) <= flash_bytes(model)
 
 
-@pytest.mark.usefixtures("quick_effort")
 @pytest.mark.parametrize("method", ESTIMATORS)
 def test_a_limit_too_small_names_the_smallest_that_works(method, penguins, monkeypatch):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="10 instructions is too small") as refusal:
-        ESTIMATORS[method](max_instructions=10).fit(X, y)
+        ESTIMATORS[method](effort="quick", max_instructions=10).fit(X, y)
     least = int(re.search(r"works is (\d+)", str(refusal.value))[1])
     with monkeypatch.context() as bare:
         bare.setenv("PATH", "")
-        model = ESTIMATORS[method](max_instructions=least).fit(X, y).model_
+        model = ESTIMATORS[method](effort="quick", max_instructions=least).fit(X, y).model_
     assert worst(model) <= least
     with pytest.raises(InputError, match="too small"):
-        ESTIMATORS[method](max_instructions=least - 1).fit(X, y)
+        ESTIMATORS[method](effort="quick", max_instructions=least - 1).fit(X, y)
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_auto_keeps_to_both_limits_and_the_budget_counts_the_header_for_speed():
     X, y = load_digits(return_X_y=True)
     X = X.reshape(-1, 4, 2, 4, 2).sum(axis=(2, 4)).reshape(-1, 16)
-    fitted = AutoClassifier(max_instructions=600, budget="1.5KB").fit(X[:900], y[:900])
+    fitted = AutoClassifier(max_instructions=600, budget="1.5KB", effort="quick").fit(X[:900], y[:900])
     assert "oblique-tree" in {trial["method"] for trial in fitted.trials_}
     assert worst(fitted.model_) <= 600
     assert to_c(fitted) == to_c(fitted, optimize="speed")

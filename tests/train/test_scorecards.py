@@ -139,7 +139,7 @@ def test_dates_give_a_trend_a_weekday_and_a_month_from_any_source(method, cli, t
     assert_exact(model, frame[:200])
 
 
-def test_dates_with_a_zone_get_a_note_about_databases(cli, tmp_path, quick_effort):
+def test_dates_with_a_zone_get_a_note_about_databases(cli, tmp_path):
     times = pd.date_range("2024-01-01", periods=200, freq="7h")
     frame = pd.DataFrame({"when": times.strftime("%Y-%m-%d %H:%M-08:00"), "y": times.day_of_week > 4})
     with pytest.warns(Notice, match="session's zone"):
@@ -148,7 +148,7 @@ def test_dates_with_a_zone_get_a_note_about_databases(cli, tmp_path, quick_effor
     assert "session's zone" in cli("fit", "a.csv", "--label", "y", "--method", "scorecard", "-o", "m.json").err
 
 
-def test_a_frames_local_dates_are_refused_with_a_remedy_that_works(quick_effort):
+def test_a_frames_local_dates_are_refused_with_a_remedy_that_works():
     days = pd.date_range("2024-01-01", periods=200)
     spelt, is_weekend = days.strftime("%m/%d/%Y"), days.day_of_week > 4
     with pytest.raises(InputError, match=r"pandas\.to_datetime"):

@@ -7,19 +7,29 @@ import sys
 import tarfile
 import zipfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import ROOT, lacking, need
-from models import assert_exact, chain, imported_forest, on_planes, random_forest, random_model, window_model
+from models import (
+    FOR_SLOW_TARGETS,
+    assert_exact,
+    chain,
+    imported_forest,
+    on_planes,
+    random_forest,
+    random_model,
+    window_model,
+)
 
 from pwl_export import flash_bytes, to_c, verify_exports
 from pwl_export.model import Layer
 
 BOARDS = ["cortex-m0", "cortex-m4", "rv32", "avr"]
-pytestmark = pytest.mark.usefixtures("spread_of_probes")
 ARDUINO = Path("/usr/share/arduino/hardware")
+assert_exact_on_board = partial(assert_exact, most_probes=FOR_SLOW_TARGETS)
 
 
 @pytest.mark.parametrize("board", BOARDS)
@@ -39,7 +49,7 @@ ARDUINO = Path("/usr/share/arduino/hardware")
 )
 def test_every_rule_and_width(rule, bits, optimize, board):
     model = random_model(rule, bits, bits=bits, columns=11, planes=8, classes=3, plain=optimize == "speed")
-    [result] = assert_exact(model, on=board, optimize=optimize).results
+    [result] = assert_exact_on_board(model, on=board, optimize=optimize).results
     assert result.costs["static_ram_bytes"] == 0
     assert 0 < result.costs["stack_bytes"] < 400
 
@@ -48,7 +58,7 @@ def test_every_rule_and_width(rule, bits, optimize, board):
 @pytest.mark.parametrize(("seed", "optimize"), [(2, "size"), (1, "size"), (5, "speed")])
 def test_tables_and_trees(seed, optimize, board):
     model = random_forest(seed, columns=12) if seed == 2 else imported_forest(seed)
-    [result] = assert_exact(model, on=board, optimize=optimize).results
+    [result] = assert_exact_on_board(model, on=board, optimize=optimize).results
     assert result.costs["static_ram_bytes"] == 0
 
 
@@ -58,19 +68,21 @@ def test_long_rows_and_a_projection_at_speed(bits, board):
     wide = random_model("argmax", 0, bits=bits, columns=77, planes=9, classes=3, plain=True)
     small = random_model("argmax", 0, bits=12 - bits, columns=9, planes=9, classes=3, plain=True)
     layers = (Layer.projection(wide.rule.planes.weights, bits + 1, wide.encoding.limit),)
-    assert_exact(on_planes(wide, small.rule.planes.weights, range(9), layers=layers), on=board, optimize="speed")
+    assert_exact_on_board(
+        on_planes(wide, small.rule.planes.weights, range(9), layers=layers), on=board, optimize="speed"
+    )
 
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_a_faulty_header_fails_on_the_board(board, penguin_model, tmp_path):
-    assert_exact(penguin_model, on=board)
+    assert_exact_on_board(penguin_model, on=board)
     (tmp_path / "model.h").write_text(to_c(penguin_model).replace(" & 1 ? 1 - ", " & 1 ? 0 - "))
     assert verify_exports(penguin_model, on=board, file=tmp_path / "model.h").failed
 
 
 def test_costs_are_real_and_avr_ram_does_not_grow_with_the_weights():
     models = [random_model("argmax", 0, bits=8, columns=64, planes=planes, classes=3, plain=True) for planes in (4, 10)]
-    small, large = ({r.target: r.costs for r in assert_exact(m, on="cortex-m4,avr").results} for m in models)
+    small, large = ({r.target: r.costs for r in assert_exact_on_board(m, on="cortex-m4,avr").results} for m in models)
     assert large["avr"]["static_ram_bytes"] == 0
     assert large["avr"]["stack_bytes"] < small["avr"]["stack_bytes"] + 6 * 4  # under one sum for each added plane
     assert large["avr"]["mean_cycles"] > small["avr"]["mean_cycles"] + 6 * 64 * 10
@@ -182,5 +194,5 @@ def test_a_faulty_batch_fails_on_the_board(penguin_model, tmp_path):
 
 def test_the_worst_cost_is_that_of_a_trees_deepest_row():
     need("arm-none-eabi-gcc")
-    [result] = assert_exact(chain(60), np.zeros((30_000, 2)), on="cortex-m4").results
+    [result] = assert_exact_on_board(chain(60), np.zeros((30_000, 2)), on="cortex-m4").results
     assert result.costs["worst_instructions"] > 60 * 10 > result.costs["mean_instructions"]

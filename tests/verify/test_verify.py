@@ -17,11 +17,6 @@ from pwl_export.verify.targets import default_export
 FILES = {"c": "model.h", "onnx": "model.onnx", "sqlite": "model.sql", "duckdb": "model.sql"}
 
 
-@pytest.fixture
-def few_probes():
-    """These tests are about the rows that a user gets, so they get them all."""
-
-
 def plain_model(rule, bits=8):
     return replace(random_model(rule, 7, bits=bits, columns=6, planes=6, classes=3, plain=True), min_margin=0)
 

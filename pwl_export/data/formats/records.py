@@ -22,7 +22,8 @@ Record = list[str]
 
 _DELIMITERS = ("\t", ";", ",", "|")  # a tie goes to the earlier, since a comma may be a decimal mark
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save, in order of preference
-_SAMPLE_BYTES, _SAMPLE_LINES = 2**22, 200
+SAMPLE_BYTES = 2**22  # from which the encoding is told
+_SAMPLE_LINES = 200
 _LONGEST_CELL = 2**24
 _LAST_LINE = "\ufff0"
 _R_HEADER = re.compile(r'"[^"]+"( "[^"]+")+\s*')  # as write.table leaves it, with spaces between the cells
@@ -77,12 +78,12 @@ class _Rejoined(io.RawIOBase):
 
 
 def _lines(stream: Any, encoding: str | None, path: Path) -> Iterator[str]:
-    first = stream.read(_SAMPLE_BYTES) + stream.readline()
+    first = stream.read(SAMPLE_BYTES) + stream.readline()
     for signature, what in _NOT_TEXT.items():
         require(not re.match(signature, first), f"{path} is {what}")
     if encoding is None:
         # A sample of whole lines, and of an even length, splits no character.
-        sample = first[: len(first) & -2] if len(first) > _SAMPLE_BYTES else first
+        sample = first[: len(first) & -2] if len(first) > SAMPLE_BYTES else first
         fits = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
         encoding = next(
             (name for name in _ENCODINGS if any(name in fit.could_be_from_charset for fit in fits)), "utf_8"

@@ -25,7 +25,7 @@ from pwl_export.errors import InputError, notify, require
 from pwl_export.model.frame import Names, counted, listing
 from pwl_export.model.limits import Array
 
-_BATCH_CELLS = 400_000
+BATCH_CELLS = 400_000
 _HEADER_SEARCH = 200
 _PARQUET, _WORKBOOKS = (".parquet", ".parq", ".pq"), (".xlsx", ".xlsm")
 _OTHER_FORMATS = r"\.(xlsb?|ods|numbers|jsonl?|feather|arrow|avro|orc|pkl|pickle|np[yz]|h5|mat|sav|dta|zip|bz2|xz|zst)"
@@ -146,7 +146,7 @@ def open_source(path: Origin, options: ReadOptions, expected: Collection[str] = 
         names, found = path.columns()
         yield source(_Table(names, _numbered(iter([found]))))
     elif suffix in _PARQUET:
-        with parquet_columns(path, _BATCH_CELLS) as (names, columns):
+        with parquet_columns(path, BATCH_CELLS) as (names, columns):
             yield source(_Table(names, _numbered(columns)))
     elif suffix in _WORKBOOKS:
         rows = sheet_records(path, options.sheet, options.decimal or ".")
@@ -212,7 +212,7 @@ def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions,
 
 def _batches(path: Origin, records: Iterator[Record], width: int, first_row: int) -> Iterator[Batch]:
     filled = ((row, record) for row, record in enumerate(records, first_row) if "".join(record).strip())
-    while chunk := list(islice(filled, max(1, _BATCH_CELLS // width))):
+    while chunk := list(islice(filled, max(1, BATCH_CELLS // width))):
         rows = np.array([row for row, _ in chunk])
         if rows[-1] - first_row >= len(rows):
             notify(f"skipped the empty rows of {path}, so rows and results are numbered differently")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from conftest import need
 from firmware import DOUBLE_ENTRY, linked_bytes
-from models import assert_exact, imported_forest, random_forest, random_model
+from models import FOR_SLOW_TARGETS, assert_exact, imported_forest, random_forest, random_model
 
 from pwl_export import AllAtOnceClassifier, ForestClassifier, ScorecardClassifier, flash_bytes, to_c
 from pwl_export.export.packages.firmware import library_files
@@ -79,11 +79,10 @@ def test_any_model_passes_its_self_test_within_its_flash(seed, optimize, tmp_pat
         assert linked_bytes(to_c(model) + DOUBLE_ENTRY) <= flash_bytes(model)
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_a_budget_counts_the_entry_for_doubles():
     need("arm-none-eabi-gcc")
     X, _ = stamps()
-    model = ForestClassifier(budget=700).fit(X, X["at"] // 30 % 3).model_
+    model = ForestClassifier(budget=700, effort="quick").fit(X, X["at"] // 30 % 3).model_
     assert model.input_type == "float64"
     assert linked_bytes(to_c(model) + DOUBLE_ENTRY) <= 700
 
@@ -100,7 +99,6 @@ def test_a_call_with_floats_stops_the_build_where_doubles_have_32_bits(call, mod
     assert "MODEL_NEEDS_64_BIT_DOUBLES_OR_THE_INT_FUNCTIONS" in done.stderr
 
 
-@pytest.mark.usefixtures("spread_of_probes")
 @pytest.mark.parametrize("board", ["avr", "cortex-m0"])
 def test_it_is_exact_on_a_board(board, model):
-    assert_exact(model, stamps()[0], on=board)
+    assert_exact(model, stamps()[0], on=board, most_probes=FOR_SLOW_TARGETS)

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from compilers import COMPILERS, STRICT, run
 from conftest import ROOT, need
 from firmware import ENTRY, INT_ENTRY, linked_bytes
 from models import (
@@ -26,26 +27,6 @@ from models import (
 from pwl_export import InputError, flash_bytes, load, to_c
 from pwl_export.export.c.layout import Layout
 from pwl_export.export.c.size import table_bytes
-
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
-CPP = ["-std=c++11", "-x", "c++", "-Wold-style-cast", "-Wzero-as-null-pointer-constant"]
-COMPILERS = {
-    "gcc": ["-std=c99"],
-    "g++": CPP,
-    "clang": ["-std=c99"],
-    "clang++": CPP,
-    "arm-none-eabi-gcc": ["-std=c99", "-mcpu=cortex-m4", "-mthumb"],
-    "arm-none-eabi-g++": [*CPP, "-mcpu=cortex-m0", "-mthumb"],
-    "avr-gcc": ["-std=c99", "-mmcu=atmega328p"],
-    "avr-g++": [*CPP, "-mmcu=atmega328p"],
-    "xtensa-lx106-elf-gcc": ["-std=c99", "-ffreestanding"],
-}
-
-
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr[:3000]
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +118,6 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
     ("make", "count", "loose"),
     [(varied_model, 80, 3), (varied_decision, 25, 2), (trained_model, 30, 2), (small_tree, 20, 0)],
 )
-@pytest.mark.usefixtures("quick_effort")
 def test_flash_bytes_is_a_close_upper_bound(make, count, loose):
     """A compiler finds shortcuts in a few random models, and in small ones with several columns far from zero."""
     need("arm-none-eabi-gcc")

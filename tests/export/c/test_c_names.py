@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 import pytest
+from compilers import COMPILERS, STRICT, run
 from conftest import need
 from models import RULES, assert_exact, binary, random_model
-from test_c_header import COMPILERS, STRICT, run
 
 from pwl_export import to_c, verify_exports
 from pwl_export.export.names import Namespace

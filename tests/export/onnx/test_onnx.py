@@ -11,7 +11,17 @@ import onnxruntime
 import pandas as pd
 import pytest
 from conftest import ROOT, lacking
-from models import RULES, assert_exact, binary, category_forest, random_model, varied_model, with_probabilities
+from models import (
+    RULES,
+    assert_exact,
+    binary,
+    category_forest,
+    few_probes,
+    onnx_session,
+    random_model,
+    varied_model,
+    with_probabilities,
+)
 from onnx.reference import ReferenceEvaluator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -20,7 +30,6 @@ from sklearn.tree import DecisionTreeClassifier
 from pwl_export import Notice, import_model, to_onnx, verify_exports
 from pwl_export.export.onnx.features import input_names
 from pwl_export.model import Column, Encoding
-from pwl_export.verify.probes import probe_rows
 from pwl_export.verify.runs import narrowed
 from pwl_export.verify.runtime import feed
 
@@ -40,14 +49,14 @@ def case(rule, seed):
     model, dtype = random_model(rule, seed), (np.float32, np.float64)[seed % 2]
     graph, rows = (
         to_onnx(with_probabilities(model), input_type=dtype.__name__, proba=seed > 0),
-        narrowed(model, probe_rows(model), dtype),
+        narrowed(model, few_probes(model), dtype),
     )
     return graph, feed(model, input_names(model), rows, dtype), model.predict_index(rows)
 
 
 def category_case(seed):
     model = category_forest(seed)
-    rows = probe_rows(model)
+    rows = few_probes(model)
     return to_onnx(model), feed(model, input_names(model), rows, np.float32), model.predict_index(rows)
 
 
@@ -103,7 +112,7 @@ def test_missing_values_in_a_lone_row_and_an_empty_batch(seed):
     """A runtime treats a few values with other code than many."""
     model = varied_model(seed)
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
-    rows = narrowed(model, probe_rows(model), np.float32)
+    rows = narrowed(model, few_probes(model), np.float32)
     missing = np.flatnonzero(model.has_missing(model.encoding.numbers(rows)))
     assert len(missing)
     for some in (rows.take(slice(0)), *(rows.take([at]) for at in missing[:20])):
@@ -156,3 +165,14 @@ def test_renamed_inputs_are_reported_recorded_and_fed_by_name(tmp_path):
 def test_probabilities_of_many_classes():
     model = with_probabilities(random_model("argmax", 0, bits=8, columns=2, planes=400, classes=400, plain=True))
     assert_exact(replace(model, min_margin=0), on="onnx", proba=True)
+
+
+@pytest.mark.parametrize("rule", ["argmax", "regions", "tiebreak", "dag"])
+@pytest.mark.parametrize("min_margin", [0, 5])
+def test_onnx_takes_batches_of_any_size(rule, min_margin):
+    model = replace(random_model(rule, 0, columns=3, plain=True), min_margin=min_margin)
+    session = onnx_session(model)
+    assert all(value.type.startswith("tensor(") for value in session.get_outputs())
+    for rows in (0, 1, 1000):
+        X = np.random.default_rng(0).normal(size=(rows, 3)).astype(np.float32)
+        assert session.run(["class_index"], {"X": X})[0].tolist() == model.predict_index(X).tolist()

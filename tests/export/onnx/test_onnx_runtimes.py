@@ -26,17 +26,12 @@ from pwl_export.export.onnx.features import input_names
 from pwl_export.export.onnx.runtimes import tell_runtimes
 from pwl_export.model import Column, Encoding, Frame, Layer, Levels, Model, Planes, Regions
 from pwl_export.model.limits import MAX_SUM
-from pwl_export.verify import probes
 from pwl_export.verify.compare import compare
+from pwl_export.verify.probes import probe_rows
 from pwl_export.verify.runs import Run, class_indices, narrowed
 from pwl_export.verify.runtime import feed
 
 pytestmark = pytest.mark.parametrize("runtime", RUNTIMES)
-
-
-@pytest.fixture(autouse=True)
-def fewer_probes(monkeypatch):
-    monkeypatch.setattr(probes.rows, "_PAIRS", 60)
 
 
 @pytest.fixture
@@ -48,7 +43,9 @@ def check(runtime, tmp_path):
         if runtime not in json.loads(next(entry.value for entry in graph.metadata_props if entry.key == "runtimes")):
             return False
         onnx.save(graph, path := tmp_path / "model.onnx")
-        rows = narrowed(model, probes.probe_rows(model) if rows is None else rows, np.dtype(input_type).type)
+        rows = narrowed(
+            model, probe_rows(model, pairs=60, ties=20) if rows is None else rows, np.dtype(input_type).type
+        )
         if runtime == "OpenCV":  # it reads denormals as 0
             tiny = np.finfo(np.float32).tiny
             rows = Frame({name: np.where(abs(rows[name]) < tiny, 0, rows[name]) for name in model.features})

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from engines import USUAL, WAREHOUSES, on
-from models import assert_exact, binary, with_probabilities
+from models import assert_exact_on_table, binary, with_probabilities
 
 from pwl_export import InputError, load, to_onnx, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
@@ -87,7 +87,7 @@ def test_text_means_what_it_does_in_python(kind, engine):
         found = [answer for _, answer in sorted(engine.run(query))]
         assert list(zip(words, found, strict=True)) == list(zip(words, classes(model, words), strict=True))
     if engine.name != "bigquery":
-        assert_exact(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
+        assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=engine.table)
 
 
 @everywhere
@@ -210,7 +210,7 @@ def test_an_infinite_date_lies_beyond_every_cut(kind, engine):
     expected = list(enumerate(classes(DATE, [math.inf, -math.inf, None, "2024-02-29"])))
     for query in forms(DATE, engine, engine.table):
         assert sorted(engine.run(query)) == expected
-    assert_exact(DATE, on=engine.name, url=engine.url or engine.file, table=engine.table)
+    assert_exact_on_table(DATE, on=engine.name, url=engine.url or engine.file, table=engine.table)
 
 
 @on("sqlite", "duckdb", "postgres", "mysql", "mariadb")
@@ -252,7 +252,7 @@ def test_a_number_in_a_postgres_enum(engine):
     engine.fill(f"id INTEGER, x {engine.table}_size", [(0, "200"), (1, "1.14"), (2, "NA"), (3, None)])
     query, _ = forms(NUMBER, engine, engine.table)
     assert sorted(engine.run(query)) == [(0, "4"), (1, "2"), (2, "-1"), (3, "-1")]
-    assert_exact(NUMBER, on="postgres", url=engine.url, table=engine.table)
+    assert_exact_on_table(NUMBER, on="postgres", url=engine.url, table=engine.table)
 
 
 @on("postgres")
@@ -282,7 +282,7 @@ def test_clickhouse_reads_materialized_and_alias_columns_beside_a_date(engine):
     )
     assert engine.run(to_sql(model, "clickhouse", table=engine.table))[0][1:] == (47, "yes")
     assert engine.run(to_sql(model, "clickhouse", table=engine.table, keep=["a", "b"])) == [(48, -47, "yes")]
-    assert_exact(model, on="clickhouse", url=engine.file, table=engine.table)
+    assert_exact_on_table(model, on="clickhouse", url=engine.file, table=engine.table)
 
 
 @on("mysql", "mariadb")

@@ -6,14 +6,13 @@ from dataclasses import replace
 import pytest
 from conftest import library
 from engines import USUAL, WAREHOUSES, on
-from models import binary
+from models import binary, few_probes
 
 from pwl_export import InputError, to_sql
 from pwl_export.export.sql.dialects import DIALECTS
 from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import Column, Encoding
-from pwl_export.verify.probes import probe_rows
 
 MODEL = binary([1], 0)
 ANSWERS = {"prediction": "yes", "score_yes": 5, "margin": 9}
@@ -78,7 +77,7 @@ def test_snowflakes_clients_find_nothing_to_expand():
     assert re.findall("&|<%", sql) == []
     assert r"""FROM IDENTIFIER('"S"."a\u0026b"')""" in sql
     assert r"WHEN 'a\u0026b' THEN" in sql
-    assert re.findall("&|<%", self_test(model, probe_rows(model), DIALECTS["snowflake"], Form(reasons=1))) == []
+    assert re.findall("&|<%", self_test(model, few_probes(model), DIALECTS["snowflake"], Form(reasons=1))) == []
     with pytest.raises(InputError, match="without &"):
         to_sql(model, "snowflake", column="P&L class")
     library("sqlglot").parse_one(sql, read="snowflake")

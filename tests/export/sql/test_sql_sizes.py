@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import LOANS, ROOT
 from engines import on
-from models import binary, numbers, random_forest
+from models import binary, few_probes, numbers, random_forest
 
 from pwl_export import InputError, load, to_sql
 from pwl_export.export.packages.dbt import project_files
@@ -16,9 +16,6 @@ from pwl_export.export.sql.query import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.export.sql.syntax import count_nodes
 from pwl_export.model import Layer, Model, Planes, Regions
-from pwl_export.verify.probes import probe_rows
-
-pytestmark = pytest.mark.usefixtures("spread_of_probes")
 
 
 def mlp(*widths):
@@ -47,7 +44,7 @@ def test_clickhouse_runs_a_network_just_under_its_limit_on_nodes_and_not_one_abo
 @pytest.mark.parametrize("model", [mlp(5, 9), random_forest(2, columns=20)], ids=["network", "forest"])
 def test_the_count_of_nodes_is_never_below_clickhouses_own(model, engine):
     queries = [to_sql(model, "clickhouse", scores=True, margin=True), to_sql(model, "clickhouse", keep=[], view="v")]
-    for query in [*queries, self_test(model, probe_rows(model), DIALECTS["clickhouse"], Form())]:
+    for query in [*queries, self_test(model, few_probes(model), DIALECTS["clickhouse"], Form())]:
         assert count_nodes(query) >= len(engine.run(f"EXPLAIN AST {query}"))
 
 
@@ -55,7 +52,7 @@ def test_the_count_of_nodes_is_never_below_clickhouses_own(model, engine):
 def test_a_wide_model_and_its_self_test_fit_clickhouse(engine):
     model = binary([1, -2] * 128, 0)
     engine.assert_exact(model)
-    [(rows, mismatches)] = engine.run(self_test(model, probe_rows(model), DIALECTS["clickhouse"], Form()))
+    [(rows, mismatches)] = engine.run(self_test(model, few_probes(model), DIALECTS["clickhouse"], Form()))
     assert (10 <= rows < 50, mismatches) == (True, 0)
 
 
@@ -66,7 +63,7 @@ def test_a_query_too_long_for_a_bigquery_view_is_refused_as_one_and_is_a_table_i
     with pytest.raises(InputError, match="a view in BigQuery takes 256,000; leave out --view"):
         to_sql(large, "bigquery", view="v")
     for model, dialect, is_table in [(large, "bigquery", True), (small, "bigquery", False), (large, "duckdb", False)]:
-        files = project_files(model, probe_rows(model), "m", DIALECTS[dialect], Form())
+        files = project_files(model, few_probes(model), "m", DIALECTS[dialect], Form())
         assert (b"{{ config(materialized='table') }}" in files["models/m.sql"]) == is_table
 
 

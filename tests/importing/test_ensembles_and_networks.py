@@ -10,7 +10,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from models import assert_exact
-from onnx import helper, numpy_helper
 from sklearn import ensemble, preprocessing
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -24,7 +23,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sources import TEXT, assert_follows, numeric, table
+from sources import FOREST, TEXT, assert_follows, dense_graph, numeric, table
 
 import pwl_export
 from pwl_export import InputError, Notice, distil, flash_bytes, from_sklearn, import_model, to_onnx
@@ -33,7 +32,6 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::pwl_export.Notice"),
     pytest.mark.filterwarnings("ignore:Found unknown categories"),
 ]
-FOREST = ensemble.RandomForestClassifier(7, min_samples_leaf=3, random_state=0)
 BOOSTER = ensemble.HistGradientBoostingClassifier(max_iter=8, max_leaf_nodes=12)
 NUMBERS = ["price", "calls"]
 
@@ -190,28 +188,6 @@ def test_a_network_gives_its_sources_class(hidden, classes):
     assert len(model.layers) == len(hidden)
 
 
-def dense_graph(activation="Relu"):
-    """As PyTorch writes one: a scaling, Gemm, batch normalisation, and logits at the end."""
-    rng = np.random.default_rng(0)
-    shapes = {"mean": 4, "w1": (16, 4), "b1": 16, "gain": 16, "shift": 16, "centre": 16, "w2": (16, 3), "b2": 3}
-    values = {name: rng.normal(size=shape) for name, shape in shapes.items()} | {"spread": rng.random(16) + 0.5}
-    steps = [("Sub", ["mean"], {}), ("Gemm", ["w1", "b1"], {"transB": 1})]
-    steps += [("BatchNormalization", ["gain", "shift", "centre", "spread"], {}), (activation, [], {})]
-    steps += [("MatMul", ["w2"], {}), ("Add", ["b2"], {})]
-    nodes = [
-        helper.make_node(kind, [f"t{at}", *more], [f"t{at + 1}"], **options)
-        for at, (kind, more, options) in enumerate(steps)
-    ]
-    ends = (
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", width])]
-        for name, width in (("t0", 4), ("t6", 3))
-    )
-    graph = helper.make_graph(
-        nodes, "net", *ends, [numpy_helper.from_array(np.float32(v), name) for name, v in values.items()]
-    )
-    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 15)])
-
-
 def test_an_onnx_network_from_the_command(cli, tmp_path):
     onnx.save(dense_graph(), tmp_path / "net.onnx")
     X = np.random.default_rng(0).normal(size=(10_300, 4)).astype(np.float32)
@@ -333,18 +309,15 @@ def test_a_pickle_is_named_and_never_opened(compress, cli, tmp_path):
         assert "import_model" in done.err
 
 
-@pytest.mark.usefixtures("quick_effort")
-def test_any_teacher_is_distilled_within_a_budget(monkeypatch):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 2_000)
+def test_any_teacher_is_distilled_within_a_budget():
     X, y = make_moons(2_300, noise=0.2, random_state=0)
     teacher = SVC().fit(X[:300], np.array(["up", "down"])[y[:300]])
-    model = distil(teacher, X[:300], budget=600)
+    model = distil(teacher, X[:300], budget=600, effort="quick")
     assert flash_bytes(model) <= 600
     assert np.mean(model.predict(X[300:]) == teacher.predict(X[300:])) > 0.97
 
 
-def test_a_source_that_passes_the_budget_is_distilled(monkeypatch, quick_effort):
-    monkeypatch.setattr("pwl_export.importing.distilling._ROWS", 3_000)
+def test_a_source_that_passes_the_budget_is_distilled():
     (X, y), (fresh, _) = table(1_000), table(1_000, seed=1)
     source = pipeline(ENCODERS["one-hot"], "passthrough", BOOSTER, "passthrough").fit(X, y)
     with pytest.warns(Notice, match="trained to imitate"):

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from engines import on
-from models import assert_exact, binary
+from models import assert_exact, assert_exact_on_table, binary
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -134,7 +134,7 @@ def test_column_types(kind, engine):
         for query in (to_sql(model, engine.name, table=view, keep=["id"]), f"SELECT id, {expression} FROM {view}"):
             assert [answer for _, answer in sorted(engine.run(query))] == expected, spelt
         if engine.name != "spark":
-            assert_exact(model, on=engine.name, url=engine.url or engine.file, table=view)
+            assert_exact_on_table(model, on=engine.name, url=engine.url or engine.file, table=view)
 
 
 @on("mysql", "mariadb")

@@ -29,10 +29,23 @@ def examples(frame, groups=None, **options):
     return found, "\n".join(str(one.message) for one in said)
 
 
-@pytest.mark.usefixtures("quick_effort")
 def test_one_command_gives_a_checked_header_and_an_honest_estimate(cli, tmp_path):
     motor().to_csv(tmp_path / "motor.csv", index=False)
-    done = cli("build", "motor.csv", *WINDOWS, "--group", "machine", "--budget", "2KB", "--smooth", 3, "--out", "out")
+    done = cli(
+        "build",
+        "motor.csv",
+        *WINDOWS,
+        "--group",
+        "machine",
+        "--budget",
+        "2KB",
+        "--smooth",
+        3,
+        "--effort",
+        "quick",
+        "--out",
+        "out",
+    )
     assert done.status == 0, done
     assert ("split by group" in done.out, "no SQL is written" in done.err) == (True, True)
     assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".json", ".h", ".onnx", ".html"}
