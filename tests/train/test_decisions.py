@@ -74,8 +74,15 @@ def test_among_three_classes_costs_and_a_recall_move_the_answers_on_every_target
     costs = [((one.predict(new) != truth) * np.array([1, 1, 8])[truth]).mean() for one in (plain, costly)]
     assert costs[1] < 0.9 * costs[0] or not costly.model_.has_scores
     assert costs[1] <= costs[0]
-    assert np.mean(keen.predict(new)[truth == 2] == 2) > (0.85 if keen.model_.has_scores else 0.8)
+    assert np.mean(keen.predict(new)[truth == 2] == 2) > 0.85
     assert_exact(keen.model_, proba=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_tree_of_few_leaves_flags_the_share_of_rows_that_it_says(seed):
+    (X, y), (new, _) = three_classes(2_000, seed), three_classes(10_000, 99)
+    fitted = ClassTreeClassifier(positive=2, recall=0.9).fit(X, y)
+    assert fitted.reached_.flagged == pytest.approx(np.mean(fitted.predict(new) == 2), abs=0.03)
 
 
 @pytest.mark.parametrize(("target", "share"), [("precision", 0.2), ("precision", 0.25), ("recall", 0.7)])

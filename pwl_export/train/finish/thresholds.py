@@ -54,9 +54,13 @@ class Places(NamedTuple):
             falling, shares = _ranked(leads(model, trained_on, position), trained_on)
             held_leads = leads(model, held, position)
             above = np.r_[0, shares]
-            middles = sum(above[np.searchsorted(-falling, -held_leads, side)] for side in ("left", "right")) / 2
+            first = above[np.searchsorted(-falling, -held_leads, "left")]
+            last = above[np.searchsorted(-falling, -held_leads, "right")]
             is_own = held.positions_in(model.classes) == position
-            parts.append([np.where(np.isnan(held_leads), _NEVER, middles), is_own, held.counts])
+            # Scores tie for the same rows in every fold, but each fold's tree has leaves of its own.
+            fractions = 0.5 if model.has_scores else _fractions_among_ties(held_leads, is_own)
+            spread = first + (last - first) * fractions
+            parts.append([np.where(np.isnan(held_leads), _NEVER, spread), is_own, held.counts])
         places, is_own, counts = np.hstack(parts)
         return Places(label, places, is_own, counts, is_held_out)
 
@@ -129,6 +133,18 @@ def leads(model: Model, data: Dataset, position: int) -> Array:
     scores = whole_scores(model, data)
     is_refused = model.has_missing(data.numbers) & (model.encoding.missing == "reject")
     return np.where(is_refused, np.nan, scores[position] - np.delete(scores, position, axis=0).max(axis=0))
+
+
+def _fractions_among_ties(held_leads: Array, is_own: Array) -> Array:
+    """Return fractions that spread the rows of each lead evenly from 0 to 1, those of the class apart from the rest.
+
+    The rows of a leaf cover a range of places. Another tree's threshold may fall inside that range, and must then get
+    credit for only that part of them.
+    """
+    _, tie, sizes = np.unique(2 * held_leads + is_own, return_inverse=True, return_counts=True)
+    rank = np.argsort(np.argsort(tie, kind="stable"))
+    rows_before = np.cumsum(sizes) - sizes
+    return np.asarray((rank - rows_before[tie] + 0.5) / sizes[tie])
 
 
 def _ranked(own_leads: Array, data: Dataset) -> tuple[Array, Array]:
