@@ -35,10 +35,10 @@ def peer_on_arm(peer, board, shape, expected):
             header.write(f"#define predict(x) peer_predict(x, {len(shape.features)})\n")
         entry = Entry("predict", "float" if peer.test_rows.dtype == np.float32 else "int16_t", None, 1)
         image = unicorn_cpu.bare_image(board, folder, shape, entry, *peers.FLAGS, "-lc")
-    machine, rows = unicorn_cpu.Machine(board, image), np.ascontiguousarray(peer.test_rows[:200])
+    machine, rows = unicorn_cpu.Machine(board, image), np.ascontiguousarray(peer.test_rows)
     answers = np.frombuffer(machine.call(rows, 1), np.int32)
-    assert np.mean(answers == expected[:200]) > peer.accuracy - 0.08  # these few rows are a noisy sample
-    return round(np.mean(machine.count(rows[:, None])))
+    assert abs(np.mean(answers == expected) - peer.accuracy) < 0.01
+    return round(np.mean(machine.count(rows[:200, None])))
 
 
 def main(folder):
