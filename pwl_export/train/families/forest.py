@@ -47,8 +47,8 @@ class Forest(Scorecard):
             yield from history.ladder(_lengths(Recipe(_LARGE, rate), data, context))
         else:
             yield from history.ladder(corrections)
-        best = history.best
-        if best and best is history.leader and rate > 1.5 * _SLOWEST and best.bytes < 0.8 * context.budget.most:
+        best = history.leader
+        if best and best.family is self and rate > 1.5 * _SLOWEST and best.bytes < 0.8 * context.budget.most:
             slower = best.candidate._replace(learning_rate=rate / 2)
             yield [slower._replace(rounds=slower.rounds * factor) for factor in (2, 3)]
 

@@ -17,17 +17,22 @@ _RESAMPLES = 200
 def choose(losses: Array, sizes: Array, is_limited: bool) -> int:
     """Return the position of the smallest candidate that keeps up with the best. `losses` is (candidates, rows).
 
-    Under a budget the user has said what size will do, so a smaller model may give away next to nothing.
+    Under a budget the user has said what size will do, so a smaller model may give away next to nothing. Of those
+    that are as small, the first is taken unless a later one is clearly better, since families begin with what
+    usually works.
     """
     totals = losses.sum(axis=1)
+
+    def standard_errors(reference: np.intp) -> Array:
+        return np.asarray((losses - losses[reference]).std(axis=1) * np.sqrt(losses.shape[1]))
+
     best = totals.argmin()
-    allowed = np.full(len(totals), SLACK)
-    if not is_limited:
-        standard_errors = (losses - losses[best]).std(axis=1) * np.sqrt(losses.shape[1])
-        allowed = np.clip(standard_errors, SLACK, SLACK + _MOST_BEHIND * totals[best])
-    keeps_up = totals - totals[best] <= allowed
-    is_small = keeps_up & (sizes <= _SAME_SIZE * sizes[keeps_up].min())
-    return int(np.where(is_small, totals, np.inf).argmin())
+    most_allowed = SLACK if is_limited else SLACK + _MOST_BEHIND * totals[best]
+    keeps_up = totals - totals[best] <= np.clip(standard_errors(best), SLACK, most_allowed)
+    is_small = sizes <= _SAME_SIZE * sizes[keeps_up].min()
+    best = np.where(is_small, totals, np.inf).argmin()
+    is_as_large = sizes * _SAME_SIZE >= sizes[best]
+    return int(np.argmax(is_small & is_as_large & (totals - totals[best] <= standard_errors(best))))
 
 
 def optimism(winner: Trial, finalists: list[Trial], plan: Plan, is_limited: bool) -> Optimism:

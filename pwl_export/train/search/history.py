@@ -22,10 +22,8 @@ class History:
 
     @property
     def best(self) -> Trial | None:
-        """The family's best trial that fits the budget."""
-        if self.leader and self.leader.family is self.family:
-            return self.leader
-        return best_of(self.trials.values())
+        """The family's best trial that fits the budget. A later one must be clearly better to take that place."""
+        return best_of(self.trials.values(), doubt=1)
 
     def is_promising(self, before: Trial, after: Trial, steps: int = 1) -> bool:
         """Return whether this many more gains like the one from `before` to `after` could lead to a new leader."""
@@ -57,10 +55,10 @@ class History:
             yield list(neighbours(best.candidate))
 
 
-def best_of(trials: Iterable[Trial]) -> Trial | None:
-    """Return the best of the trials that fit the budget."""
+def best_of(trials: Iterable[Trial], doubt: float = 0) -> Trial | None:
+    """Return the best of the trials that fit the budget. A later one must lead by `doubt` standard errors."""
     best = None
     for trial in trials:
-        if trial.standing > Standing.UNUSABLE and (best is None or trial.beats(best)):
+        if trial.standing > Standing.UNUSABLE and (best is None or trial.beats(best, doubt)):
             best = trial
     return best

@@ -14,7 +14,7 @@ from pwl_export.train.search.trial import Standing, Trial, run_fold
 from pwl_export.train.search.workers import Workers
 
 _CHECKPOINTS = (1, 2, 3)  # the numbers of folds after which candidates may drop out
-_DOUBT = 1.3  # in standard errors: a candidate drops out once it has about one chance in ten of catching up
+_DOUBT = 2.0  # the standard errors by which a candidate must trail to drop out
 _FEW_ERRORS, _SMALL_SHARE = 4, 0.02  # even a perfect model must win on five rows to be shown better
 
 

@@ -117,10 +117,11 @@ class Trial:
         error = differences.std(ddof=1) / np.sqrt(count) if count > 1 else abs(differences[0])
         return Lag(float(differences.mean()), float(error))
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: "Trial", doubt: float) -> bool:
         if self.standing != other.standing:
             return self.standing > other.standing
-        return self.lag_behind(other).mean < 0
+        lag = self.lag_behind(other)
+        return lag.mean + doubt * lag.error < 0
 
 
 def _losses(result: FoldResult, probabilities: Array) -> Array:
