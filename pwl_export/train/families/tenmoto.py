@@ -1,7 +1,7 @@
 """The piecewise-linear classifier of Tenmoto, Kudo and Shimbo (1998)."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,11 +18,17 @@ from pwl_export.train.search.history import History
 _ERROR_LIMITS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 _MOST_PROTOTYPES = 1_000
 _MOST_CLASSES, _MOST_COLUMNS = 12, 64  # beyond these it is slow, and trails the prototypes
+_WIDE = 24  # columns
+
+
+class Recipe(NamedTuple):
+    prototypes: int | None  # for each class; None lets the rows decide
+    max_error: float | None  # None takes the limit with the shortest description
 
 
 @dataclass(frozen=True)
 class Tenmoto(Family):
-    """A candidate is the number of prototypes for each class, or None to let the rows decide it."""
+    """A candidate is a `Recipe`."""
 
     cost = 6
 
@@ -43,16 +49,21 @@ class Tenmoto(Family):
         check_flag("tune", self.tune)
 
     def propose(self, data: Dataset, context: Context, history: History) -> Proposals:
+        asked = Recipe(self.n_prototypes, self.max_error)
         if history.leader is None:
             yield self.smallest(data, context)
+            # Wide planes take long to describe, so the shortest description has too few for tuning to work with.
+            if self.max_error is None and self.tune and len(data.columns) > _WIDE:
+                yield [asked._replace(max_error=_ERROR_LIMITS[0])]
         elif history.leader.planes > len(data.classes) and history.leader.results[0].model.has_scores:
-            yield [self.n_prototypes]  # the leader shows that curved boundaries pay
+            yield [asked]  # the leader shows that curved boundaries pay
 
-    def smallest(self, data: Dataset, context: Context) -> list[int | None]:
+    def smallest(self, data: Dataset, context: Context) -> list[Recipe]:
         # Regions around a class that never leads anywhere are mostly noise, and one prototype may rank better.
-        return [self.n_prototypes] if self.n_prototypes else [None, 1]
+        counts = [self.n_prototypes] if self.n_prototypes else [None, 1]
+        return [Recipe(count, self.max_error) for count in counts]
 
-    def fit(self, candidate: int | None, data: Dataset, context: Context) -> Model:
+    def fit(self, candidate: Recipe, data: Dataset, context: Context) -> Model:
         layouts, tried, best = self._constructed(candidate, data, context)
         planes = best.planes
         if self.tune:
@@ -68,7 +79,7 @@ class Tenmoto(Family):
         )
         return replace(model, construction=construction)
 
-    def attributes(self, candidate: int | None, data: Dataset, context: Context) -> dict[str, Any]:
+    def attributes(self, candidate: Recipe, data: Dataset, context: Context) -> dict[str, Any]:
         layouts, tried, best = self._constructed(candidate, data, context)
         return {
             "scaling_": layouts.scaling,
@@ -84,24 +95,21 @@ class Tenmoto(Family):
             "description_lengths_": [layout.description() for layout in tried],
         }
 
-    def _constructed(self, count: int | None, data: Dataset, context: Context) -> tuple[Layouts, list[Layout], Layout]:
-        """Lay out planes for each error limit. The best has the shortest description among those that fit."""
+    def _constructed(self, recipe: Recipe, data: Dataset, context: Context) -> tuple[Layouts, list[Layout], Layout]:
+        """Return the layouts of the error limits, and the best: the recipe's own, or the shortest, if it fits."""
 
-        def construct() -> tuple[Layouts, list[Layout], Layout]:
-            layouts = Layouts(data, count)
+        def lay_out() -> tuple[Layouts, list[Layout]]:
+            layouts = Layouts(data, recipe.prototypes)
             limits: tuple[float, ...] = _ERROR_LIMITS if context.is_final else _ERROR_LIMITS[::2]
             if self.max_error is not None:
                 limits = (self.max_error,)
-            tried = [layouts.at(limit, self.regions == "grown") for limit in limits]
+            return layouts, [layouts.at(limit, self.regions == "grown") for limit in limits]
 
-            def excess(layout: Layout) -> float:
-                draft = Draft(layouts.scaling, layout.planes[:, :-1], layout.planes[:, -1], layout.rule)
-                return context.budget.excess(round_draft(draft, data.classes, context.bits or 4)[0])
+        layouts, tried = data.cached(("tenmoto", recipe.prototypes), lay_out)
 
-            return (
-                layouts,
-                tried,
-                min(tried, key=lambda layout: (excess(layout), layout.model_bits + layout.label_bits)),
-            )
+        def rank(layout: Layout) -> tuple[float, bool, float]:
+            draft = Draft(layouts.scaling, layout.planes[:, :-1], layout.planes[:, -1], layout.rule)
+            excess = context.budget.excess(round_draft(draft, data.classes, context.bits or 4)[0])
+            return excess, layout.max_error != recipe.max_error, layout.model_bits + layout.label_bits
 
-        return data.cached(("tenmoto", count), construct)
+        return layouts, tried, min(tried, key=rank)

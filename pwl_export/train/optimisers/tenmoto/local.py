@@ -11,7 +11,7 @@ from pwl_export.train.optimisers.descent import with_ones
 
 _MOST_DIRECTIONS = 40
 _MOST_ROWS = 120  # of each prototype
-_RIDGE = 1.0
+_NARROW, _STRONGEST_RIDGE = 16, 30.0  # features; with more, the ridge grows from 1
 _CENTRE_WEIGHT = 0.1  # a prototype weighs this share of its rows
 
 
@@ -37,7 +37,9 @@ class LocalTrainer:
             own = weights[rows] * weights[members].sum() / weights[rows].sum()
             self._points.append(np.vstack([centre, with_ones(z[rows] @ self._basis)]))
             self._weights.append(np.r_[_CENTRE_WEIGHT * own.sum(), own])
-        self._ridge = np.r_[np.full(self._basis.shape[1], _RIDGE), 1e-6]
+        # In many dimensions a free plane parts any few clusters, and so would take on links that it cuts badly.
+        ridge = np.clip((z.shape[1] / _NARROW) ** 2, 1, _STRONGEST_RIDGE)
+        self._ridge = np.r_[np.full(self._basis.shape[1], ridge), 1e-6]
 
     def bisector(self, negative: int, positive: int) -> Array:
         normal = self.centres[positive] - self.centres[negative]

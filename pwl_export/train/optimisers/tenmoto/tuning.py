@@ -10,7 +10,8 @@ from pwl_export.train.prepare.dataset import Dataset
 
 _BATCH = 128
 _CHUNK = 2_048
-_NOISE = 0.1  # in spreads; keeps the planes away from the rows
+_NOISE = (0.1, 0.5)  # in spreads; it keeps the planes away from the rows, and wide rows need more
+_FEATURES_A_NOISE = 160
 _HARDNESS = (1, 4)  # of the soft minimum and maximum, at the first step and at the last
 _MOST_EXPONENT = 150  # four such factors still fit in a double
 
@@ -61,13 +62,14 @@ def tune(planes: Array, rule: Regions, z: Array, data: Dataset, seed: int, lengt
         return float(-weights @ np.log(softmax(sharpness * start)[y, np.arange(len(y))]))
 
     sharpness = min((1, 2, 4, 8), key=cross_entropy)
-    steps = int(length * np.clip(30 * len(y) // _BATCH, 200, 2_000))
+    steps = int(length * np.clip(30 * len(y) // _BATCH, 400, 2_000))
     optimiser = Adam(sharpness * planes, 0.05 * sharpness / np.sqrt(z.shape[1]), steps)
-    noise = np.float32(_NOISE) * (np.ptp(z, axis=0) > 0)  # a constant column must not gain a weight
+    noise = np.float32(np.clip(z.shape[1] / _FEATURES_A_NOISE, *_NOISE))
+    noises = noise * (np.ptp(z, axis=0) > 0)  # a constant column must not gain a weight
     soft = SoftRegions(rule, len(planes))
     rng = np.random.default_rng(seed)
     for hardness, batch in zip(np.geomspace(*_HARDNESS, steps), batches(len(y), _BATCH, steps, rng), strict=True):
-        inputs = with_ones(z[batch] + noise * rng.standard_normal((_BATCH, z.shape[1]), dtype=np.float32))
+        inputs = with_ones(z[batch] + noises * rng.standard_normal((_BATCH, z.shape[1]), dtype=np.float32))
         slopes = soft.slopes(optimiser.values @ inputs.T, y[batch], hardness)
         optimiser.step(slopes * weights[batch] @ inputs / _BATCH)
     return optimiser.values
