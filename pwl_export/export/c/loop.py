@@ -63,7 +63,13 @@ class Loop(Piece):
         return self.count == 1
 
     def extras(self) -> Counter[str]:
-        return super().extras() + Counter({"rejects": int("fills" not in self.tables), "search": int(self.searches)})
+        fills = self.tables.get("fills")
+        parts = {
+            "rejects": fills is None,
+            "search": self.searches,
+            "fill": self.is_unrolled and fills is not None and fills.values[0] != 0,
+        }
+        return super().extras() + Counter({part: int(count) for part, count in parts.items()})
 
     def additions(self, speed: bool) -> Counter[str]:
         return Counter({"from integers": 1})

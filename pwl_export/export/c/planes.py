@@ -33,6 +33,7 @@ class PlanesPiece(Piece):
         "nibbles, two and a half": 88,
         "sparse": 20,
         "long literal": 4,
+        "power of two": 4,
         "scale": 4,
         "start": 8,
         "step": 4,
@@ -125,6 +126,7 @@ class LayerPiece(PlanesPiece):
         "nibbles, many, many out": 104,
         "sparse, many out": 4,
         "long literal": 6,
+        "power of two": 0,
         "table": 32,
     }
     more_bytes: ClassVar = {

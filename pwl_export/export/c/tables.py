@@ -20,8 +20,16 @@ def _narrowest(values: list[int], signed: bool = False) -> np.dtype[np.integer]:
 
 
 def literals(*values: int) -> Counter[str]:
-    """The parts for constants that no short instruction can hold."""
-    return Counter("wide literal" if abs(value) > 65_535 else "long literal" for value in values if abs(value) > 255)
+    """Count the parts for constants that no short instruction can hold."""
+    parts = Counter[str]()
+    for value in map(abs, values):
+        if value > 255 and value.bit_count() == 1:
+            parts["power of two"] += 1
+        elif value > 255:
+            parts["wide literal" if value > 65_535 else "long literal"] += 1
+        if value >> 32 > 255:
+            parts["long upper half"] += 1
+    return parts
 
 
 class Table:

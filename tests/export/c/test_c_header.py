@@ -115,20 +115,15 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("make", "count", "loose"),
-    [(varied_model, 80, 3), (varied_decision, 25, 2), (trained_model, 30, 2), (small_tree, 20, 0)],
+    ("make", "count"), [(varied_model, 80), (varied_decision, 25), (trained_model, 30), (small_tree, 20)]
 )
-def test_flash_bytes_is_a_close_upper_bound(make, count, loose):
-    """A compiler finds shortcuts in a few random models, and in small ones with several columns far from zero."""
+def test_flash_bytes_is_a_close_upper_bound(make, count):
     need("arm-none-eabi-gcc")
     for seed in range(count):
         model = replace(make(seed), input_type="float32")  # the bound for doubles is wider, and has its own test
         linked = linked_bytes(to_c(model) + ENTRY)
         assert linked <= flash_bytes(model)
-        if flash_bytes(model) > linked + max(60, linked / 10) and not is_degenerate(model):
-            loose -= 1
-            assert flash_bytes(model) <= linked + 100
-    assert loose >= 0
+        assert flash_bytes(model) <= linked + max(60, linked / 10) or is_degenerate(model)
 
 
 @pytest.mark.parametrize("name", ["", "1st", "my-model", "a b", "é", "x\n"])

@@ -30,8 +30,10 @@ class VotesPiece(PlaneRulePiece):
         "long literal": 0,
         "long literal, unrolled": 0,
         "offsets": 4,
-        "scale": 10,
-        "scale, unrolled": 18,
+        "power of two": 0,
+        "power of two, unrolled": 14,
+        "scale": 2,
+        "scale, unrolled": 10,
         "several calls": 0,
         "start": 2,
         "start, unrolled": 0,
@@ -39,9 +41,8 @@ class VotesPiece(PlaneRulePiece):
         "step, unrolled": 0,
         "table": 14,
         "table, unrolled": 6,
-        "tie-break": 24,
+        "tie-break": 32,
         "wide literal": 8,
-        "wide literal, unrolled": 22,
     }
     more_bytes: ClassVar = {
         "entry": 0.0,
