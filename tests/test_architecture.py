@@ -15,7 +15,7 @@ MAY_IMPORT = {
     "export": {"model"},
     "databases": {"model", "export"},
     "data": {"model", "databases"},
-    "evaluate": {"model", "train"},
+    "evaluate": {"model"},
     "train": {"model", "export", "data", "evaluate"},
     "importing": {"model", "train", "export"},
     "verify": {"model", "export", "databases"},
