@@ -10,15 +10,21 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from pwl_export.data import ReadOptions
+from pwl_export.data.folders import Files, origin_of
+from pwl_export.data.rates import require_rate_of_model
+from pwl_export.data.recordings import Samples, Scoring, background_among
 from pwl_export.errors import require
 from pwl_export.folder import Folder
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
 from pwl_export.importing.labels import spelt_as_classes
-from pwl_export.job import Built, Job, TestRows
+from pwl_export.job import Built, Job, TestRows, TestSamples
 from pwl_export.model import Frame, Label, Model
+from pwl_export.model.cells import is_missing
+from pwl_export.model.drift import warn_of_units
 from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Recordings, Windows
+from pwl_export.model.window import Breaks, Recordings
 from pwl_export.model.window.window import as_samples
 from pwl_export.serving import Serving
 from pwl_export.train.estimator import PlaneClassifier
@@ -27,7 +33,6 @@ from pwl_export.train.options import check_options
 from pwl_export.train.prepare.inputs import checked_labels, typed_table
 from pwl_export.train.windows import WindowClassifier
 from pwl_export.train.windows.channels import as_labelled_samples
-from pwl_export.train.windows.examples import labelled_windows
 
 
 def build(
@@ -55,7 +60,7 @@ def build(
     """Train or import a model, and write it to a folder with its checked exports and a report.
 
     X : array or data frame
-        The rows, or the samples for a `WindowClassifier`.
+        The rows, or the samples for a `WindowClassifier`. That also takes paths, as its `fit` does.
     y : array
         Their labels. It may be None with a `source`.
     out : path
@@ -69,7 +74,7 @@ def build(
     groups : array or None
         The subject or device of each row. Each stays on one side of every split.
     test : (X, y) or None
-        Rows on which to measure the accuracy. They are never trained on.
+        Rows on which to measure the accuracy. They are never trained on. With paths, it defaults to any testing folder.
     force : bool
         Replace files that pwl-export did not write.
     proba : bool
@@ -91,9 +96,12 @@ def build(
         f"estimator must be one of pwl_export's; fit a {type(estimator).__name__} yourself and pass it as source",
     )
     require(test is None or (isinstance(test, tuple | list) and len(test) == 2), "test must be a pair (X, y)")
-    require(test is None or y is not None, "test needs the labels y too")
+    origin = origin_of(X) if isinstance(estimator, WindowClassifier) else None
+    require(test is None or y is not None or origin, "test needs the labels y too")
     serving = Serving(proba, dialect, table, schema, catalog, keep, reasons, view)
-    job = Job(Folder(Path(out), name, force, dialect), "a table in Python", lambda _: None, serving)
+    job = Job(
+        Folder(Path(out), name, force, dialect), origin.name if origin else "a table in Python", lambda _: None, serving
+    )
     test_rows = None if test is None else TestRows("the test rows", partial(_test_rows, *test))
     estimator = AutoClassifier() if estimator is None else clone(estimator)
     with job.running(has_windows=isinstance(estimator, WindowClassifier)):
@@ -101,8 +109,7 @@ def build(
             model, rows, labels = _imported(source, X, y, classes, missing_value)
             return job.deliver(model, rows, labels, test_rows)
         if isinstance(estimator, WindowClassifier):
-            test_rows = None if test is None else TestRows("the test samples", partial(_test_windows, *test))
-            return job.train_on_windows(estimator, estimator.examples(X, y, groups), test_rows)
+            return _on_windows(job, estimator, origin or X, y, groups, test)
         check_options(estimator)
         labels = checked_labels(y)
         rows, estimator.categorical = typed_table(X, estimator.categorical)
@@ -127,18 +134,44 @@ def _test_rows(X: Any, y: Any, model: Model) -> tuple[Frame, Array]:
     return rows, spelt_as_classes(model, labels)
 
 
-def _test_windows(X: Any, y: Any, model: Model) -> tuple[Windows, Array]:
+def _on_windows(
+    job: Job, estimator: WindowClassifier, X: Any, y: Any, groups: Any, test: tuple[Any, Any] | None
+) -> Built:
+    if isinstance(X, Files) and test is None:
+        X, testing = X.split()
+        test = (testing, y) if testing else None
+    examples = estimator.examples(X, y, groups)
+    if test is None:
+        return job.train_on_windows(estimator, examples)
+    origin = origin_of(test[0])
+    scoring = Scoring(ReadOptions(), estimator.recording, estimator.rate, background=estimator.named_background or ())
+    if origin:
+        return job.train_on_windows(estimator, examples, TestSamples.of_files(origin, scoring._replace(label=test[1])))
+    return job.train_on_windows(
+        estimator, examples, TestSamples("the test samples", partial(_test_samples, *test, scoring))
+    )
+
+
+def _test_samples(X: Any, y: Any, scoring: Scoring, model: Model) -> Samples:
     window = model.window
     assert window
     keys = column_keys(X)
     if not keys and np.ndim(X) == 3:
         require(len(X) == len(y), f"the test labels must be as many as the {len(X):,} windows")
-        windows = Recordings.of(model.features, list(as_samples(window.checked(X)))).windows(window.length, 1)
-        return windows, spelt_as_classes(model, np.asarray(y))
-    recording = window.recording if window.recording in (keys or ()) else None
-    samples, _ = as_labelled_samples(X, y, None, recording, model.features, window.length)
-    given = samples.recordings
-    order = [given.channels.index(channel) for channel in model.features]
-    in_order = replace(given, channels=model.features, samples=given.samples[:, order])
-    windows, labels = labelled_windows(samples._replace(recordings=in_order), window.length, window.hop)
-    return windows, spelt_as_classes(model, labels)
+        clips = as_samples(X if model.trigger else window.checked(X))
+        require(clips.shape[2] == len(model.features), f"the test clips need {len(model.features)} channels")
+        recordings = Recordings.of(model.features, list(clips))
+        breaks = Breaks(np.arange(len(recordings.samples)), recordings.edges, [], {})
+        labels = np.asarray(y).repeat(clips.shape[1])
+    else:
+        recording = window.recording if window.recording in (keys or ()) else None
+        (given, labels, breaks), _, rate = as_labelled_samples(X, y, None, recording, model.features, window.length)
+        require_rate_of_model(window.rate, scoring.rate, rate, "the test data")
+        order = [given.channels.index(channel) for channel in model.features]
+        recordings = replace(given, channels=model.features, samples=given.samples[:, order])
+    warn_of_units(model, recordings)
+    quiet = background_among(labels, model, scoring.background) if model.trigger else []
+    is_known = np.array([not is_missing(label) and label not in quiet for label in labels.tolist()])
+    spelt = np.full(len(labels), None)
+    spelt[is_known] = spelt_as_classes(model, labels[is_known])
+    return Samples(recordings, spelt, breaks)

@@ -6,24 +6,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pwl_export.data.folders import Files
+from pwl_export.data.recordings import Samples, Scoring, read_labelled_samples
 from pwl_export.errors import InputError, notify, recorded_notes, require
 from pwl_export.evaluate.assessment import Assessment, assess_imported, repeated_rows
-from pwl_export.evaluate.streams import assess_windows, timeline
+from pwl_export.evaluate.events import EventAssessment
+from pwl_export.evaluate.streams import assess_windows, repeated_recordings
+from pwl_export.evaluate.takes import as_streams, takes_of
 from pwl_export.folder import Folder
 from pwl_export.model import Frame, Model
 from pwl_export.model.fileformat import dumps
+from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
+from pwl_export.model.window import Recordings, Windows
 from pwl_export.report.accuracy import accuracy_figures, accuracy_lines, for_terminal
-from pwl_export.report.figures import drawn
 from pwl_export.report.page import page
 from pwl_export.report.picture import picture
-from pwl_export.report.signals import Strip, signals_figure
+from pwl_export.report.recordings import report_pictures
 from pwl_export.report.summary import facts, training_lines
 from pwl_export.serving import Serving
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.estimators import AutoClassifier
 from pwl_export.train.windows import WindowClassifier
-from pwl_export.train.windows.examples import Examples
+from pwl_export.train.windows.examples import Examples, labelled_windows
 from pwl_export.verify import Report
 
 
@@ -34,7 +39,7 @@ class Built:
     model: Model
     checks: Report
     summary: str
-    assessment: Assessment | None
+    assessment: Assessment | EventAssessment | None
     findings: tuple[str, ...]
     files: dict[str, Path]
 
@@ -59,7 +64,18 @@ class Built:
 
 class TestRows(NamedTuple):
     title: str
-    read: Callable[[Model], tuple[Any, Array]]  # the rows or windows, and their labels as text
+    read: Callable[[Model], tuple[Any, Array]]  # the rows, and their labels as text
+
+
+class TestSamples(NamedTuple):
+    title: str
+    read: Callable[[Model], Samples]  # with labels as text, and None for the background of events
+
+    @staticmethod
+    def of_files(origin: Path | Files, scoring: Scoring) -> "TestSamples":
+        """Test on these recordings, or on their testing folder alone if a training folder lies beside it."""
+        tested = (origin.split()[1] or origin) if isinstance(origin, Files) else origin
+        return TestSamples(tested.name, lambda model: read_labelled_samples(tested, model, scoring))
 
 
 class Job:
@@ -97,25 +113,22 @@ class Job:
         self._tell(for_terminal(lines))
         found = _tested(model, rows, labels, test) if test else estimator.estimate_
         self._tell(for_terminal(accuracy_lines(found)))
-        return self._export(model, rows, picture(model, rows, labels, "svg"), found, lines.get("Decision"))
+        return self._export(model, rows, [picture(model, rows, labels, "svg")], found, lines.get("Decision"))
 
-    def train_on_windows(self, estimator: WindowClassifier, examples: Examples, test: TestRows | None = None) -> Built:
-        windows, labels = examples.windows, examples.labels
+    def train_on_windows(
+        self, estimator: WindowClassifier, examples: Examples, test: TestSamples | None = None
+    ) -> Built:
         model = estimator.fit_examples(examples, with_estimate=test is None).model_
         self._accept(model)
-        lines = training_lines(estimator, windows)
+        lines = training_lines(estimator, examples.windows)
         self._tell(for_terminal(lines))
-        found, shown = estimator.estimate_, windows
-        if test:
-            shown, truth = test.read(model)
-            model.predict(shown)  # for its warnings about windows unlike the training windows
-            found = assess_windows(f"from {test.title}", [(model, shown, truth)], shown.owners, labels)
+        found, tested = _streamed(model, examples, test) if test else (estimator.estimate_, None)
         self._tell(for_terminal(accuracy_lines(found)))
-        notify("no SQL is written, since SQL scores rows and this model takes a stream of samples")
-        answers = found.timeline if found and found.timeline else timeline([(model, windows, labels)])
-        strip = Strip(f"Answers to {'held-out' if found else 'training'} windows", shown, answers)
-        svg = drawn(lambda: signals_figure(model, windows, labels, strip), "svg")
-        return self._export(model, windows.recordings, svg, found, lines.get("Decision"))
+        checked = examples.recordings
+        if examples.streams:  # clips are too short for the trigger to fire
+            checked = Recordings.of(model.features, [take.samples for take in examples.streams])
+        pictures = report_pictures(model, examples, found, tested)
+        return self._export(model, checked, pictures, found, lines.get("Decision"))
 
     def deliver(self, model: Model, rows: Frame, labels: Array | None, test: TestRows | None = None) -> Built:
         """For a model that was trained elsewhere, on rows that these may well include."""
@@ -125,7 +138,7 @@ class Job:
         if labels is not None:
             found = _tested(model, rows, labels, test) if test else assess_imported(model, rows, labels, self._title)
             self._tell(for_terminal(accuracy_lines(found)))
-        return self._export(model, rows, picture(model, rows, labels, "svg"), found)
+        return self._export(model, rows, [picture(model, rows, labels, "svg")], found)
 
     def _accept(self, model: Model) -> None:
         model_file = dumps(model).encode()
@@ -134,7 +147,12 @@ class Job:
         self._serving.require_fit(model)
 
     def _export(
-        self, model: Model, rows: Any, svg: bytes, found: Assessment | None, decision: str | None = None
+        self,
+        model: Model,
+        rows: Any,
+        pictures: list[bytes],
+        found: Assessment | EventAssessment | None,
+        decision: str | None = None,
     ) -> Built:
         name, paths = self._folder.name, self._folder.paths
         contents = {"model": self._model_file}
@@ -147,7 +165,7 @@ class Job:
         self._tell(f"\n{checks}\n")
 
         files = {kind: paths[kind].name for kind in contents}
-        report = page(model, name, self._title, files, found, checks, svg, decision, self._serving.table).encode(
+        report = page(model, name, self._title, files, found, checks, pictures, decision, self._serving.table).encode(
             errors="replace"
         )
         self._folder.write(contents | {"report": report}, model.fingerprint)
@@ -167,3 +185,23 @@ def _tested(model: Model, rows: Frame, labels: Array, test: TestRows) -> Assessm
         where = f"{repeats:,} of the {len(held):,} rows of {test.title}"
         notify(f"{where} are also training rows, which flatters the accuracy")
     return Assessment.on(model, held, truth, f"from {test.title}", labels)
+
+
+def _streamed(
+    model: Model, examples: Examples, test: TestSamples
+) -> tuple[Assessment | EventAssessment, Windows | None]:
+    """Return the figures of the test samples, and their labelled windows unless the model has a trigger."""
+    window = model.window
+    assert window
+    samples = test.read(model)
+    if repeats := repeated_recordings(samples.recordings, examples.recordings, model.used_inputs):
+        notify(
+            f"{counted(repeats, 'recording')} of {test.title} are in the training data too, which flatters the accuracy"
+        )
+    if model.trigger:
+        streams = as_streams(takes_of(samples.recordings, samples.labels), window)
+        require(any(take.events for take in streams), f"{test.title} holds no event; predict lists its false alarms")
+        return EventAssessment.of(f"from {test.title}", [(model, streams)]), None
+    windows, truth = labelled_windows(samples, window.length, window.hop)
+    model.predict(windows)  # for its warnings about windows unlike the training windows
+    return assess_windows(f"from {test.title}", [(model, windows, truth)], windows.owners, examples.labels), windows

@@ -44,7 +44,7 @@ _SIGNATURES = {
         rb"%PDF-(?s:.*)/Creator \(pwl-export\)",
     ],
     Kind.PREDICTIONS: [
-        rb'((([^,\n]*|"[^\n]*"),)?start,)?prediction(,proba_[^,\n]*|,"proba_([^"]|"")*"|,reason_\d+)*\n'
+        rb'((([^,\n]*|"[^\n]*"),){,2}start,(end,)?)?prediction(,proba_[^,\n]*|,"proba_([^"]|"")*"|,reason_\d+)*\n'
     ],
 }
 
@@ -52,13 +52,17 @@ _SIGNATURES = {
 _SKETCH_OUTLINES = {
     "743662a6e3f6c7c6",  # Classify.ino
     "9720681d9bb1dbfe",  # Classify.ino, on doubles
-    "e71451fbb8a91578",  # Stream.ino, on counts
-    "b26a3bb0405506b8",  # Stream.ino, on floats
+    "b10e2cd82475c6f2",  # Stream.ino, on floats, at an unknown rate
+    "cae7048ce33787c0",  # Stream.ino, on floats, at a known rate
+    "13f0b025f15d69d9",  # Stream.ino, on counts, at an unknown rate
+    "01baedd3ed64d54e",  # Stream.ino, on counts, at a known rate
     "196e5aa1fa1b84f0",  # Stream.ino with its state on the stack, on counts
     "c075c7cc328e587f",  # the same, on floats
 }
 _TYPICAL_VALUE = re.compile(rb" *(x|sample)\[\w+\] = (\w+_CATEGORY_\w+|[-+.e\d]+);\n")
-_LIBRARY_NAME = re.compile(rb"\w+(?=\.h>|_(self_test|predict|class_name|state|reset|push|N_FEATURES|NO_CLASS|WAIT))")
+_LIBRARY_NAME = re.compile(
+    rb"\w+(?=\.h>|_(self_test|predict|class_name|state|reset|push|N_FEATURES|NO_CLASS|WAIT|RATE_HZ))"
+)
 
 
 def check_replaceable(path: Path, kind: Kind, force: bool, make_folders: bool = False) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pwl_export.errors import silenced_notes
 from pwl_export.export.sql import Form, export_sql
 from pwl_export.export.sql.dialects import DIALECTS, find_dialect
 from pwl_export.export.sql.self_test import self_test
@@ -57,6 +58,9 @@ class Serving:
         return list(dict.fromkeys([*default_targets(model), *filter(None, [self.dialect])]))
 
     def export(self, model: Model, kind: str, name: str) -> bytes:
+        if model.window and kind == "onnx":
+            with silenced_notes():  # its metadata lists the runtimes that take it, and firmware uses none of them
+                return default_export(model, kind, name, self.proba)
         if kind not in DIALECTS:
             return default_export(model, kind, name, self.proba)
         # A schema and a catalog mean something only in the engine that they were given for.

@@ -36,7 +36,7 @@ from pwl_export.model import (
 )
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.rules import IN_SET
-from pwl_export.model.window import Bands, Channel, Differences, Level, Window
+from pwl_export.model.window import Bands, Channel, Differences, Level, Trigger, Window
 from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.families import find_family
 from pwl_export.train.finish.calibrate import calibrate
@@ -510,6 +510,9 @@ def window_model(seed, length=None):
         draft = Draft(scaling, weights, rng.normal(size=len(owners)), Regions.argmax(owners))
         head = round_draft(draft, data.classes, 4 * (kind - 1))[0]
     ranges = familiar_ranges(data) if rng.random() < 0.3 else {}
+    if rng.random() < 0.25:
+        run, hold, quiet = (int(rng.choice(counts)) for counts in ([1, 2, 3, 6], [1, 2, 5, 16], [0, 1, 4, 9]))
+        window = replace(window, smooth=1, trigger=Trigger(int(rng.integers(len(data.classes))), run, hold, quiet))
     finish = Finish("reject", ranges=ranges, window=window)
     return finish.complete(calibrate(finish.abstaining(head), data))
 

@@ -9,27 +9,36 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli import options as shared
-from pwl_export.cli.fit import is_windowed, make_estimator, read_examples, read_table
+from pwl_export.cli.fit import FOR_RECORDINGS, is_windowed, make_estimator, read_examples, read_table
 from pwl_export.cli.help import Command, under
 from pwl_export.cli.importing import imported, missing_value
 from pwl_export.cli.training import training, with_options
-from pwl_export.errors import require
+from pwl_export.errors import recorded_notes, require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin
+    from pwl_export.data.folders import Files
     from pwl_export.job import Built, Job
-    from pwl_export.model import Model
 
 
-@click.command(cls=Command, main_options=("out", "label", "budget", "source", "window", "dialect", "test"))
+@click.command(
+    cls=Command,
+    main_options=("out", "label", "budget", "source", "window", "events", "dialect", "test"),
+    greedy="--test",
+)
 @click.option("-o", "--out", required=True, type=shared.PATH, help="The folder to write to.")
 @shared.name
 @click.option("--force", is_flag=True, help="Replace files there that pwl-export did not write.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
 @click.option(
-    "--test", type=shared.PATH, metavar="FILE", help="Measure accuracy on these rows, which are never trained on."
+    "--test",
+    type=shared.PATH,
+    multiple=True,
+    metavar="DATA",
+    help="Measure accuracy on these rows or recordings, which are never trained on.",
 )
+@shared.several_data
 @shared.selecting
 @under(
     "SQL and ONNX",
@@ -51,43 +60,56 @@ if TYPE_CHECKING:
 @training
 @shared.reading
 def build(
-    data: "Origin",
+    data: "tuple[Origin, ...]",
     out: Path,
     name: str,
     force: bool,
     as_json: bool,
-    test: Path | None,
+    test: tuple[Path, ...],
     source: Path | None,
     **options: Any,
 ) -> int:
-    """Train or import, estimate accuracy, export to C, ONNX and SQL, check each export, and write a report."""
+    """Train or import, estimate accuracy, export to C, ONNX and SQL, check each export, and write a report.
+
+    DATA is a table, or recordings: one file or several, a folder or a zip.
+    """
     from pwl_export.data import Query
+    from pwl_export.data.folders import origin_of
     from pwl_export.folder import Folder
     from pwl_export.job import Job
     from pwl_export.serving import Serving
 
     require(out is not STANDARD_STREAM, "build writes several files, so --out must be a folder")
-    require(test is not STANDARD_STREAM, "--test must be a file, since it is read twice")
-    is_same = test and (file := shared.file_of(data)) and test.samefile(file)
-    require(not is_same, "the test file is the training file, so it would prove nothing")
+    require(not any(path is STANDARD_STREAM for path in test), "--test must be a file, since it is read twice")
     folder = Folder(out, name, force, options["dialect"])
-    shared.refuse_overwriting([data, test, source], [*folder.paths.values(), folder.unfinished])
-
     serving = shared.take(Serving, options)
-    if isinstance(data, Query) and not data.file and data.engine == serving.dialect:
-        serving = replace(serving, url=data.where)
-    title = "standard input" if data is STANDARD_STREAM else data.name
+    if isinstance(data[0], Query) and not data[0].file and data[0].engine == serving.dialect:
+        serving = replace(serving, url=data[0].where)
+
+    notes: list[str] = []
+    with recorded_notes(notes):
+        origin = shared.one_origin(data)
+        tested = origin_of(test)
+    _refuse_shared_files(origin, tested)
+    shared.refuse_overwriting([origin, tested, source], [*folder.paths.values(), folder.unfinished])
+    title = "standard input" if origin is STANDARD_STREAM else origin.name
     job = Job(folder, title, partial(click.echo, err=as_json), serving)
-    with job.running(has_windows=bool(options["window"])):
-        if source:
-            built = _deliver(job, source, data, test, options)
-        else:
+    with job.running(has_windows=bool(options["window"] or options["events"])):
+        if not source:
             require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
             require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
-            train = _on_windows if is_windowed(options) else _on_rows
-            built = train(job, data, test, options)
+        if not source and is_windowed(options):
+            built = _on_windows(job, origin, tested, options)
+        else:
+            table = shared.one_table(origin, "" if source else FOR_RECORDINGS)
+            if tested:
+                shared.one_table(tested, "; give --test one file")
+            test_file = test[0] if test else None
+            built = (
+                _deliver(job, source, table, test_file, options) if source else _on_rows(job, table, test_file, options)
+            )
     if as_json:
-        findings = list(map(with_options, built.findings))
+        findings = list(map(with_options, [*notes, *built.findings]))
         click.echo(json.dumps(built.as_dict() | {"findings": findings}, indent=2))
     return 0 if built.passed else 1
 
@@ -107,24 +129,35 @@ def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, A
     return job.train(estimator, table.features, table.labels, table.groups, test_rows)
 
 
-def _on_windows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
+def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None", options: dict[str, Any]) -> "Built":
     from pwl_export.data import ReadOptions, require_columns
-    from pwl_export.data.recordings import read_labelled_samples
-    from pwl_export.job import TestRows
-    from pwl_export.train.windows.examples import labelled_windows
+    from pwl_export.data.folders import Files
+    from pwl_export.data.recordings import Scoring
+    from pwl_export.job import TestSamples
 
-    label, recording, reading = options["label"], options["recording"], shared.take(ReadOptions, dict(options))
+    reading = shared.take(ReadOptions, dict(options))
+    scoring = Scoring(reading, options["recording"], options["rate"], options["label"], options["background"] or ())
+    if isinstance(data, Files) and not test:
+        data, test = data.split()
     estimator, examples = read_examples(data, options)
-    if not test:
-        return job.train_on_windows(estimator, examples)
-    require_columns(test, [label, *examples.windows.recordings.channels, *filter(None, [recording])], reading)
+    if isinstance(test, Path) and scoring.label:
+        require_columns(test, [scoring.label, *examples.base.names, *filter(None, [scoring.recording])], reading)
+    return job.train_on_windows(estimator, examples, TestSamples.of_files(test, scoring) if test else None)
 
-    def read(model: "Model") -> Any:
-        assert model.window
-        samples = read_labelled_samples(test, model, label, recording, reading)
-        return labelled_windows(samples, model.window.length, model.window.hop)
 
-    return job.train_on_windows(estimator, examples, TestRows(test.name, read))
+def _refuse_shared_files(data: "Origin | Files", test: "Path | Files | None") -> None:
+    """Refuse a test file that is trained on. A testing folder within the data is not."""
+    from pwl_export.data.folders import Files
+
+    def identities(origin: "Origin | Files | None") -> set[object]:
+        paths = [file.path for file in origin.files] if isinstance(origin, Files) else shared.files_of(origin)
+        return {path.stat()[1:3] if isinstance(path, Path) else str(path) for path in paths}
+
+    if test:
+        training = data.split()[0] if isinstance(data, Files) else data
+        testing = (test.split()[1] or test) if isinstance(test, Files) else test
+        is_apart = identities(training).isdisjoint(identities(testing))
+        require(is_apart, "the test file is the training file, or one of them, so it would prove nothing")
 
 
 def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command(cls=Command)
+@click.argument("data", type=shared.PATH)
 @shared.selecting
 @click.option("--method", "methods", multiple=True, type=click.Choice(shared.METHODS), help="Only these; may repeat.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")

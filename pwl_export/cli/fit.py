@@ -12,35 +12,42 @@ from pwl_export.errors import require
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin, TrainingTable
+    from pwl_export.data.folders import Files
     from pwl_export.train.estimator import PlaneClassifier
     from pwl_export.train.windows import WindowClassifier
     from pwl_export.train.windows.examples import Examples
 
-_OF_WINDOWS = ("window", "hop", "recording", "smooth")
+FOR_RECORDINGS = "; pass --window N to classify N samples at a time, or --events for one answer to each event"
+_OF_WINDOWS = ("window", "hop", "recording", "smooth", "events", "background", "rate")
 
 
-@click.command(cls=Command, main_options=("output", "label", "budget", "method", "window"))
+@click.command(cls=Command, main_options=("output", "label", "budget", "method", "window", "events"))
 @click.option("-o", "--out", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.force
+@shared.several_data
 @shared.selecting
 @training
 @shared.reading
-def fit(data: "Origin", output: Path, force: bool, **options: Any) -> None:
-    """Train on all of DATA, estimate the accuracy, and save the model."""
+def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -> None:
+    """Train on all of DATA, estimate the accuracy, and save the model.
+
+    DATA is a table, or recordings: one file or several, a folder or a zip.
+    """
     from pwl_export.files import STANDARD_STREAM
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines
 
-    shared.refuse_overwriting([data], [output])
+    origin = shared.one_origin(data)
+    shared.refuse_overwriting([origin], [output])
     check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
     rows: Any
     if is_windowed(options):
-        windowed, examples = read_examples(data, options)
+        windowed, examples = read_examples(origin, options)
         estimator, rows = windowed.fit_examples(examples), examples.windows
     else:
-        table = read_table(data, options)
+        table = read_table(shared.one_table(origin, FOR_RECORDINGS), options)
         estimator, rows = make_estimator(table.labels, table.categorical, **options), table.features
         estimator.fit(rows, table.labels, groups=table.groups)
     lines = training_lines(estimator, rows) | accuracy_lines(estimator.estimate_)
@@ -60,29 +67,32 @@ def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
 
 def is_windowed(options: dict[str, Any]) -> bool:
     """If not, it removes the windows' options."""
-    if options["window"]:
+    if options["window"] or options["events"]:
         return True
     for name in _OF_WINDOWS:
-        require(options.pop(name) is None, f"{shared.flag(name)} goes with --window")
+        require(options.pop(name) is None, f"{shared.flag(name)} goes with --window or --events")
     return False
 
 
-def read_examples(data: "Origin", options: dict[str, Any]) -> tuple["WindowClassifier", "Examples"]:
+def read_examples(data: "Origin | Files", options: dict[str, Any]) -> tuple["WindowClassifier", "Examples"]:
     from pwl_export.data import ReadOptions, Selection
+    from pwl_export.data.folders import Files, without_testing
     from pwl_export.data.recordings import read_samples
     from pwl_export.train.windows import WindowClassifier
 
-    _require_label(options)
+    if not isinstance(data, Files):
+        _require_label(options)
     require(
         options["missing"] != "fill", "a window with a missing value gets no class, so --missing fill does not apply"
     )
-    table = read_samples(data, shared.take(Selection, options), options["recording"], shared.take(ReadOptions, options))
-    own: dict[str, Any] = {name: options.pop(name) for name in (*_OF_WINDOWS, "max_features")} | {
-        "recording": table.recording
-    }
-    head = make_estimator([one for one in set(table.labels) if one is not None], [], **options)
-    estimator = WindowClassifier(estimator=head, channels=table.channels, **own)
-    return estimator, estimator.examples(table.columns, table.labels, table.group)
+    selection = shared.take(Selection, options)
+    reading = shared.take(ReadOptions, options)
+    own = {name: options.pop(name) for name in (*_OF_WINDOWS, "max_features")}
+    own["events"] = bool(own["events"])
+    table = read_samples(without_testing(data), selection, own["recording"], reading, own["events"])
+    head = make_estimator([label for label in set(table.labels) if label is not None], [], **options)
+    estimator = WindowClassifier(estimator=head, **own)
+    return estimator, estimator.examples_of_table(table)
 
 
 def _require_label(options: dict[str, Any]) -> None:

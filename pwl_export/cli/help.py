@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -10,11 +11,33 @@ Function = Callable[..., Any]
 
 
 class Command(click.Command):
-    """`main_options` names the few options that most users need, which are listed first."""
+    """`main_options` names the few options that most users need, which are listed first.
 
-    def __init__(self, *arguments: Any, main_options: Sequence[str] = (), **keywords: Any) -> None:
+    The option `greedy` takes all the paths that follow it, once DATA has been given. A shell's pattern after it would
+    otherwise put all its files but the first among DATA.
+    """
+
+    def __init__(self, *arguments: Any, main_options: Sequence[str] = (), greedy: str = "", **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._main_options = main_options
+        self._greedy = greedy
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with_values = {name for param in self.params if not getattr(param, "is_flag", True) for name in param.opts}
+        spelt_out: list[str] = []
+        last_option = ""
+        has_data = False
+        for previous, argument in pairwise(["", *args]):
+            if previous in with_values:
+                pass
+            elif argument.startswith("-") and argument != "-":
+                last_option = argument.partition("=")[0]
+            elif has_data and self._greedy and last_option == self._greedy:
+                spelt_out.append(self._greedy)
+            else:
+                has_data, last_option = True, ""
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[Any]] = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli.help import together, under
-from pwl_export.errors import require
+from pwl_export.errors import InputError, require
 from pwl_export.files import STANDARD_STREAM
 from pwl_export.train import families
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin
+    from pwl_export.data.folders import Files
     from pwl_export.model import Model
 
 METHODS = (*families.METHODS, "auto")
@@ -48,15 +49,39 @@ def flag(name: str) -> str:
     return "/".join([found.opts[-1], *found.secondary_opts])
 
 
-def file_of(origin: "Origin | None") -> Path | None:
+def files_of(origin: "Origin | Files | None") -> list[Path]:
+    """Return the files on disk that hold this data."""
+    from pwl_export.data.folders import Files
+
+    if isinstance(origin, Files):
+        return [*origin.given, *(file.path for file in origin.files if isinstance(file.path, Path))]
     if isinstance(origin, Path):
-        return None if origin is STANDARD_STREAM else origin
-    return origin.file if origin else None
+        return [] if origin is STANDARD_STREAM else [origin]
+    return [origin.file] if origin and origin.file else []
 
 
-def refuse_overwriting(inputs: "Iterable[Origin | None]", outputs: Iterable[Path | None]) -> None:
+def one_origin(given: "Sequence[Origin]") -> "Origin | Files":
+    """Return the table or the query that these arguments name, or else their recordings."""
+    from pwl_export.data.folders import origin_of
+
+    require(len(given) == 1 or all(isinstance(path, Path) for path in given), "--query takes one database")
+    return origin_of(given) or given[0]
+
+
+def one_table(origin: "Origin | Files", advice: str = "") -> "Origin":
+    """Refuse recordings where only a table will do."""
+    from pwl_export.data.folders import Files
+
+    if isinstance(origin, Files):
+        raise InputError(
+            f"several files, a folder, a zip or a WAV file are read as recordings, and not as a table{advice}"
+        )
+    return origin
+
+
+def refuse_overwriting(inputs: "Iterable[Origin | Files | None]", outputs: Iterable[Path | None]) -> None:
     existing = [path for path in outputs if path and path is not STANDARD_STREAM and path.is_file()]
-    for path in filter(None, map(file_of, inputs)):
+    for path in (path for origin in inputs for path in files_of(origin) if existing):
         require(not any(map(path.samefile, existing)), f"the output would overwrite the input {path}")
 
 
@@ -88,6 +113,7 @@ def _encoding(_: object, __: object, value: str | None) -> str | None:
 
 
 model_argument = click.argument("model_file", metavar="MODEL", type=PATH)
+several_data = click.argument("data", type=PATH, nargs=-1, required=True)
 
 reading = under(
     "Reading a file",
@@ -102,10 +128,11 @@ reading = under(
 )
 
 selecting = together(
-    click.argument("data", type=PATH),
     under(
         "Rows and columns",
-        click.option("--label", metavar="COL", help="The column to predict.  [required to train]"),
+        click.option(
+            "--label", metavar="COL", help="The column to predict.  [for recordings, the default is each file's name]"
+        ),
         click.option(
             "--query",
             metavar="SQL",
@@ -141,6 +168,12 @@ seed = click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1),
 
 force = click.option("--force", is_flag=True, help="Replace a file that is not an earlier output of this kind.")
 recording = click.option("--recording", metavar="COL", help="The column that tells recordings apart.")
+rate = click.option(
+    "--rate",
+    type=click.FloatRange(0, min_open=True),
+    metavar="HZ",
+    help="Samples a second.  [default: from the time stamps, or a WAV file]",
+)
 
 name = click.option("--name", default="model", show_default=True, help="The prefix of generated names.")
 classes = click.option(

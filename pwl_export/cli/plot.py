@@ -38,11 +38,12 @@ def plot(
     """Draw DATA's rows, with MODEL's regions if two axes can show them exactly.
 
     For a scorecard, which needs no DATA, or a forest, it draws the points that each column gives. For a window model,
-    it draws each class's signal, and the answers over time.
+    it draws each class's signal, and the answers over time. For a model of events, it draws the events and the firings.
     """
     import numpy as np
 
     from pwl_export.data import ReadOptions, read_labelled, read_rows
+    from pwl_export.data.recordings import Scoring
     from pwl_export.files import STANDARD_STREAM, write_all
     from pwl_export.model import Forest, load
     from pwl_export.ownership import Kind, check_replaceable
@@ -57,9 +58,11 @@ def plot(
     check_replaceable(output, Kind.PICTURE, force)
     model, reading = load(model_file), shared.take(ReadOptions, options)
     if model.window:
-        require(data and label, "give DATA and its --label, whose recordings this picture is drawn on")
+        require(data, "give DATA, whose labelled recordings this picture is drawn on")
         require(not (features or projection), "--features and --projection are for a model of rows")
-        write_all({output: _signals(model, data or Path(), str(label), recording, reading, kind)})
+        origin = shared.one_origin([data or Path()])
+        require(label or origin is not data, "give DATA and its --label, whose recordings this picture is drawn on")
+        write_all({output: _signals(model, origin, Scoring(reading, recording, label=label), kind)})
         return
     require(recording is None, "--recording is for a model that was trained with --window")
     axes = [shared.column_of(model, name) for name in features or ()]
@@ -76,14 +79,20 @@ def plot(
     write_all({output: picture(model, rows, labels, kind, "projection" if projection else axes or None, steps)})
 
 
-def _signals(model: Any, data: Path, label: str, recording: str | None, reading: Any, kind: str) -> bytes:
+def _signals(model: Any, origin: Any, scoring: Any, kind: str) -> bytes:
     from pwl_export.data.recordings import read_labelled_samples
+    from pwl_export.evaluate.events import streamed
     from pwl_export.evaluate.streams import timeline
+    from pwl_export.evaluate.takes import as_streams, takes_of
     from pwl_export.report.figures import drawn
+    from pwl_export.report.firings import firings_figure
     from pwl_export.report.signals import Strip, signals_figure
     from pwl_export.train.windows.examples import labelled_windows
 
-    samples = read_labelled_samples(data, model, label, recording, reading)
+    samples = read_labelled_samples(origin, model, scoring)
+    if model.trigger:
+        outcomes = streamed(model, as_streams(takes_of(samples.recordings, samples.labels), model.window))
+        return drawn(lambda: firings_figure(model, outcomes, f"Events in {origin.name}"), kind)
     windows, labels = labelled_windows(samples, model.window.length, model.window.hop)
-    strip = Strip(f"Answers to the windows of {data.name}", windows, timeline([(model, windows, labels)]))
-    return drawn(lambda: signals_figure(model, windows, labels, strip), kind)
+    strip = Strip(f"Answers to the windows of {origin.name}", windows, timeline([(model, windows, labels)]))
+    return drawn(lambda: signals_figure(model, (windows, labels), strip), kind)

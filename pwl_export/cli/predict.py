@@ -12,33 +12,36 @@ from pwl_export.errors import require
 
 @click.command(cls=Command)
 @shared.model_argument
-@click.argument("data", type=shared.PATH)
+@shared.several_data
 @click.option("-o", "--out", "output", type=shared.PATH, help="The CSV file to write.  [default: stdout]")
 @shared.force
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @shared.reasons
 @shared.recording
+@shared.rate
 @shared.reading
 def predict(
     model_file: Path,
-    data: Path,
+    data: tuple[Path, ...],
     output: Path | None,
     force: bool,
     proba: bool,
     reasons: int | None,
     recording: str | None,
+    rate: float | None,
     **options: Any,
 ) -> None:
-    """Write the class of each row of DATA, or of each window of its samples, as CSV."""
+    """Write the class of each row of DATA, or of each window or event in its recordings, as CSV."""
     from pwl_export.data import ReadOptions, stream_rows
-    from pwl_export.data.recordings import read_recordings
+    from pwl_export.data.recordings import Scoring, read_recordings
     from pwl_export.files import STANDARD_STREAM, replacing
     from pwl_export.model import load
     from pwl_export.model.drift import watched
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.predictions import write_predictions, write_window_predictions
 
-    shared.refuse_overwriting([model_file, data], [output])
+    origin = shared.one_origin(data)
+    shared.refuse_overwriting([model_file, origin], [output])
     require(
         not output or output.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".json"),
         f"predict writes plain CSV, which the name {output} would hide; end it in .csv",
@@ -46,14 +49,14 @@ def predict(
     check_replaceable(output or STANDARD_STREAM, Kind.PREDICTIONS, force)
     model = load(model_file)
     reading = shared.take(ReadOptions, options)
-    if window := model.window:
-        recordings, places = read_recordings(data, model, recording, reading)
-        windows = recordings.windows(window.length, window.hop)
+    if model.window:
+        recordings, places = read_recordings(origin, model, Scoring(reading, recording, rate))
         with replacing(output or STANDARD_STREAM) as stream:
-            write_window_predictions(stream, model, windows, places, proba, reasons or 0)
+            write_window_predictions(stream, model, recordings, places, proba, reasons or 0)
         return
     require(recording is None, "--recording is for a model that was trained with --window")
-    batches = stream_rows(data, model, reading)
+    require(rate is None, "--rate is for a model that was trained with --window")
+    batches = stream_rows(shared.one_table(origin), model, reading)
     chunks = (chunk for batch in batches for chunk in model.chunks(batch))
     with replacing(output or STANDARD_STREAM) as stream:
         write_predictions(stream, model, watched(model, chunks), proba, reasons or 0)

@@ -5,7 +5,7 @@ import re
 import click
 
 from pwl_export.cli.help import together, under
-from pwl_export.cli.options import METHODS, balanced, comma_list, effort, jobs, recording, seed
+from pwl_export.cli.options import METHODS, balanced, comma_list, effort, jobs, rate, recording, seed
 
 
 def _costs(_: object, __: object, value: str | None) -> dict[str, float] | None:
@@ -39,10 +39,21 @@ training = together(
         "Recordings",
         click.option("--window", type=click.IntRange(2), metavar="N", help="DATA holds samples; classify N at a time."),
         click.option(
-            "--hop", type=click.IntRange(1), metavar="N", help="Samples between windows.  [default: the window]"
+            "--hop",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Samples between windows.  [default: the window; for events, a sixteenth]",
         ),
         recording,
         click.option("--smooth", type=click.IntRange(1), metavar="N", help="Answer with the commonest of N windows."),
+        click.option("--events", is_flag=True, default=None, help="Answer once for each gesture, word or other event."),
+        click.option(
+            "--background",
+            metavar="LABELS",
+            callback=comma_list,
+            help="The classes that are no event.  [default: none, idle, unknown, noise, background]",
+        ),
+        rate,
     ),
     under(
         "A rare class, and the cost of mistakes",

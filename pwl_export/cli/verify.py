@@ -13,7 +13,7 @@ from pwl_export.errors import require
 
 @click.command(cls=Command)
 @shared.model_argument
-@click.argument("data", type=shared.PATH, required=False)
+@click.argument("data", type=shared.PATH, nargs=-1)
 @click.option(
     "--on",
     metavar="TARGETS",
@@ -32,20 +32,28 @@ from pwl_export.errors import require
     shared.catalog,
 )
 @shared.recording
+@shared.rate
 @shared.reading
-def verify(model_file: Path, data: Path | None, as_json: bool, recording: str | None, **options: Any) -> int:
+def verify(
+    model_file: Path, data: tuple[Path, ...], as_json: bool, recording: str | None, rate: float | None, **options: Any
+) -> int:
     """Run the exports on DATA and on probe rows, and compare with Python."""
     from pwl_export.data import ReadOptions, read_rows
-    from pwl_export.data.recordings import read_recordings
+    from pwl_export.data.recordings import Scoring, read_recordings
+    from pwl_export.evaluate.takes import with_short_ones_padded
     from pwl_export.model import load
     from pwl_export.verify import verify_exports
 
     model = load(model_file)
     reading = shared.take(ReadOptions, options)
     require(model.window or recording is None, "--recording is for a model that was trained with --window")
+    require(model.window or rate is None, "--rate is for a model that was trained with --window")
     rows: object = None
-    if data:
-        rows = read_recordings(data, model, recording, reading)[0] if model.window else read_rows(data, model, reading)
+    if data and model.window:
+        recordings, _ = read_recordings(shared.one_origin(data), model, Scoring(reading, recording, rate))
+        rows = with_short_ones_padded(recordings, model.window)[0] if model.trigger else recordings
+    elif data:
+        rows = read_rows(shared.one_table(shared.one_origin(data)), model, reading)
     report = verify_exports(model, rows, **options)
     click.echo(json.dumps(report.as_dict(), indent=2) if as_json else report)
     if report.failed:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pwl_export.data.clocks import as_times, holds_numbers, is_clock, is_named_as_clock, jumps, words_of
+from pwl_export.data.rates import Rate, rate_of_stamps
 from pwl_export.data.usefulness import is_named_as_id
 from pwl_export.model import Frame
 from pwl_export.model.cells import as_text
@@ -21,8 +23,11 @@ _INTERLEAVED = 4  # samples in a usual run of one recording, below which several
 
 def find_breaks(
     frame: Frame | dict[str, Array], rows: int, marks: list[str], clocks: list[str], others: list[str], length: int
-) -> Breaks:
-    """Break by the `marks` and `clocks`, and by any of the `others` that proves to be one. `length` is a window's."""
+) -> tuple[Breaks, Rate | None]:
+    """Return the breaks at the `marks`, the `clocks` and any `others` that prove to be such, and the clocks' rate.
+
+    `length` is that of a window.
+    """
     recognised = [name for name in others if _is_mark(name, frame[name], length)]
     marks = [*marks, *sorted(recognised, key=lambda name: -len(edges_of(codes_of(frame[name]))))]
     order, edges = in_recordings([frame[name] for name in marks], rows)
@@ -35,7 +40,18 @@ def find_breaks(
     if trends and min(trends) < 0 and max(trends) <= 0:  # the newest sample is listed first
         order, edges = order[::-1], len(order) - edges[::-1]
         stamps = {name: times[::-1] for name, times in stamps.items()}
-    return Breaks(order, edges, marks, {name: jumps(name, times, edges, length) for name, times in stamps.items()})
+    breaks = Breaks(order, edges, marks, {name: jumps(name, times, edges, length) for name, times in stamps.items()})
+
+    names = [_name(frame, marks, row) for row in order[edges[:-1]]]
+    rates = [rate_of_stamps(name, frame[name], times, edges, names) for name, times in stamps.items()]
+    surest = min(filter(None, rates), key=lambda rate: bool(rate.guess), default=None)
+    starts = breaks.all_edges[:-1]
+    owners = np.searchsorted(edges, starts, side="right") - 1
+    of_runs = [
+        names[owner] + (f", from sample {start - edges[owner]}" if start > edges[owner] else "")
+        for owner, start in zip(owners, starts, strict=True)
+    ]
+    return replace(breaks, names=tuple(of_runs)), surest
 
 
 def may_break(name: str) -> bool:
@@ -68,6 +84,13 @@ def codes_of(values: Array) -> Array:
 def edges_of(codes: Array) -> Array:
     """Return the edges of the runs of one value."""
     return np.asarray(np.r_[0, np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes)])
+
+
+def _name(frame: Frame | dict[str, Array], marks: list[str], row: int) -> str:
+    """Return what a user would call the recording that starts at this row."""
+    words = {mark: as_text(frame[mark][row : row + 1])[0] for mark in marks}
+    named = [str(word) if mark == "file" else f"{mark} {word}" for mark, word in words.items()]
+    return ", ".join(named) or "the recording"
 
 
 def _is_mark(name: str, values: Array, length: int) -> bool:

@@ -43,6 +43,10 @@ def is_named_as_clock(name: str) -> bool:
     return is_named_as_stamp(name) or any(other.fullmatch(words_of(name)) for other in (_COUNTER_NAME, _DOUBTFUL_NAME))
 
 
+def is_named_as_counter(name: str) -> bool:
+    return bool(_COUNTER_NAME.fullmatch(words_of(name)))
+
+
 def holds_numbers(values: Array) -> bool:
     return kinds.is_numeric(kinds.as_cells(values), ".") if values.dtype == object else values.dtype.kind not in "mM"
 
@@ -64,11 +68,13 @@ def is_clock(name: str, values: Array, times: Array, edges: Array) -> bool:
     steps = np.delete(np.diff(times), edges[1:-1] - 1)
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
     often = 0.01 * len(steps)
+    if re.fullmatch(r"column\d+", name) and rises > 0.97 * len(steps):  # it has no name to go by
+        return True
     if holds_numbers(values) and not is_named_as_stamp(name):
         may_be_few = words_of(name).startswith(("seq", "packet"))  # these wrap round, and no sensor is called so
         if not is_named_as_clock(name) or (len(np.unique(times)) <= FEW_VALUES and not may_be_few):
             return bool(np.sum(steps == 1) > 0.9 * len(steps))
-        if not _COUNTER_NAME.fullmatch(words_of(name)):
+        if not is_named_as_counter(name):
             return bool(rises > 5 * falls + often)
     return bool(times.any() and (rises >= 5 * falls or falls > 5 * rises + often))
 

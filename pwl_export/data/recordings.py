@@ -1,21 +1,34 @@
-"""Reading a file that has a row for each sample. No row is dropped, since that would join samples that lay apart."""
+"""Reading files that have a row for each sample. No row is dropped, since that would join samples that lay apart."""
 
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.data import cells, kinds
 from pwl_export.data.breaks import find_breaks, in_recordings, may_break
+from pwl_export.data.folders import Files, find_files
 from pwl_export.data.formats.batch import Batch
 from pwl_export.data.formats.query import Origin
-from pwl_export.data.formats.source import ReadOptions, Source, open_source
+from pwl_export.data.formats.source import NoHeader, ReadOptions, Source, open_source
 from pwl_export.data.labels import label_words, typed_labels
+from pwl_export.data.merging import FileSamples, merged
+from pwl_export.data.rates import Rate, require_rate_of_model
 from pwl_export.data.scoring import ModelColumns, as_classes
 from pwl_export.data.training import Selection, positions
-from pwl_export.errors import require
+from pwl_export.errors import InputError, notify, require
+from pwl_export.files import STANDARD_STREAM
 from pwl_export.model import Column, Frame, Model
+from pwl_export.model.drift import warn_of_units
+from pwl_export.model.frame import Names, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Breaks, Recordings
+
+_BACKGROUND = re.compile(r"_*(none|idle|unknown|noise|background)(_noise)?_*", re.IGNORECASE)
 
 
 class Samples(NamedTuple):
@@ -32,19 +45,133 @@ class SampleTable(NamedTuple):
     recording: str | None
     group: str | None
     channels: list[str] | None
+    rate: Rate | None  # if the files state one
 
 
-def read_samples(path: Origin, selection: Selection, recording: str | None, options: ReadOptions) -> SampleTable:
+class Scoring(NamedTuple):
+    """What the user has said about recordings that a model is to score."""
+
+    reading: ReadOptions
+    recording: str | None = None
+    rate: float | None = None
+    label: str | None = None
+    background: Collection[str] = ()
+
+
+def is_usual_background(label: object) -> bool:
+    """Return whether the label is one that means no event, unless the user names others."""
+    return bool(_BACKGROUND.fullmatch(str(label).strip()))
+
+
+def read_samples(
+    origin: Origin | Files, selection: Selection, recording: str | None, options: ReadOptions, has_events: bool = False
+) -> SampleTable:
+    """Read samples to train on. With no label column, each file's name or folder gives its class."""
     require(not selection.categorical, "a channel holds numbers, so --categorical does not apply to windows")
-    with open_source(path, options, [selection.label]) as source:
-        label = source.position(selection.label)
-        marks = [source.position(name) if name else None for name in (recording, selection.group)]
-        chosen, ignored = (positions(source, names) for names in (selection.features, selection.ignore))
-        require(
-            label not in {*chosen, marks[1]},
-            f"{selection.label!r} is the label, so it cannot be a channel or the group",
-        )
-        batch = _all_rows(source)
+    origin = origin if selection.label else _named_by_class(origin)
+    read = partial(_read_to_train, selection, recording)
+    expected = [selection.label] if selection.label else []
+    table = _read(origin, read, options, expected, cuts_at_empty_lines=has_events and not selection.label)
+    names = Names(table.columns)
+    chosen = [name for name in table.columns if name in table.chosen]
+    recording, group = (names.find(name) if name else None for name in (recording, selection.group))
+    assert table.words is not None
+
+    words = label_words(table.words)
+    known = np.not_equal(words, np.array(None))
+    labels = np.full(len(words), None)
+    require(known.any(), f"the label column {selection.label!r} of {origin} is empty")
+    if selection.label:
+        labels[known] = typed_labels(words[known], selection.label)
+    else:
+        labels[known] = words[known]
+        _check_classes_of_files(table, origin)
+    columns = {name: values for name, values in table.columns.items() if name in chosen or name not in table.constants}
+    if left_out := [name for name in table.columns if name not in columns and name not in (recording, group)]:
+        notify(f"left out {listing(left_out)} (it is constant within each file)")
+    columns |= {name: table.columns[name] for name in (recording, group) if name}
+    return SampleTable(Frame(columns), labels, recording or table.file_column, group, chosen or None, table.rate)
+
+
+def read_recordings(
+    origin: Origin | Files, model: Model, scoring: Scoring
+) -> tuple[Recordings, list[tuple[str, Array]]]:
+    """Return the model's channels, and the columns that locate a sample in the file: its recording, and its place."""
+    assert model.window
+    recordings, table, breaks = _recordings(origin, model, scoring)
+    breaks.announce(0 if model.trigger else model.window.length)
+    shown = (table.file_column, scoring.recording or model.window.recording)
+    places = [(name, table.columns[name]) for name in breaks.marks if name in shown]
+    count = len(recordings.samples)
+    order, edges = in_recordings([names for _, names in places], count)
+    starts = np.arange(count) - np.repeat(edges[:-1], np.diff(edges))
+    places.append(("start", starts[np.argsort(order)]))
+    return recordings, [(name, values[breaks.order]) for name, values in places]
+
+
+def read_labelled_samples(origin: Origin | Files, model: Model, scoring: Scoring) -> Samples:
+    """Read samples with their labels as text, spelt as the model spells its classes."""
+    origin = origin if scoring.label else _named_by_class(origin)
+    recordings, table, breaks = _recordings(origin, model, scoring, is_labelled=True)
+    assert table.words is not None
+    labels = label_words(table.words[breaks.order], set(map(str, model.classes)))
+    if model.trigger:
+        labels[np.isin(labels, background_among(labels, model, scoring.background))] = None
+    known = np.not_equal(labels, np.array(None))
+    labels[known] = as_classes(labels[known], model, origin)
+    return Samples(recordings, labels, breaks)
+
+
+def background_among(labels: Array, model: Model, named: Collection[object]) -> list[Any]:
+    """Return those of the labels that mean no event to a model with a trigger."""
+    assert model.trigger
+    classes = list(map(str, model.classes))
+    given = {classes[model.trigger.background], *map(str, named)}
+    distinct = set(labels.tolist()) - {None}
+    return [one for one in distinct if str(one) in given or (is_usual_background(one) and one not in classes)]
+
+
+def _named_by_class(origin: Origin | Files) -> Files:
+    """Return recordings whose names are to give their classes, of which there may be only one."""
+    if isinstance(origin, Path) and origin is not STANDARD_STREAM:
+        return find_files([origin])
+    if not isinstance(origin, Files):
+        raise InputError("name the column of labels with --label")
+    return origin
+
+
+def _read(
+    origin: Origin | Files,
+    read: Callable[[Source, Batch], FileSamples],
+    options: ReadOptions,
+    expected: Collection[str],
+    cuts_at_empty_lines: bool,
+    classes: Collection[str] = (),
+) -> FileSamples:
+    """Read one file or several, as one table."""
+
+    def read_file(path: Any, options: ReadOptions = options) -> FileSamples:
+        try:
+            with open_source(path, options, expected) as source:
+                batches = list(source.batches)
+        except NoHeader:
+            is_numbered = all(re.fullmatch(r"column\d+", name) for name in expected)
+            if path is STANDARD_STREAM or not (is_numbered or isinstance(origin, Files)):
+                raise
+            return read_file(path, replace(options, no_header=True))
+        require(batches, f"{source.path} has a header but no rows")
+        batch = Batch.concatenate(batches)
+        return read(source, batch)._replace(rows=batch.rows, rate=Rate(source.rate) if source.rate else None)
+
+    return merged(origin, read_file, cuts_at_empty_lines, classes) if isinstance(origin, Files) else read_file(origin)
+
+
+def _read_to_train(selection: Selection, recording: str | None, source: Source, batch: Batch) -> FileSamples:
+    label = source.position(selection.label) if selection.label else None
+    marks = [source.position(name) if name else None for name in (recording, selection.group)]
+    chosen, ignored = (positions(source, names) for names in (selection.features, selection.ignore))
+    is_apart = label is None or label not in {*chosen, marks[1]}
+    require(is_apart, f"{selection.label!r} is the label, so it cannot be a channel or the group")
     named = {at for at, name in enumerate(source.names) if name and cells.is_plain(batch.columns[at])}
     others = sorted((named | chosen) - ignored - {label, *marks})
     decimal = source.decimal(batch, others)
@@ -55,56 +182,63 @@ def read_samples(path: Origin, selection: Selection, recording: str | None, opti
         return _words(batch.columns[at])
 
     columns = {source.names[source.position(source.names[at])]: values(at) for at in others}
-    columns |= {source.names[at]: _words(source.plain(batch, at)) for at in marks if at is not None}
-    require(columns, f"{path} has no column to learn from")
-    words = label_words(_words(source.plain(batch, label)))
-    known, labels = np.not_equal(words, np.array(None)), np.full(len(words), None)
-    require(known.any(), f"the label column {source.names[label]!r} of {path} is empty")
-    labels[known] = typed_labels(words[known], source.names[label])
-    recording, group = (None if at is None else source.names[at] for at in marks)
-    return SampleTable(Frame(columns), labels, recording, group, [source.names[at] for at in sorted(chosen)] or None)
+    for name, at in zip((recording, selection.group), marks, strict=True):
+        if name and at is not None:
+            columns[name if source.is_numbered else source.names[at]] = _words(source.plain(batch, at))
+    require(columns, f"{source.path} has no column to learn from")
+    words = None if label is None else _words(source.plain(batch, label))
+    return FileSamples(columns, words, frozenset(source.names[at] for at in chosen))
 
 
-def read_recordings(
-    path: Origin, model: Model, recording: str | None, options: ReadOptions
-) -> tuple[Recordings, list[tuple[str, Array]]]:
-    """Return the model's channels, and the columns that locate a sample in the file: its recording, and its place."""
-    assert model.window
-    rows, columns, breaks = _read_to_score(path, model, None, recording, options)
-    breaks.announce(model.window.length)
-    places = [(name, columns[name]) for name in breaks.marks if name == (recording or model.window.recording)]
-    order, edges = in_recordings([names for _, names in places], len(rows))
-    starts = np.arange(len(rows)) - np.repeat(edges[:-1], np.diff(edges))
-    places.append(("start", starts[np.argsort(order)]))
-    return breaks.recordings(model.features, rows), [(name, values[breaks.order]) for name, values in places]
+def _check_classes_of_files(table: FileSamples, origin: object) -> None:
+    assert table.words is not None and table.file_column
+    classes = sorted(set(table.words.tolist()))
+    files = len(set(table.columns[table.file_column].tolist()))
+    rule = "a file's class is the name of its folder, or else its own name up to its first dot or trailing number"
+    remedy = "sort the files into a folder for each class, or name the column of labels with --label"
+    require(len(classes) > 1, f"{rule}, so all of {origin} is of the class {classes[0]!r}; {remedy}")
+    require(
+        len(classes) <= 30 or 2 * len(classes) <= files,
+        f"{rule}, which makes {len(classes):,} classes of {files:,} files, such as {listing(classes, 3)}; {remedy}",
+    )
+    notify(f"took the classes {listing(classes)} from the names of the files or their folders")
 
 
-def read_labelled_samples(
-    path: Origin, model: Model, label: str, recording: str | None, options: ReadOptions
-) -> Samples:
-    """The labels are text, spelt as the model spells its classes."""
-    rows, columns, breaks = _read_to_score(path, model, label, recording, options)
-    labels = label_words(columns[label][breaks.order], set(map(str, model.classes)))
-    known = np.not_equal(labels, np.array(None))
-    labels[known] = as_classes(labels[known], model, path)
-    return Samples(breaks.recordings(model.features, rows), labels, breaks)
-
-
-def _read_to_score(
-    path: Origin, model: Model, label: str | None, recording: str | None, options: ReadOptions
-) -> tuple[Array, dict[str, Array], Breaks]:
-    """Return the channels, with 0 for those that are not read, the other columns that matter, and the breaks."""
+def _recordings(
+    origin: Origin | Files, model: Model, scoring: Scoring, is_labelled: bool = False
+) -> tuple[Recordings, FileSamples, Breaks]:
+    """Return the channels, with 0 for those that are not read, the table that holds them, and its breaks."""
     window = model.window
     assert window
-    with open_source(path, options, set(model.features)) as source:
-        batch = _all_rows(source)
+    read = partial(_read_to_score, model, scoring)
+    are_clips = bool(window.trigger) and is_labelled and not scoring.label
+    table = _read(origin, read, scoring.reading, set(model.features), are_clips, set(map(str, model.classes)))
+    count = len(table.rows)
+    rows = np.column_stack([table.columns.get(name, np.zeros(count)) for name in model.features])
+
+    clocks = [name for name in window.clocks if name in table.columns and name != scoring.recording]
+    stored = (table.file_column, scoring.recording, window.recording, *window.marks)
+    marks = [name for name in dict.fromkeys(stored) if name and name in table.columns and name not in clocks]
+    others = [name for name in table.columns if name not in (*model.features, *marks, *clocks)]
+    breaks, stamped = find_breaks(table.columns, count, marks, clocks, others, window.length)
+    require_rate_of_model(window.rate, scoring.rate, table.rate or stamped, origin)
+    recordings = replace(breaks.recordings(model.features, rows), rate=window.rate)
+    warn_of_units(model, recordings)
+    return recordings, table, breaks
+
+
+def _read_to_score(model: Model, scoring: Scoring, source: Source, batch: Batch) -> FileSamples:
+    """Read the channels that the model needs, and the columns at which the file may break."""
+    window = model.window
+    assert window
     is_bare = source.is_numbered and len(source.names) == len(model.features)  # so every column is a channel
     stored = [name for name in (window.recording, *window.marks, *window.clocks) if name and not is_bare]
     present = [name for name in stored if source.find(name) is not None]
-    clocks = [name for name in present if name in window.clocks and name != recording]
-    marks = list(dict.fromkeys(name for name in (recording, *present) if name and name not in clocks))
-    columns = {name: _words(source.plain(batch, source.position(name))) for name in (*marks, label) if name}
-    taken = {source.find(name) for name in (*columns, *clocks, *model.features)}
+    clocks = [name for name in present if name in window.clocks and name != scoring.recording]
+    marks = [name for name in (scoring.recording, *present) if name and name not in clocks]
+    columns = {name: _words(source.plain(batch, source.position(name))) for name in marks}
+    label = source.position(scoring.label) if scoring.label else None
+    taken = {label, *(source.find(name) for name in (*marks, *clocks, *model.features))}
     likely = [name for name in source.names if may_break(name) and source.names.count(name) == 1]
     others = [name for name in likely if source.position(name) not in taken]
     decimal = source.decimal(batch, map(source.position, (*clocks, *others)))
@@ -112,14 +246,8 @@ def _read_to_score(
         column = source.plain(batch, source.position(name))
         columns[name] = cells.parse_numbers(column, decimal)[0] if kinds.is_numeric(column, decimal) else _words(column)
     frame = ModelColumns(source, list(map(Column.number, model.features)), model.used_inputs).read(batch)
-    rows = np.column_stack([frame[name] if name in frame.columns else np.zeros(len(frame)) for name in model.features])
-    return rows, columns, find_breaks(columns, len(rows), marks, clocks, others, window.length)
-
-
-def _all_rows(source: Source) -> Batch:
-    batches = list(source.batches)
-    require(batches, f"{source.path} has a header but no rows")
-    return Batch.concatenate(batches)
+    columns |= {name: frame[name] for name in frame.columns}
+    return FileSamples(columns, None if label is None else _words(source.plain(batch, label)))
 
 
 def _words(column: Any) -> Array:

@@ -105,7 +105,7 @@ def read_labelled(
     return columns.read(batch), as_classes(words, model, path)
 
 
-def as_classes(words: Array, model: Model, path: Origin) -> Array:
+def as_classes(words: Array, model: Model, path: object) -> Array:
     """Return the labels as the model spells them, since another program may write 1 as 1.0, or True as TRUE."""
     names = list(map(str, model.classes))
     by_look = {folded(label_value(name.strip())): name for name in names}

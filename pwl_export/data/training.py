@@ -24,7 +24,7 @@ _OR_ELSE = "or name the column in --categorical or --ignore"
 class Selection:
     """The user's say on the columns. Those named in `features` or `categorical` are never left out."""
 
-    label: str
+    label: str = ""
     features: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from pwl_export.evaluate.conditions import Robustness
 from pwl_export.evaluate.ranking import Ranking
 from pwl_export.model import Frame, Model
 from pwl_export.model.limits import Array
@@ -71,6 +72,9 @@ class Assessment:
     worth: float = 1  # of a row, as a share of an independent one
     timeline: Timeline | None = field(default=None, repr=False)  # if the rows are windows
     smoothed: float | None = None  # the accuracy of a stream's answers
+    off_centre: float | None = None  # the accuracy on clips as a stream meets them
+    robustness: Robustness | None = field(default=None, repr=False)
+    mistakes: dict[str, Counter[str]] = field(default_factory=dict, repr=False)  # by recording, with the worst first
 
     @staticmethod
     def of(method: str, parts: list[Predictions], training_labels: Array) -> "Assessment":
@@ -114,11 +118,7 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays honest near 100%."""
-        p = self.accuracy
-        k = _Z**2 / (self.rows * self.worth)
-        reach = math.sqrt(k * p * (1 - p) + k * k / 4)
-        return (p + k / 2 - reach) / (1 + k), (p + k / 2 + reach) / (1 + k)
+        return wilson_interval(self.accuracy, self.rows * self.worth)
 
     @property
     def recalls(self) -> dict[str, float]:
@@ -159,6 +159,13 @@ class Assessment:
     @property
     def unclassified(self) -> float:
         return float(self.confusion[:, -1].sum() / self.rows)
+
+
+def wilson_interval(share: float, count: float) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a share of this many trials, which stays honest near 100%."""
+    k = _Z**2 / count
+    reach = math.sqrt(k * share * (1 - share) + k * k / 4)
+    return (share + k / 2 - reach) / (1 + k), (share + k / 2 + reach) / (1 + k)
 
 
 def assess_imported(model: Model, rows: Frame, labels: Array, title: str) -> Assessment:

@@ -26,6 +26,12 @@ def short_label(value: object) -> str:
     return quoted(f"{value:.29}..." if isinstance(value, str) and len(value) > 32 else value)
 
 
+def plain_number(value: float) -> str:
+    """Return the number to six digits, and a whole one without a point, so that C takes it for an integer."""
+    rounded = float(f"{value:.6g}")
+    return str(int(value)) if value % 1 == 0 and abs(value) < 2**31 else repr(rounded).removesuffix(".0")
+
+
 @cache
 def _environment() -> jinja2.Environment:
     # A wheel holds the templates inside the package; a checkout holds them beside it.
@@ -39,6 +45,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["quoted"] = quoted
+    environment.filters["plain_number"] = plain_number
     environment.globals["version"] = VERSION
     return environment
 

@@ -10,6 +10,8 @@ from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 from pwl_export.model.readers.calendar import LAST_DAY
 from pwl_export.model.readers.levels import NEAR_MISS
+from pwl_export.model.window import Recordings
+from pwl_export.model.window.sensors import magnitudes
 
 if TYPE_CHECKING:
     from pwl_export.model.model import Model
@@ -18,6 +20,7 @@ _MANY, _FEWEST = 0.1, 3  # the share of the rows, and their number, that call fo
 _SLACK = 0.25  # of a column's training range, on either side of it
 _SAMPLE = 400  # rows of each chunk, so that watching costs next to nothing
 _MOST_NAMED = 3
+_OTHER_SCALE = 1.4  # halfway to the next setting of a sensor's range, which doubles
 
 
 def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
@@ -57,6 +60,27 @@ def warn_of_row(model: "Model", row: Array) -> None:
     used = model.used_columns
     if names := [model.encoding.names[used[at]] for at in np.flatnonzero(_is_strange(model, row[:, used]))]:
         notify(f"this row is unlike the training rows in {listing(names)}; check units, spelling and case")
+
+
+def warn_of_units(model: "Model", recordings: Recordings) -> None:
+    """Warn of each sensor whose signal is mostly weaker or stronger than any in training."""
+    window = model.window
+    assert window
+    findings = []
+    for sensor in window.sensors:
+        sizes = magnitudes(recordings.samples[:, sensor.channels], window.length)
+        if not len(sizes):
+            continue
+        usual, strong = np.quantile(sizes, [0.5, 0.9])
+        is_weak = 0 < usual * _OTHER_SCALE < sensor.weakest
+        is_strong = usual > _OTHER_SCALE * sensor.strongest or strong > _OTHER_SCALE**4 * sensor.strongest
+        if is_weak or is_strong:
+            names = listing([window.names[channel] for channel in sensor.channels])
+            findings.append(
+                f"the signal in {names} has a size of about {usual:.3g}, against {sensor.weakest:.3g} to "
+                f"{sensor.strongest:.3g} in training; check its units, and the range that the sensor is set to"
+            )
+    _warn(findings)
 
 
 def _pooled_shares(model: "Model") -> Array:

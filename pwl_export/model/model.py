@@ -15,7 +15,7 @@ from pwl_export.files import reading, replacing
 from pwl_export.model import fileformat
 from pwl_export.model.calibration import Calibration
 from pwl_export.model.decision import NO_CLASS, Answers, largest
-from pwl_export.model.drift import watched
+from pwl_export.model.drift import warn_of_units, watched
 from pwl_export.model.encoding import Encoding
 from pwl_export.model.familiar import INSIDE, Familiar
 from pwl_export.model.labels import Label, check_labels, spare_label
@@ -24,7 +24,7 @@ from pwl_export.model.limits import MAX_FILE_BYTES, MAX_SUM, Array, check_intege
 from pwl_export.model.reasons import reasons
 from pwl_export.model.records import Construction, Origin, Profile
 from pwl_export.model.rules import Rule
-from pwl_export.model.window import Window
+from pwl_export.model.window import Recordings, Trigger, Window
 
 _CHUNK_VALUES = 2**17  # keeps a chunk's features and planes in the processor's cache
 
@@ -92,6 +92,8 @@ class Model:
             is_plain = not any(one.levels or one.is_date or one.more for one in self.encoding.columns)
             is_its_own = is_plain and self.encoding.names == self.window.feature_names
             require(is_its_own, "the columns must be the window's features, as numbers")
+            if trigger := self.window.trigger:
+                check_integer(trigger.background, "the trigger's background", 0, len(self.classes) - 1)
             require(
                 self.encoding.missing == "reject",
                 "a window with a missing value gets no class, so missing must be reject",
@@ -111,6 +113,10 @@ class Model:
     def head(self) -> "Model":
         """The model that takes rows: for a window model, the part behind the window."""
         return replace(self, window=None, familiar=None) if self.window else self
+
+    @property
+    def trigger(self) -> Trigger | None:
+        return self.window.trigger if self.window else None
 
     @property
     def can_abstain(self) -> bool:
@@ -187,7 +193,7 @@ class Model:
     def predict(self, X: Any) -> Array:
         """The label of each row, or `reject_label` for no class. X is an array or a data frame.
 
-        A window model takes an array of shape (windows, length, channels), and does not smooth its answers.
+        A window model takes an array of shape (windows, length, channels), and neither smooths nor triggers.
 
         It warns where many of a column's values are missing, far outside the training range, or unseen categories.
         """
@@ -207,6 +213,21 @@ class Model:
         imported model.
         """
         return np.concatenate([self.probabilities(chunk) for chunk in watched(self, self.chunks(X))])
+
+    def events(self, samples: Any) -> list[tuple[int, Label]]:
+        """Return the position of each sample at which the trigger fires, with the event's class.
+
+        `samples` is one recording, as an array of shape (samples, channels) or a data frame.
+        """
+        window = self.window
+        if not (window and window.trigger):
+            raise InputError("this model has no trigger; train it with `events`")
+        recordings = Recordings.of(window.names, [window.one_recording(samples, self.used_inputs)])
+        warn_of_units(self, recordings)
+        windows = recordings.windows(window.length, window.hop)
+        answers = window.streamed(self.predict_index(windows), windows.owners)
+        ends = windows.starts + window.length - 1
+        return [(int(ends[at]), self.classes[answers[at]]) for at in np.flatnonzero(answers >= 0)]
 
     def scores(self, X: Any) -> Array:
         """The integer class scores, shape (rows, classes)."""

@@ -5,17 +5,22 @@ from statistics import fmean
 from typing import Any
 
 from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluate.conditions import CHANGES, Robustness
+from pwl_export.evaluate.events import EventAssessment
 from pwl_export.evaluate.ranking import TOP
 from pwl_export.report.document import named
+from pwl_export.report.events import event_figures, event_lines
 
 _MOST_CLASSES = 30
 _WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 
-def accuracy_lines(found: Assessment | None) -> dict[str, str]:
-    """Each line's title and text."""
+def accuracy_lines(found: Assessment | EventAssessment | None) -> dict[str, str]:
+    """Return each line's title and text."""
     if found is None:
         return {"Accuracy": "unknown: no rows were held out from this model; --test FILE measures it"}
+    if isinstance(found, EventAssessment):
+        return event_lines(found) | _class_lines(found) | _robustness_line(found.robustness)
     low, high = found.interval
     lines = {
         "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} held-out {found.unit} "
@@ -33,20 +38,25 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
         )
     if found.smoothed is not None:
         lines["Smoothed"] = f"{found.smoothed:.1%} of a stream's answers to those windows are right"
+    if found.off_centre is not None:
+        lines["Shifted"] = (
+            f"{found.off_centre:.1%} on the windows that hold at least half of a clip, as a stream meets them off "
+            "centre. For one answer to each clip, train with --events."
+        )
     if 0 < (answered := 1 - found.unclassified) < 1:
         lines["Answered"] = (
             f"{answered:.1%} of those {found.unit}, and {found.accuracy / answered:.1%} of the answers are right"
         )
     lines["Baseline"] = f"{found.baseline:.1%} by always answering {named(found.commonest)}"
-    lines |= {"Recall": _by_class(found.recalls)} | (
-        {"Precision": _by_class(found.precisions)} if found.precisions else {}
-    )
+    lines |= _class_lines(found) | _robustness_line(found.robustness)
     if not found.rankings:
         return lines
     focus, label = found.focus, named(found.focus.label)
     whose = f"for {label}" if found.is_about_one else "on average over the classes"
+    lines["Ranking"] = f"AUC {found.auc:.1%} {whose}, and log loss {found.log_loss:.3f}"
+    if found.timeline:  # nobody picks the likeliest tenth of a stream
+        return lines
     return lines | {
-        "Ranking": f"AUC {found.auc:.1%} {whose}, and log loss {found.log_loss:.3f}",
         "Lift": f"{focus.lift:.1f}: the {TOP:.0%} of rows likeliest to be {label} "
         f"hold {focus.lift * TOP:.0%} of all that are",
         "Predicted": f"probability of {label} averages {focus.probabilities.mean():.1%}, for a true share of "
@@ -54,13 +64,18 @@ def accuracy_lines(found: Assessment | None) -> dict[str, str]:
     }
 
 
-def accuracy_figures(found: Assessment | None) -> dict[str, Any]:
+def accuracy_figures(found: Assessment | EventAssessment | None) -> dict[str, Any]:
     """Return the same figures as plain values, with shares from 0 to 1.
 
     Recall and precision are those of the class that the AUC is about, or else their means over the classes.
     """
     if found is None:
         return {"split": "no rows were held out"}
+    changed = (
+        {"changed": {"nothing": found.robustness.unchanged} | found.robustness.changed} if found.robustness else {}
+    )
+    if isinstance(found, EventAssessment):
+        return event_figures(found) | changed
     kind = "held-out" if found.is_held_out else "labelled"
     figures: dict[str, Any] = {
         "accuracy": found.accuracy,
@@ -79,7 +94,21 @@ def accuracy_figures(found: Assessment | None) -> dict[str, Any]:
     if found.rankings:
         figures["auc"] = found.auc
         figures["log_loss"] = found.log_loss
-    return figures
+    if found.off_centre is not None:
+        figures["off_centre_accuracy"] = found.off_centre
+    return figures | changed
+
+
+def _class_lines(found: Assessment | EventAssessment) -> dict[str, str]:
+    by_title = {"Recall": found.recalls, "Precision": found.precisions}
+    return {title: _by_class(shares) for title, shares in by_title.items() if shares}
+
+
+def _robustness_line(robustness: Robustness | None) -> dict[str, str]:
+    if robustness is None:
+        return {}
+    changes = ", ".join(f"{score:.1%} with {CHANGES[name]}" for name, score in robustness.changed.items())
+    return {"Changed": f"{changes}; the same samples give {robustness.unchanged:.1%} as they are"}
 
 
 def _by_class(shares: dict[str, float]) -> str:

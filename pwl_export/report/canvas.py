@@ -110,6 +110,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def class_colours(model: Model) -> dict[str, Any]:
+    """Return each class's colour, which is the same in every picture of the model."""
+    return dict(zip(map(str, model.classes), palette(len(model.classes)), strict=True))
+
+
 def palette(classes: int) -> Array:
     if classes <= 10:
         return np.asarray(matplotlib.colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9, 7][:classes])[:, :3])

@@ -4,6 +4,8 @@ import base64
 from collections.abc import Mapping
 
 from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluate.conditions import CHANGES
+from pwl_export.evaluate.events import EventAssessment
 from pwl_export.export.c.identifiers import example_row
 from pwl_export.export.onnx.features import MATRIX, input_names
 from pwl_export.export.templating import render
@@ -13,7 +15,7 @@ from pwl_export.report.curves import ranking_figure
 from pwl_export.report.document import as_text
 from pwl_export.report.figures import drawn
 from pwl_export.report.picture import shows_points
-from pwl_export.report.summary import facts, one_line, source_line, window_line
+from pwl_export.report.summary import facts, one_line, source_line, trigger_line, window_line
 from pwl_export.report.words import describe, is_short
 from pwl_export.verify import Report
 
@@ -23,16 +25,19 @@ def page(
     name: str,
     data: str,
     files: Mapping[str, str],
-    found: Assessment | None,
+    found: Assessment | EventAssessment | None,
     checks: Report,
-    svg: bytes,
+    pictures: list[bytes],
     decision: str | None = None,
     table: str = "data",
 ) -> str:
     """`data` names the training file, and `files` the exports by their target."""
     lines = as_text(list(describe(model))[2:]) if is_short(model) else None
+    curves = None
+    if isinstance(found, Assessment) and found.rankings and not model.window:
+        curves = base64.b64encode(drawn(lambda: ranking_figure(found), "svg")).decode()
     return render(
-        "report.html.j2",
+        "report/recordings.html.j2" if model.window else "report/rows.html.j2",
         model=model,
         name=name,
         data=data,
@@ -44,12 +49,12 @@ def page(
         found=found,
         accuracy=accuracy_lines(found) | ({"Decision": decision} if decision else {}),
         checks=checks,
-        picture=base64.b64encode(svg).decode(),
+        pictures=[base64.b64encode(svg).decode() for svg in pictures],
         shows_points=shows_points(model),
         window=window_line(model) if model.window else None,
-        curves=base64.b64encode(drawn(lambda: ranking_figure(found), "svg")).decode()
-        if found and found.rankings
-        else None,
+        trigger=trigger_line(model) if model.trigger else None,
+        changes=CHANGES,
+        curves=curves,
         rules=lines,
         c_row=example_row(model, name.upper()),
         onnx_inputs=_onnx_inputs(model),

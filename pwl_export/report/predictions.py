@@ -9,11 +9,12 @@ from typing import BinaryIO
 import numpy as np
 
 from pwl_export.errors import notify
+from pwl_export.evaluate.takes import with_short_ones_padded
 from pwl_export.model import Label, Model
 from pwl_export.model.drift import watched
 from pwl_export.model.limits import Array
 from pwl_export.model.reasons import reasons
-from pwl_export.model.window import Windows
+from pwl_export.model.window import Recordings
 
 
 def write_predictions(
@@ -28,18 +29,35 @@ def write_predictions(
 
 
 def write_window_predictions(
-    stream: BinaryIO, model: Model, windows: Windows, places: list[tuple[str, Array]], proba: bool, reason_count: int
+    stream: BinaryIO,
+    model: Model,
+    recordings: Recordings,
+    places: list[tuple[str, Array]],
+    proba: bool,
+    reason_count: int,
 ) -> None:
-    """As `write_predictions`, but smoothed, and after the columns that give the place of each window's first sample."""
+    """As `write_predictions`, but smoothed, and after the columns that give the place of each window's first sample.
+
+    With a trigger, only the windows at which it fires are written, and `end` gives the place of their last sample.
+    """
     assert model.window
+    origins = np.arange(len(recordings.samples))
+    if model.trigger:
+        recordings, origins = with_short_ones_padded(recordings, model.window)
+    windows = recordings.windows(model.window.length, model.window.hop)
     rows = np.vstack(list(watched(model, model.chunks(windows))))
     if model.familiar and (count := model.is_unfamiliar(rows).any(axis=0).sum()):
         cause = "a channel is flat, at its rail, or otherwise unlike in training"
         notify(f"{count:,} of the {len(rows):,} windows get no class of their own, since {cause}")
-    answers = model.window.smoothed(model.decide(rows).winner, windows.owners)
+    answers = model.window.streamed(model.decide(rows).winner, windows.owners)
+    is_written = answers >= 0 if model.trigger else slice(None)
+    rows, answers, starts = rows[is_written], answers[is_written], windows.starts[is_written]
+    columns = [(name, values[origins[starts]]) for name, values in places]
+    if model.trigger:
+        columns.append(("end", places[-1][1][origins[starts + windows.length - 1]]))
     header, lines = _table(model, proba, reason_count)
-    stream.write(f"{_line([name for name, _ in places])},{header}".encode())
-    firsts = zip(*(values[windows.starts].tolist() for _, values in places), strict=True)
+    stream.write(f"{_line([name for name, _ in columns])},{header}".encode())
+    firsts = zip(*(values.tolist() for _, values in columns), strict=True)
     for place, line in zip(firsts, lines(rows, answers), strict=True):
         stream.write(f"{_line(place)},{line}".encode())
 
@@ -55,7 +73,7 @@ def _table(model: Model, proba: bool, reason_count: int) -> tuple[str, Callable[
         found = labels[answers]
         if proba and len(rows):
             found += [(shares % tuple(row)).replace("nan", "") for row in model.probabilities(rows).tolist()]
-        if reason_count:
+        if reason_count and len(rows):
             found += names[reasons(model, rows, reason_count)].sum(axis=1)
         return np.asarray(found + "\n")
 

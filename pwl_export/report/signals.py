@@ -11,7 +11,7 @@ from pwl_export.evaluate.assessment import Timeline
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
-from pwl_export.report.canvas import GREY, palette, shortened
+from pwl_export.report.canvas import GREY, class_colours, shortened
 
 _MOST_CLASSES, _MOST_CHANNELS, _MOST_SAMPLED = 12, 6, 200
 _ROWS, _MOST_IN_A_ROW, _MOST_BORDERS = 4, 250, 80
@@ -25,14 +25,25 @@ class Strip(NamedTuple):
     timeline: Timeline
 
 
-def signals_figure(model: Model, windows: Windows, labels: Array, strip: Strip) -> Figure:
+def signals_figure(model: Model, examples: tuple[Windows, Array] | None = None, strip: Strip | None = None) -> Figure:
+    """Draw a typical one of these labelled windows for each class, or the strip, or the one above the other."""
+    rows = min(_ROWS, -(-len(strip.timeline.starts) // _MOST_IN_A_ROW)) if strip else 0
+    heights = [0.8 + 0.85 * max(len(model.used_inputs[:_MOST_CHANNELS]), 1.5)] if examples else []
+    if strip:
+        heights.append(1.3 + 0.6 * rows)
+    figure = Figure(figsize=(10, sum(heights)), layout="constrained")
+    parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    if examples:
+        _draw_typical(parts[0], model, *examples)
+    if strip:
+        _draw_timeline(parts[-1], strip, class_colours(model), rows)
+    return figure
+
+
+def _draw_typical(top: Any, model: Model, windows: Windows, labels: Array) -> None:
     classes = [one for one in map(str, model.classes) if one in labels.astype(str)][:_MOST_CLASSES]
     channels = model.used_inputs[:_MOST_CHANNELS]
-    rows = min(_ROWS, -(-len(strip.timeline.starts) // _MOST_IN_A_ROW))
-    heights = (0.8 + 0.85 * max(len(channels), 1.5), 1.3 + 0.6 * rows)
-    figure = Figure(figsize=(10, sum(heights)), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
-    colours = dict(zip(map(str, model.classes), palette(len(model.classes)), strict=True))
+    colours = class_colours(model)
     panels = top.subplots(len(channels), max(1, len(classes)), sharex=True, sharey="row", squeeze=False)
     for label, column in zip(classes, panels.T, strict=False):
         samples = _typical(model, windows.take(np.flatnonzero(labels.astype(str) == label)))
@@ -44,8 +55,6 @@ def signals_figure(model: Model, windows: Windows, labels: Array, strip: Strip) 
         axes.set_ylabel(shortened(model.features[channel], 12))
     top.suptitle("A typical window of each class, on the channels that the model reads", fontweight="bold")
     top.supxlabel("samples", fontsize=9)
-    _draw_timeline(bottom, strip, colours, rows)
-    return figure
 
 
 def _typical(model: Model, windows: Windows) -> Array:

@@ -25,6 +25,9 @@ def facts(model: Model) -> dict[str, Any]:
         "window": window and window.length,
         "hop": window and window.hop,
         "smooth": window and window.smooth,
+        "rate": window and window.rate,
+        "trigger": asdict(model.trigger) if model.trigger else None,
+        "ranges": dict(zip(window.names, map(list, window.ranges), strict=True)) if window and window.ranges else None,
         "exponents": window and {one.name: one.exponent for one in window.channels},
         "rejects_unfamiliar": bool(model.familiar) or None,
         "optimize": model.optimize if model.optimize != "size" else None,
@@ -70,6 +73,8 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
         lines["RAM"] = f"at most {ram_bytes(model):,} bytes" + ", state and stack together" * bool(model.window)
     if model.window:
         lines["Window"] = window_line(model)
+        if model.trigger:
+            lines["Trigger"] = trigger_line(model)
     elif len(model.used_inputs) < len(model.features):
         lines["Reads"] = listing([model.features[at] for at in model.used_inputs])
     if model.input_type == "float64":
@@ -78,7 +83,7 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
         lines["Source"] = source_line(model)
     if reached := getattr(estimator, "reached_", None):
         lines["Decision"] = _decision(reached)
-    elif model.offsets and not model.origin:
+    elif model.offsets and not (model.origin or model.trigger):
         lines["Decision"] = "the class whose mistakes are expected to cost least"
     answers = model.predict_index(rows)
     if unreached := [label for at, label in enumerate(model.classes) if at not in answers]:
@@ -108,11 +113,25 @@ def window_line(model: Model) -> str:
         by_family.setdefault(part.family.kind, []).append(named(window.names[part.channel]))
     parts = "; ".join(f"the {kind} of {', '.join(channels)}" for kind, channels in by_family.items())
     frames = f", in {window.frames} frames" * (window.frames > 1)
-    scales = ", ".join(f"{named(one.name)} times 2^{one.exponent}" for one in window.channels if one.exponent)
+    rate = f", at {window.rate:,g} Hz" if window.rate else ""
+    read = [window.channels[channel] for channel in model.used_inputs]
+    scales = ", ".join(f"{named(one.name)} times 2^{one.exponent}" for one in read if one.exponent)
     return (
-        f"{window.length:,} samples, every {window.hop:,}{frames}. It measures {parts}."
+        f"{window.length:,} samples, every {window.hop:,}{frames}{rate}. It measures {parts}."
         + f" A stream answers with the commonest class of the last {window.smooth} windows." * (window.smooth > 1)
         + f" In C, _push_float takes the raw values, and _push takes {scales}." * bool(scales)
+    )
+
+
+def trigger_line(model: Model) -> str:
+    trigger = model.trigger
+    assert trigger
+    background = named(str(model.classes[trigger.background]))
+    first = f"at {trigger.run} windows in a row of one class" if trigger.run > 1 else "at a window of any class"
+    quiet = f" Nothing fires in the next {counted(trigger.quiet, 'window')}." * bool(trigger.quiet)
+    return (
+        f"It fires {first} but {background}.{quiet} The same class fires again only after it has been absent for "
+        f"{counted(trigger.hold, 'window')}."
     )
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pwl_export.errors import notify
 from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluate.events import EventAssessment
 from pwl_export.model import Grid
 from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import MAX_EXPONENT, Array
@@ -34,6 +35,7 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         The frozen model, which makes all the predictions.
     estimate_ : Assessment or None
         The accuracy, AUC and other figures to expect on new rows. It is None if no rows could be held out.
+        For a model of events it has the F1 score, the hits, the misses and the false alarms.
     reached_ : Reached or None
         The threshold that was set, and the recall and precision that it gave on held-out rows.
     trials_ : list of dict
@@ -117,7 +119,9 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         family: Any = find_family(self.method)
         return [family(**{field.name: getattr(self, field.name) for field in fields(family)})]
 
-    def adopt(self, trained: Trained, assessment: Assessment | None, data: Dataset, label_type: Any) -> None:
+    def adopt(
+        self, trained: Trained, assessment: Assessment | EventAssessment | None, data: Dataset, label_type: Any
+    ) -> None:
         """Take on the results of a training as attributes, and tell the user what is odd about the model."""
         self.model_ = model = trained.model
         self.classes_: Array = np.array(data.classes, dtype=label_type)

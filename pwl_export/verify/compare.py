@@ -4,10 +4,11 @@ import numpy as np
 
 from pwl_export.errors import ExportFailed
 from pwl_export.export.c.self_test import checksum, state_rows
-from pwl_export.model import Answers, Model
+from pwl_export.model import NO_CLASS, Answers, Model
 from pwl_export.model.limits import Array
 from pwl_export.model.reasons import reasons
 from pwl_export.model.window import Windows
+from pwl_export.model.window.trigger import WAIT
 from pwl_export.verify.report import Disagreement
 from pwl_export.verify.runs import Run
 
@@ -37,7 +38,7 @@ def _python_run(model: Model, run: Run, chunks: list[Array]) -> Run:
     scores = np.empty((len(found.winner), 0)) if found.scores is None else np.asarray(found.scores, np.int64).T
     if model.window and isinstance(run.rows, Windows) and run.checksums is not None:
         sums = checksum(np.nan_to_num(np.c_[state_rows(model, np.vstack(chunks)), scores]))
-        return Run("Python", run.rows, model.window.smoothed(found.winner, run.rows.owners), checksums=sums)
+        return Run("Python", run.rows, model.window.streamed(found.winner, run.rows.owners), checksums=sums)
     return Run(
         "Python",
         run.rows,
@@ -50,7 +51,7 @@ def _python_run(model: Model, run: Run, chunks: list[Array]) -> Run:
 
 
 def _answer(model: Model, run: Run, row: int) -> str:
-    names = {-1: "no class"} | {at: repr(label) for at, label in enumerate(model.classes)}
+    names = {NO_CLASS: "no class", WAIT: "no event"} | {at: repr(label) for at, label in enumerate(model.classes)}
     numbers = [str(values[row].tolist()) for values in run.answers[1:]]
     return names.get(run.classes[row], "an unknown class") + (f" with {' and '.join(numbers)}" if numbers else "")
 

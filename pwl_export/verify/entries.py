@@ -13,6 +13,7 @@ from pwl_export.errors import ExportFailed
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows
+from pwl_export.model.window.trigger import WAIT
 from pwl_export.verify.runs import Rows, Run, narrowed
 
 _INPUTS: dict[str, tuple[str, type[np.number]]] = {
@@ -22,7 +23,7 @@ _INPUTS: dict[str, tuple[str, type[np.number]]] = {
     "_i16": ("int16_t", np.int16),
 }
 _SECONDS = 1_800
-_WAIT, _WHOLE = -2, 2**16 - 1
+_WHOLE = 2**16 - 1
 _WIDEST_PAIR = 64  # columns, for two rows to fit the smallest board
 
 
@@ -73,7 +74,8 @@ class Entry(NamedTuple):
         table: Array = np.frombuffer(answers, dtype=np.int32).reshape(calls, self.width)
         if isinstance(rows, Windows) and is_stream:
             ends = rows.starts + rows.length - 1
-            if not np.array_equal(np.flatnonzero(table[:, 0] != _WAIT), ends):
+            answered = np.flatnonzero(table[:, 0] != WAIT)
+            if not (np.isin(answered, ends).all() if model.trigger else np.array_equal(answered, ends)):
                 raise ExportFailed(f"{self.name} does not answer just where the windows end")
             return Run(self.name, narrowed(model, rows, self.dtype), table[ends, 0], checksums=table[ends, 1])
         run = Run(self.name, narrowed(model, rows, self.dtype), table[:, 0])

@@ -26,7 +26,7 @@ class Run:
     margins: Array | None = None
     probabilities: Array | None = None
     reasons: Array | None = None  # columns' positions
-    checksums: Array | None = None  # of a stream's features and scores; its classes are smoothed
+    checksums: Array | None = None  # of a stream's features and scores; its classes are smoothed or triggered
     tolerance: float = 1e-6  # for the probabilities; being under 1, it leaves integers no room at all
 
     @property

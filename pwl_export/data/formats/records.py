@@ -27,6 +27,8 @@ _SAMPLE_LINES = 200
 _LONGEST_CELL = 2**24
 _LAST_LINE = "\ufff0"
 _R_HEADER = re.compile(r'"[^"]+"( "[^"]+")+\s*')  # as write.table leaves it, with spaces between the cells
+_NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+_SPACED_NUMBERS = re.compile(rf" *{_NUMBER}( +{_NUMBER})+\s*")
 _LAST_SEMICOLONS = re.compile(r";[; ]*(?=[\r\n]*\Z)")
 _NOT_TEXT = {
     rb"SQLite format 3\0": "an SQLite database; save a table as CSV: sqlite3 -header -csv FILE 'SELECT * FROM t'",
@@ -53,7 +55,8 @@ def delimited_records(
                 head, lines = list(map(unstamped, head)), map(unstamped, lines)
             if delimiter != ";" and _ends_lines_with_semicolon(head):
                 head, lines = list(map(_without_semicolon, head)), map(_without_semicolon, lines)
-            delimiter = delimiter or (" " if _R_HEADER.fullmatch(head[0]) else None)
+            if not delimiter and (_R_HEADER.fullmatch(head[0]) or _has_spaced_numbers(head)):
+                delimiter = " "
             delimiter = delimiter or max(_DELIMITERS, key=lambda one: _regularity(head, one))
             yield _parse(chain(head, lines), delimiter, path), delimiter
     except UnicodeError:
@@ -92,6 +95,12 @@ def _lines(stream: Any, encoding: str | None, path: Path) -> Iterator[str]:
             notify(f"read {path} as Western European text (cp1252); if its letters look wrong, pass --encoding")
     lines = io.TextIOWrapper(io.BufferedReader(_Rejoined(first, stream)), encoding, newline="")
     return chain([lines.readline().removeprefix("\ufeff")], lines)
+
+
+def _has_spaced_numbers(lines: list[str]) -> bool:
+    """Return whether most lines are several numbers with only spaces between them."""
+    filled = [line for line in lines if line.strip()]
+    return 2 * sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in filled) > len(filled)
 
 
 def _ends_lines_with_semicolon(lines: list[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from pwl_export.data.formats.decimals import DecimalMark
 from pwl_export.data.formats.parquet import parquet_columns
 from pwl_export.data.formats.query import Origin, Query
 from pwl_export.data.formats.records import Record, delimited_records
+from pwl_export.data.formats.wav import wav_channels
 from pwl_export.data.formats.workbook import sheet_records
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model.frame import Names, counted, listing
@@ -31,6 +32,10 @@ _PARQUET, _WORKBOOKS = (".parquet", ".parq", ".pq"), (".xlsx", ".xlsm")
 _OTHER_FORMATS = r"\.(xlsb?|ods|numbers|jsonl?|feather|arrow|avro|orc|pkl|pickle|np[yz]|h5|mat|sav|dta|zip|bz2|xz|zst)"
 _DATABASES = r"\.(db|ddb|duckdb|sqlite3?)"
 _NOT_FOR_QUERIES = "of the options for reading, only --decimal and --date-order apply to a query"
+
+
+class NoHeader(InputError):
+    """The row that should name the columns holds values."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Source:
     is_numbered: bool = False  # the file has no header, so its columns are column1, column2 and so on
     date_order: str | None = None
     cut_row: int | None = None  # a line of numbers that was skipped, for having too few or too many cells
+    rate: float | None = None  # in samples a second, if the file states one
 
     def find(self, name: str) -> int | None:
         found = self.find_all(name)
@@ -145,6 +151,10 @@ def open_source(path: Origin, options: ReadOptions, expected: Collection[str] = 
         require(options == ReadOptions(decimal=options.decimal, date_order=options.date_order), _NOT_FOR_QUERIES)
         names, found = path.columns()
         yield source(_Table(names, _numbered(iter([found]))))
+    elif suffix == ".wav":
+        channels, rate = wav_channels(path)
+        table = _Table(list(channels), _numbered(iter([list(map(pa.array, channels.values()))])))
+        yield replace(source(table), rate=rate, is_numbered=False)
     elif suffix in _PARQUET:
         with parquet_columns(path, BATCH_CELLS) as (names, columns):
             yield source(_Table(names, _numbered(columns)))
@@ -186,11 +196,11 @@ def _below_header(path: Origin, records: Iterator[Record], options: ReadOptions,
         at = options.header_row - 1 if options.header_row else header.find_header(head, expected)
         require(at < len(head) and header.extent(head[at]), f"row {at + 1} of {path} is empty, so it is no header")
         names = [" ".join(cell.splitlines()).strip() for cell in head[at][: max(map(header.extent, head[at:]))]]
-        require(
-            options.header_row or not header.looks_like_values(head[:_HEADER_SEARCH], at),
-            f"{path} has no header: row {at + 1} holds values, {listing(names, 6)}. Pass --no-header, which calls the "
-            f"columns column1 to column{len(names)}, or --names to name them; or --header-row if it is one",
-        )
+        if not options.header_row and header.looks_like_values(head[:_HEADER_SEARCH], at):
+            raise NoHeader(
+                f"{path} has no header: row {at + 1} holds values, {listing(names, 6)}. Pass --no-header, which calls "
+                f"the columns column1 to column{len(names)}, or --names to name them; or --header-row if it is one"
+            )
         start = at + 1
         if head[start:] and header.is_row_of_units(head[start], head[start + 1 :]):
             notify(f"left out row {start + 1} of {path}, as the columns' units")

@@ -13,11 +13,11 @@ class FamiliarPiece(Piece):
     """It looks through the codes that its `loop` gives."""
 
     more_bytes: ClassVar = {
-        "check": 44.0,
+        "check": 40.0,
     }
     instructions: ClassVar = {
-        "call": 7.0,
-        "column": 8.0,
+        "call": 3.8,
+        "column": 8.8,
     }
 
     def __init__(self, familiar: Familiar, ranges: Encoding) -> None:

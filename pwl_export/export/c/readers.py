@@ -52,21 +52,21 @@ class GridLoop(Loop):
     more_bytes: ClassVar = {
         "far": 0.0,
         "far, alike": 0.0,
-        "scaled": 3.0,
+        "scaled": 1.4,
         "scaled, alike": 0.0,
         "shifted down": 0.0,
         "shifted down, alike": 0.0,
     }
     instructions: ClassVar = {
-        "call": 10.2,
+        "call": 7.9,
         "far": 0.0,
         "far, alike": 0.0,
         "offset": 0.0,
-        "scaled": 19.9,
-        "scaled, alike": 9.8,
-        "shifted down": 1.1,
-        "shifted down, alike": 2.5,
-        "step": 6.0,
+        "scaled": 20.4,
+        "scaled, alike": 9.9,
+        "shifted down": 2.2,
+        "shifted down, alike": 2.0,
+        "step": 5.7,
         "table": 0.0,
     }
 
@@ -147,10 +147,10 @@ class LevelsLoop(Loop):
     }
     instructions: ClassVar = {
         "call": 0.0,
-        "categories": 27.9,
-        "indicators": 12.6,
-        "search": 0.5,
-        "step": 0.4,
+        "categories": 29.3,
+        "indicators": 11.1,
+        "search": 1.4,
+        "step": 0.5,
         "table": 0.0,
     }
 
@@ -181,11 +181,11 @@ class CutsLoop(Loop):
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 5.6,
-        "halving": 11.5,
+        "call": 5.8,
+        "halving": 12.3,
         "numbers": 0.0,
-        "step": 4.4,
-        "table": 0.7,
+        "step": 4.7,
+        "table": 0.0,
     }
 
     def work(self) -> Counter[str]:
@@ -232,13 +232,13 @@ class CalendarLoop(Loop):
         "table": 0,
     }
     more_bytes: ClassVar = {
-        "from integers": 5.1,
+        "from integers": 6.5,
     }
     instructions: ClassVar = {
-        "call": 37.7,
-        "numbers": 0.0,
-        "step": 7.9,
-        "table": 13.5,
+        "call": 30.8,
+        "numbers": 3.7,
+        "step": 0.0,
+        "table": 24.0,
     }
 
     @staticmethod

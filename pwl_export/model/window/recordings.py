@@ -16,7 +16,8 @@ from pwl_export.model.limits import Array
 class Recordings:
     """`samples` has shape (samples, channels), and the recordings lie between neighbouring `edges`.
 
-    `marks` and `clocks` name the columns that gave the edges, by a change of value and by a jump.
+    `marks` and `clocks` name the columns that gave the edges, by a change of value and by a jump. `names` says what a
+    user would call each recording, and `rate` is in samples a second.
     """
 
     channels: list[str]
@@ -24,6 +25,8 @@ class Recordings:
     edges: Array
     marks: tuple[str, ...] = ()
     clocks: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    rate: float | None = None
 
     @staticmethod
     def of(channels: list[str], each: Sequence[Array]) -> "Recordings":
@@ -33,6 +36,10 @@ class Recordings:
     @property
     def each(self) -> list[Array]:
         return [self.samples[start:end] for start, end in pairwise(self.edges)]
+
+    def name_of(self, position: int) -> str:
+        """Return the name of the recording at this position."""
+        return self.names[position] if self.names else f"recording {position + 1}"
 
     def windows(self, length: int, hop: int) -> "Windows":
         """They start at 0, hop, 2 hop and so on in each recording."""
@@ -48,6 +55,7 @@ class Breaks:
     edges: Array  # of the recordings
     marks: list[str]  # the columns whose change starts a recording
     jumps: dict[str, Array]  # for each time stamp or counter, the samples that follow a jump
+    names: tuple[str, ...] = ()  # of the unbroken runs of samples
 
     @property
     def all_edges(self) -> Array:
@@ -56,10 +64,11 @@ class Breaks:
 
     def recordings(self, channels: list[str], rows: Array) -> Recordings:
         """Return the table's rows as unbroken runs of samples."""
-        return Recordings(channels, rows[self.order], self.all_edges, tuple(self.marks), tuple(self.jumps))
+        marks, clocks = tuple(self.marks), tuple(self.jumps)
+        return Recordings(channels, rows[self.order], self.all_edges, marks, clocks, self.names)
 
     def announce(self, length: int) -> None:
-        """Tell the user of the jumps, and of the runs that hold no window of this length."""
+        """Tell the user of the jumps, and of the runs that hold no window of this length, unless that is 0."""
         for name, positions in self.jumps.items():
             if len(positions):
                 notify(f"a recording starts again after {counted(len(positions), 'jump')} in {name!r}")

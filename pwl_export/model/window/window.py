@@ -9,20 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.errors import InputError, require
-from pwl_export.model.frame import listing
+from pwl_export.model.frame import column_keys, listing, match_columns
 from pwl_export.model.limits import (
     MAX_CHANNELS,
+    MAX_CUT,
     MAX_EXPONENT,
     MAX_FEATURES,
+    MAX_RATE,
     MAX_SAMPLES,
     MAX_SMOOTH,
     MAX_SUM,
+    MIN_RATE,
     Array,
     check_integer,
+    check_real,
     check_text,
 )
 from pwl_export.model.readers.grid import floor_scaled
 from pwl_export.model.window.families import Family
+from pwl_export.model.window.sensors import Range, Sensor
+from pwl_export.model.window.trigger import Trigger
 
 LOWEST_COUNT, HIGHEST_COUNT = -(2**15), 2**15 - 1
 _CHUNK_SAMPLES = 2**18
@@ -49,6 +55,8 @@ class Window:
 
     A stream's answer is the commonest of the last `smooth` windows'. `recording` is the column that told the training
     recordings apart. They also broke at a change in any of the other `marks`, and at a jump in any of the `clocks`.
+    With a `trigger`, the stream answers once for each event instead. `rate` is in samples a second, and `ranges` and
+    `sensors` describe the training samples, by which data in other units can be told.
     """
 
     channels: tuple[Channel, ...]
@@ -60,6 +68,10 @@ class Window:
     recording: str | None = None
     marks: tuple[str, ...] = ()
     clocks: tuple[str, ...] = ()
+    trigger: Trigger | None = None
+    rate: float | None = None
+    ranges: tuple[Range, ...] = ()
+    sensors: tuple[Sensor, ...] = ()
 
     def __post_init__(self) -> None:
         check_integer(len(self.channels), "the number of channels", 1, MAX_CHANNELS)
@@ -74,6 +86,15 @@ class Window:
         check_text(self.recording or "", "the recording's column")
         for name in (*self.marks, *self.clocks):
             check_text(name, "a column that breaks recordings")
+        require(not self.trigger or self.smooth == 1, "a stream has a trigger or smooths its answers, but not both")
+        if self.rate is not None:
+            check_real(self.rate, "the rate", MIN_RATE, MAX_RATE)
+        require(len(self.ranges) in (0, len(self.channels)), "each channel needs a range, or none does")
+        for low, high in self.ranges:
+            check_real(low, "the low end of a channel's range", -MAX_CUT, MAX_CUT)
+            check_real(high, "the high end of a channel's range", low, MAX_CUT)
+        for sensor in self.sensors:
+            check_integer(max(sensor.channels), "a sensor's channel", 0, len(self.channels) - 1)
         kinds = {family.kind for family in self.families}
         require(kinds and len(kinds) == len(self.families), "a window needs some families, each of another kind")
         for family in self.families:
@@ -132,6 +153,11 @@ class Window:
         cells = floor_scaled(samples.astype(np.float64), np.array([one.exponent for one in self.channels]))
         return np.asarray(np.nan_to_num(cells).clip(LOWEST_COUNT, HIGHEST_COUNT), np.int64)
 
+    def rounded(self, samples: Array) -> Array:
+        """Return made-up raw values as a sensor would give them, at the nearest count."""
+        exponents = np.array([channel.exponent for channel in self.channels])
+        return np.asarray(np.ldexp(np.rint(np.ldexp(samples, exponents)), -exponents))
+
     def rows(self, windows: Array, read: Sequence[int]) -> Array:
         """Give the features, shape (windows, features). All are NaN where a channel that is `read` misses a sample."""
         counts = self.counts(windows[:, : self.frames * self.frame])
@@ -158,6 +184,24 @@ class Window:
             f"{len(self.channels)}), whose channels are {listing(self.names)}",
         )
         return windows
+
+    def one_recording(self, X: Any, read: Sequence[int]) -> Array:
+        """Return an array or a data frame of samples as an array. A frame need only have the channels that are read."""
+        if keys := column_keys(X):
+            samples = np.zeros((len(X[next(iter(keys.values()))]), len(self.channels)))
+            spellings = match_columns([self.names[channel] for channel in read], self.names, list(keys), "X")
+            samples[:, read] = np.column_stack([as_samples(X[keys[name]]) for name in spellings])
+            return samples
+        samples = as_samples(X)
+        if samples.ndim == 1:
+            samples = samples[:, None]
+        wanted = f"(samples, {len(self.channels)}), whose channels are {listing(self.names)}"
+        require(samples.shape[1:] == (len(self.channels),), f"the samples have shape {samples.shape}, and not {wanted}")
+        return samples
+
+    def streamed(self, classes: Array, owners: Array) -> Array:
+        """Return what a push gives at the end of each window, from the windows' own classes and their recordings."""
+        return self.trigger.answers(classes, owners) if self.trigger else self.smoothed(classes, owners)
 
     def smoothed(self, answers: Array, owners: Array) -> Array:
         """Each answer as the commonest of the last few in its recording. Of those that tie, the latest wins."""

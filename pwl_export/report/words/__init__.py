@@ -8,7 +8,7 @@ from pwl_export.handlers import Handlers
 from pwl_export.model import Familiar, Forest, Frame, Model, Regions, Tree, Votes
 from pwl_export.model.limits import Array
 from pwl_export.report.document import Block, Heading, Paragraph, Table, named
-from pwl_export.report.summary import one_line, window_line
+from pwl_export.report.summary import one_line, trigger_line, window_line
 from pwl_export.report.words.base import Words
 from pwl_export.report.words.forest import ForestWords
 from pwl_export.report.words.regions import RegionsWords
@@ -33,6 +33,8 @@ def describe(model: Model) -> Iterator[Block]:
     yield from (Heading("Model"), Paragraph(one_line(model) + "."))
     if model.window:
         yield from (Heading("Window"), Paragraph(f"{window_line(model)} {_UNITS}"))
+    if model.trigger:
+        yield from (Heading("Trigger"), Paragraph(trigger_line(model)))
     yield from words.describe()
     if familiar := model.familiar:
         yield from _familiar_values(model, familiar)

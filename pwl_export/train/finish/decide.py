@@ -95,6 +95,18 @@ class Goal:
         return np.array([given.get(label, 1) for label in classes], dtype=np.float64)
 
 
+def favouring(model: Model, index: int, log_odds: float) -> Model:
+    """Return the model with the class at this index given wherever no other leads it by about these log-odds."""
+    if isinstance(model.rule, Tree):
+        model = replace(model, calibration=Calibration.softmax(1, model.calibrated().leaves))
+    link = model.calibrated()
+    steepness = link.scale + link.slope if model.has_scores else link.scale / LEAF_UNIT
+    reach = min(2 * model.bound, MAX_SUM - model.bound) if model.has_scores else MAX_SUM // 2
+    offsets = np.zeros(len(model.classes), dtype=np.int64)
+    offsets[index] = round(np.clip(log_odds / max(steepness, 1e-12), -reach, reach))
+    return _with_offsets(model, offsets)
+
+
 def _least_lead(model: Model, flagged: int, threshold: float, own_leads: Array, probabilities: Array) -> int:
     """Return the least lead that has this probability or, where a lead does not settle that, as many rows above it."""
     if len(model.classes) > 2 or not model.has_scores:

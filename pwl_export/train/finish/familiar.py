@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,10 +23,15 @@ def ranges_to_watch(data: Dataset, window: Window | None, reject_unfamiliar: boo
     """Return, for each column that is watched, the range outside which a row gets no class."""
     if not window:
         return familiar_ranges(data) if reject_unfamiliar else {}
-    guards = fault_guards(window, data.numbers)
+    assert data.recorded is not None and data.leeway is not None
+    guards = fault_guards(window, data.recorded)
     if not reject_unfamiliar:
         return dict(guards)
-    ranges = familiar_ranges(data, window.strengths)
+    ranges = familiar_ranges(replace(data, numbers=data.recorded), window.strengths)
+    for column, (low, high) in ranges.items():
+        leeway = float(data.leeway[column])
+        is_moving = column in window.strengths and low >= 0  # so a flat signal is unfamiliar, and must stay so
+        ranges[column] = (max(0, low - leeway) if is_moving else low - leeway, high + leeway)
     for column in one_for_each_channel(window, guards).values():
         low, high = ranges[column]
         ranges[column] = Guard(max(low, guards[column].low), min(high, guards[column].high))

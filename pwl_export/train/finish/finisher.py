@@ -46,7 +46,7 @@ def stages_for(options: Options, data: Dataset, window: Window | None) -> Finish
         missing="reject" if window else options.missing,
         ties=options.ties,
         has_threshold=bool(options.min_confidence),
-        has_offsets=bool(goal_of(options).targets),
+        has_offsets=bool(goal_of(options).targets or (window and window.trigger)),
         ranges=data.cached("ranges", lambda: ranges_to_watch(data, window, options.reject_unfamiliar)),
         window=window,
         optimize="size" if options.max_instructions is None else "speed",

@@ -32,6 +32,8 @@ class Dataset:
     groups: Array | None = None
     class_weights: Array | None = None  # the part of each row's weight that is its class's
     amplified: Array | None = None  # for windows: `numbers` of a somewhat stronger signal
+    recorded: Array | None = None  # for windows: `numbers` before any offset or gain was changed, or any level hidden
+    leeway: Array | None = None  # for windows: how far each column of a healthy sensor may stray from those
     token: UUID = field(default_factory=uuid4, init=False)  # by which a worker knows rows that it has had before
     _prepared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -95,6 +97,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             class_weights=None if self.class_weights is None else self.class_weights[rows],
             amplified=None if self.amplified is None else self.amplified[rows],
+            recorded=None if self.recorded is None else self.recorded[rows],
         )
 
     def sample(self, most: int, rng: np.random.Generator) -> "Dataset":
@@ -119,7 +122,10 @@ class Dataset:
                 )
             columns.append(replace(column, is_date=given.is_date))
         encoding = replace(model.encoding, columns=tuple(columns))
-        return replace(model, encoding=encoding, profile=Profile.of(self.numbers))
+        profile = Profile.of(self.numbers if self.recorded is None else self.recorded)
+        if self.leeway is not None:
+            profile = replace(profile, low=profile.low - self.leeway, high=profile.high + self.leeway)
+        return replace(model, encoding=encoding, profile=profile)
 
     def chunks(self, model: Model) -> Iterator[Array]:
         return (self.numbers[at : at + model.chunk_rows] for at in range(0, len(self), model.chunk_rows))

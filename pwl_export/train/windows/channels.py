@@ -8,6 +8,7 @@ import numpy as np
 
 from pwl_export.data.breaks import codes_of, edges_of, find_breaks
 from pwl_export.data.clocks import holds_numbers
+from pwl_export.data.rates import Rate
 from pwl_export.data.recordings import Samples
 from pwl_export.data.usefulness import is_named_as_id
 from pwl_export.errors import notify, require
@@ -20,8 +21,11 @@ from pwl_export.model.window import Breaks
 
 def as_labelled_samples(
     X: Any, y: Any, groups: Any, recording: str | None, channels: Collection[str] | None, length: int
-) -> tuple[Samples, Array | None]:
-    """Return the samples, and the group of each. `groups` has a value for each sample, or names a column."""
+) -> tuple[Samples, Array | None, Rate | None]:
+    """Return the samples, the group of each, and the rate of any time stamps.
+
+    `groups` has a value for each sample, or names a column.
+    """
     frame = _as_frame(X, channels)
     require(len(frame), "there are no samples to train on")
     marks = list(dict.fromkeys(_column(frame, name) for name in (recording, groups) if isinstance(name, str)))
@@ -34,14 +38,16 @@ def as_labelled_samples(
     require(not set(chosen) & set(marks), f"{listing(marks)} cannot be a channel, since it tells recordings apart")
 
     others = [name for name in frame.columns if name not in marks and name not in chosen]
-    breaks = find_breaks(frame, len(frame), marks, [], others, length)
+    breaks, rate = find_breaks(frame, len(frame), marks, [], others, length)
     if groups is not None:
         groups = codes_of(as_array(groups))[breaks.order]
-        breaks = replace(breaks, edges=np.union1d(breaks.edges, edges_of(groups)))
+        finer = replace(breaks, edges=np.union1d(breaks.edges, edges_of(groups)))
+        owners = np.searchsorted(breaks.all_edges, finer.all_edges[:-1], side="right") - 1
+        breaks = replace(finer, names=tuple(breaks.names[owner] for owner in owners))
     names = [name for name in frame.columns if name in chosen] or _channels(frame, others, breaks)
     require(len(names) <= MAX_CHANNELS, f"there are {len(names):,} channels, and the limit is {MAX_CHANNELS}")
     values = np.column_stack([as_numbers(frame[name], name) for name in names])
-    return Samples(breaks.recordings(names, values), as_array(y)[breaks.order], breaks), groups
+    return Samples(breaks.recordings(names, values), as_array(y)[breaks.order], breaks), groups, rate
 
 
 def _as_frame(X: Any, channels: Collection[str] | None) -> Frame:

@@ -1,5 +1,6 @@
 """From labelled recordings to windows to train on, and which of them must stay together in a split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from pwl_export.data.breaks import codes_of
 from pwl_export.data.recordings import Samples
 from pwl_export.errors import notify, require
+from pwl_export.evaluate.takes import Take
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Windows
+from pwl_export.model.window import Recordings, Window, Windows
 from pwl_export.train.prepare.splits import PLACE
 
 _LEAST_SHARE = 0.75  # of a window's samples that must carry its label
@@ -20,13 +22,19 @@ _AMPLE = 8  # times the windows that overlap a border
 
 @dataclass(frozen=True)
 class Examples:
-    """`groups` holds each window's `PLACE`. A split keeps each group on one side, and `how` says what those are."""
+    """`groups` holds each window's `PLACE`. A split keeps each group on one side, and `how` says what those are.
 
+    `base` is the window before any features are chosen. For events, `streams` are the takes that choose a trigger.
+    """
+
+    base: Window
+    recordings: Recordings  # as the user gave them
     windows: Windows
     labels: Array
     groups: Array
     how: str
     weights: Array
+    streams: Sequence[Take] = ()
 
 
 def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, Array]:
@@ -62,7 +70,13 @@ def labelled_windows(samples: Samples, length: int, hop: int) -> tuple[Windows, 
 
 
 def examples(
-    windows: Windows, labels: Array, starts: Array, groups: Array | None, recordings: Array | None, weights: Array
+    base: Window,
+    windows: Windows,
+    labels: Array,
+    starts: Array,
+    groups: Array | None,
+    recordings: Array | None,
+    weights: Array,
 ) -> Examples:
     """Split by group, else by recording, else by stretches of time, passing over a way that takes classes away.
 
@@ -76,12 +90,12 @@ def examples(
         if ids is None:
             continue
         places["group"] = codes_of(ids) if how == "group" else ids
-        if _spares_classes(labels, places["group"]):
-            return Examples(windows, labels, places, f"by {how}", weights)
+        if spares_classes(labels, places["group"]):
+            return Examples(base, windows.recordings, windows, labels, places, f"by {how}", weights)
         if how == "group" or len(np.unique(ids)) > 1:
             notify(f"most classes lie in a single {how}, so the accuracy on a new {how} cannot be estimated")
     places["group"] = stretches(places, labels)
-    return Examples(windows, labels, places, "by stretches of time", weights)
+    return Examples(base, windows.recordings, windows, labels, places, "by stretches of time", weights)
 
 
 def stretches(places: Array, labels: Array) -> Array:
@@ -115,7 +129,8 @@ def seen_and_unseen(places: Array, labels: Array) -> Array:
     return regrouped
 
 
-def _spares_classes(labels: Array, ids: Array) -> bool:
+def spares_classes(labels: Array, ids: Array) -> bool:
+    """Return whether most classes lie in several of these groups, so that holding one out does not take them away."""
     return bool(np.mean([len(np.unique(ids[labels == label])) > 1 for label in np.unique(labels)]) > 0.5)
 
 

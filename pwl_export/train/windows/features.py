@@ -4,20 +4,30 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Bands, Differences, Level, Window
 from pwl_export.model.window.hartley import LONGEST_PIECE
-from pwl_export.train.windows.judge import Judge
+from pwl_export.model.window.sensors import sensors_among
+from pwl_export.train.windows.judge import Judge, error_of_sum
+from pwl_export.train.windows.levels import room_for_offsets
 from pwl_export.train.windows.measures import PRICE, Measures
 
 Pair = tuple[str, int]  # a family's kind and a channel
 
 _MOST_PAIRS, _MOST_FEATURES = 30, 1_200
-_FRAMES, _SHORTEST_FRAME = (1, 2, 4, 8, 16), 32
+_FRAMES, _SHORTEST_FRAME, _SHORTEST_FRAME_OF_EVENTS = (1, 2, 4, 8, 16), 32, 6
 _LAGS = (1, 2, 4, 8, 16)
+
+
+class Choice(NamedTuple):
+    """`room` has the offset with which to train each channel, in counts, and is NaN if its level is to be hidden."""
+
+    window: Window
+    room: Array
 
 
 class FeatureSearch:
@@ -30,26 +40,30 @@ class FeatureSearch:
         self._own_rows = rows
         self._y = np.unique(y[rows], return_inverse=True)[1]
         self._judge = Judge(self._y, weights[rows], places[rows])
+        self._room = measures.usual_offsets
         self._errors = cache(lambda window: self._judge.errors(self._rows(window)))
         self._strength = cache(self._measure_strength)
+        self._layouts = {frames: layout for frames in _FRAMES if (layout := self._layout(frames, 8, True))}
 
-    def choices(self, most_channels: int | None) -> Iterator[Window]:
+    def choices(self, most_channels: int | None) -> Iterator[Choice]:
         """Yield the best window and then ever smaller ones, since the real model may need more room than a stand-in.
 
         The last few do not depend on the limits, so a limit that one of them is said to need does work.
         """
-        layouts = [layout for frames in _FRAMES if (layout := self._layout(frames, 8, True))]
+        layouts = list(self._layouts.values())
         smallest = {layout: self._single_parts(layout) for layout in layouts}
         possible = [layout for layout in layouts if not all(map(self._excess, smallest[layout]))]
         if possible:
             window = self._best(possible, most_channels)
             while not self._excess(window):
-                yield window
+                yield Choice(window, self._room)
                 if len(window.parts) == 1:
                     break
                 window = self._kept(window, self._ranked(window)[: 3 * len(window.parts) // 4])
+        else:
+            self._settle_levels(layouts[0])
         for layout in layouts:
-            yield from smallest[layout]
+            yield from (Choice(window, self._room) for window in smallest[layout])
 
     def _single_parts(self, layout: Window) -> list[Window]:
         """Return, for each family, a window with only its strongest channel."""
@@ -57,19 +71,40 @@ class FeatureSearch:
 
     def _best(self, possible: list[Window], most_channels: int | None) -> Window:
         """Choose the layout, and then drop what it can do without."""
-        in_order = [layout for layout in possible if layout.frames == 1 or self._order_matters(layout)]
-        frames = self._cheapest_that_keeps_up(in_order or possible).frames
+        if self._base.trigger:  # frames tell where in the window an event lies
+            in_order = [layout for layout in possible if layout.frames > 1]
+        else:
+            in_order = [layout for layout in possible if layout.frames == 1 or self._order_matters(layout)]
+        layout = self._cheapest_that_keeps_up(in_order or possible)
+        frames = layout.frames
+        self._settle_levels(layout)
         shapes = (self._layout(frames, count, is_warped) for count in (8, 16) for is_warped in (True, False))
         window = self._cheapest_that_keeps_up(list(filter(None, shapes)))
         while len(window.parts) > 1 and (smaller := self._pruned(window, most_channels or math.inf)):
             window = smaller
         return window
 
+    def _settle_levels(self, layout: Window) -> None:
+        """Decide which levels the model may see. From here on, features are judged as it will see them."""
+        pairs = self._ranked(layout)[:_MOST_PAIRS]
+        levels = [(Level.kind, channel) for channel in range(min(len(layout.channels), _MOST_PAIRS))]
+        window = self._kept(replace(layout, families=self._layouts[layout.frames].families), [*pairs, *levels])
+
+        @cache
+        def errors(room: bytes) -> Array:
+            return self._judge.errors(np.hstack(self._parts_rows(window, np.frombuffer(room))))
+
+        usual = self._measures.usual_offsets
+        self._room = room_for_offsets(lambda room: errors(room.tobytes()), usual, sensors_among(layout.names))
+        self._errors.cache_clear()
+        self._strength.cache_clear()
+
     def _layout(self, frames: int, count: int, is_warped: bool) -> Window | None:
         """Put every family on every channel. Warped bands are narrow at low frequencies, as hearing's are."""
         frame = self._base.length // frames
         channels = tuple(range(len(self._base.channels)))
-        if frames > 1 and (frame < _SHORTEST_FRAME or frames * len(channels) * (count + 9) > _MOST_FEATURES):
+        shortest = _SHORTEST_FRAME_OF_EVENTS if self._base.trigger else _SHORTEST_FRAME
+        if frames > 1 and (frame < shortest or frames * len(channels) * (count + 9) > _MOST_FEATURES):
             return None
         families = [Level(channels), Differences(channels, tuple(lag for lag in _LAGS if 2 * lag <= frame))]
         if frame >= 16:
@@ -85,10 +120,10 @@ class FeatureSearch:
         """Return whether shuffling each window's frames surely does harm. In a steady signal, they only add noise."""
         window = self._kept(layout, self._ranked(layout)[:_MOST_PAIRS])
         order = np.random.default_rng(0).random((len(self._y), window.frames, 1)).argsort(axis=1)
-        framed = (rows.reshape(len(rows), window.frames, -1) for rows in self._parts_rows(window))
+        framed = (rows.reshape(len(rows), window.frames, -1) for rows in self._parts_rows(window, self._room))
         shuffled = np.hstack([np.take_along_axis(rows, order, axis=1).reshape(len(rows), -1) for rows in framed])
         harm = self._judge.errors(shuffled) - self._errors(window)
-        return bool(harm.sum() > PRICE + 2 * _error_of_sum(harm))
+        return bool(harm.sum() > PRICE + 2 * error_of_sum(harm))
 
     def _pruned(self, window: Window, most_channels: float) -> Window | None:
         """Drop a family or a channel, if that surely pays. Single parts go only when the limits call for it.
@@ -131,7 +166,7 @@ class FeatureSearch:
 
     def _standard_error(self, window: Window, other: Window) -> float:
         """Return the standard error of the difference between two windows' errors."""
-        return _error_of_sum(self._errors(window) - self._errors(other))
+        return error_of_sum(self._errors(window) - self._errors(other))
 
     def _ranked(self, window: Window, kind: str | None = None) -> list[Pair]:
         """Return the window's parts, or those of one kind, from the strongest down."""
@@ -153,17 +188,13 @@ class FeatureSearch:
         return replace(window, families=tuple(families))
 
     def _rows(self, window: Window) -> Array:
-        return np.hstack(self._parts_rows(window))
+        return np.hstack(self._parts_rows(window, self._room))
 
-    def _parts_rows(self, window: Window) -> list[Array]:
-        return [features[self._own_rows] for features in self._measures.by_part(window)]
+    def _parts_rows(self, window: Window, room: Array) -> list[Array]:
+        return [features[self._own_rows] for features in self._measures.by_part(window, room)]
 
     def _cost(self, window: Window) -> float:
         return float(self._errors(window).sum()) + self._measures.price(window)
-
-
-def _error_of_sum(shares: Array) -> float:
-    return float(shares.std() * math.sqrt(len(shares)))
 
 
 def _pairs(window: Window) -> list[Pair]:

@@ -37,3 +37,8 @@ class Judge:
             rivals = np.where(targets[held], -np.inf, scores).max(axis=1)
             misses[held] = expit((rivals - scores[np.arange(len(held)), self._y[held]]) / _SOFTNESS)
         return np.bincount(self._groups, misses * self._weights)
+
+
+def error_of_sum(shares: Array) -> float:
+    """Return the standard error of the sum of the groups' shares of an error, or of a difference between two."""
+    return float(shares.std() * np.sqrt(len(shares)))

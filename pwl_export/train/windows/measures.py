@@ -12,24 +12,41 @@ from pwl_export.model import Column, Encoding, Model, Planes, Regions
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Family, Window, Windows
 from pwl_export.train.search.budget import Budget
+from pwl_export.train.windows.variation import Variation, shifted
 
 PRICE = 0.015  # the error that doubling the instructions, or the bytes, must save
 
 
 class Measures:
-    """`base` has the channels and the length, and `budget_of` gives the limits for a model behind a given window."""
+    """`base` has the channels and the length, and `budget_of` gives the limits for a model behind a given window.
 
-    def __init__(self, base: Window, windows: Windows, classes: int, budget_of: Callable[[Window], Budget]) -> None:
+    `usual_offsets` has the counts by which each channel's level differs from one session to the next.
+    """
+
+    def __init__(
+        self, base: Window, windows: Windows, usual_offsets: Array, classes: int, budget_of: Callable[[Window], Budget]
+    ) -> None:
         self.base = base
+        self.usual_offsets = usual_offsets
+        self._unit_offsets = Variation.drawn(len(windows), len(base.channels)).offsets
         self._windows = windows
         self._classes = classes
         self._measured = cache(self._measure)
         self.price = cache(self._price)
         self.excess = cache(lambda window: budget_of(window).excess(self._stand_in(window)))
 
-    def by_part(self, window: Window) -> list[Array]:
-        """Return the features of each of the window's parts, with a row for each window."""
-        return [self._measured(replace(part.family, channels=(part.channel,)), window.frames) for part in window.parts]
+    def by_part(self, window: Window, room: Array) -> list[Array]:
+        """Return the features of each part, with a row for each window. `room` is as `Variation.applied` takes it."""
+        parts = []
+        for part in window.parts:
+            family = replace(part.family, channels=(part.channel,))
+            features = self._measured(family, window.frames)
+            if family.positions:
+                alone = replace(window, families=(family,))
+                features = shifted(alone, features, self._unit_offsets * room)
+                features = features[:, ~np.isnan(features[0])]
+            parts.append(features)
+        return parts
 
     def _measure(self, family: Family, frames: int) -> Array:
         return features_of(replace(self.base, families=(family,), frames=frames), self._windows)

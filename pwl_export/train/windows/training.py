@@ -8,8 +8,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from pwl_export.errors import InputError, notify, silenced_notes
 from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluate.events import EventAssessment
 from pwl_export.evaluate.streams import assess_windows
-from pwl_export.model import Frame
+from pwl_export.model import Frame, Model
 from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Window
@@ -20,23 +21,25 @@ from pwl_export.train.finish.stages import Finish
 from pwl_export.train.options import budget_of, goal_of
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.inputs import Table, weighted_dataset
-from pwl_export.train.prepare.splits import held_out_splits, sample_rows
+from pwl_export.train.prepare.splits import Split, held_out_splits, sample_rows
 from pwl_export.train.search.budget import Budget, OverBudget
 from pwl_export.train.search.folds import enough_splits
 from pwl_export.train.training import Trained, train
 from pwl_export.train.windows.examples import Examples, seen_and_unseen
-from pwl_export.train.windows.features import FeatureSearch
+from pwl_export.train.windows.features import Choice, FeatureSearch
 from pwl_export.train.windows.measures import Measures, features_of
+from pwl_export.train.windows.trigger import TriggerSearch, with_setting
+from pwl_export.train.windows.variation import Variation, amplified, leeway, usual_offsets
 
 _MOST_JUDGED = 1_000  # windows, by which sets of features are compared
 _FEW_RECORDINGS = 20  # a class
-_GAIN, _CHUNK = 1.28, 64
+_GAIN = 1.28
 
 
 class WindowTraining:
-    """`head` is the estimator for the features, and `base` is the window before any have been chosen."""
+    """`head` is the estimator for the features."""
 
-    def __init__(self, head: PlaneClassifier, base: Window, examples: Examples, most_channels: int | None) -> None:
+    def __init__(self, head: PlaneClassifier, examples: Examples, most_channels: int | None) -> None:
         self._head = head
         self._examples = examples
         self._most_channels = most_channels
@@ -50,7 +53,10 @@ class WindowTraining:
         weights = compute_sample_weight(head.class_weight, examples.labels) * examples.weights + 1e-12
         self._judged, self._judged_weights = sample_rows(y, weights, _MOST_JUDGED, np.random.default_rng(0))
         self._y = y
-        self._measures = Measures(base, examples.windows.take(self._judged), len(classes), self._budget)
+        self._variation = Variation.drawn(len(y), len(examples.base.channels))
+        self._offsets = usual_offsets(examples.base, examples.windows.recordings.samples)
+        judged = examples.windows.take(self._judged)
+        self._measures = Measures(examples.base, judged, self._offsets, len(classes), self._budget)
 
     def train(self) -> tuple[Trained, Dataset]:
         """Train behind the best features that leave room for a model, and return it with the rows of features."""
@@ -64,48 +70,73 @@ class WindowTraining:
         raise min(refusals, key=lambda refusal: refusal.excess)
 
     def estimate(self, trained: Trained) -> Assessment | None:
-        """Choose features afresh in each fold, since the search's own folds held out windows that chose them."""
+        """Return the figures of windows that neither chose a model's features nor trained it."""
         examples = self._examples
-        winner = trained.winner
         splits = held_out_splits(self._y, examples.groups, trained.context.seed)
         splits = enough_splits(splits, trained.context.effort.scoring_rows / 2)
+        folds = self._fold_models(trained, splits)
+        if not folds:
+            return None
+        tests = [(model, examples.windows.take(split.held), examples.labels[split.held]) for model, split in folds]
+        groups = np.concatenate([examples.groups["group"][split.held] for split in splits])
+        method = f"{counted(len(tests), 'fold')}, split {examples.how}"
+        return replace(assess_windows(method, tests, groups, examples.labels), optimism=trained.optimism)
+
+    def with_trigger(self, trained: Trained, with_estimate: bool) -> tuple[Model, EventAssessment | None]:
+        """Choose the trigger on every fold's held-out streams. The estimate gives each fold the others' choice."""
+        examples = self._examples
+        assert examples.base.trigger
+        background = np.unique(examples.labels).tolist()[examples.base.trigger.background]
         tests = []
+        for model, split in self._fold_models(trained, held_out_splits(self._y, examples.groups, trained.context.seed)):
+            held = set(examples.groups["group"][split.held].tolist())
+            if background in model.classes:
+                tests.append((model, [take for take in examples.streams if take.group in held]))
+        search = TriggerSearch(tests, examples.base, background)
+        model = with_setting(trained.model, search.best(), background)
+        if not (tests and with_estimate):
+            return model, None
+        tests = [(with_setting(own, search.best(fold), background), takes) for fold, (own, takes) in enumerate(tests)]
+        return model, EventAssessment.of(f"{counted(len(tests), 'fold')}, split {examples.how}", tests)
+
+    def _fold_models(self, trained: Trained, splits: list[Split]) -> list[tuple[Model, Split]]:
+        """Choose features afresh in each fold, since the search's own folds held out windows that chose them."""
+        winner = trained.winner
+        folds = []
         try:
             with silenced_notes():
                 for split in splits:
                     choice = next(self._search(split.train).choices(self._most_channels))
                     window, data = self._dataset(choice, split.train)
+                    if window.trigger:  # the fold may lack a class
+                        window = replace(window, trigger=replace(window.trigger, background=0))
                     budget = replace(trained.context.budget, forms=self._budget(window).forms)
                     model = winner.family.fit(winner.candidate, data, replace(trained.context, budget=budget))
-                    model, _ = trained.finisher.finished(model, data, window)
-                    tests.append((model, examples.windows.take(split.held), examples.labels[split.held]))
+                    folds.append((trained.finisher.finished(model, data, window)[0], split))
         except InputError as error:
             notify(f"all the windows gave a model, but a part of them did not: {error}")
-            return None
-        if not tests:
-            return None
-        groups = np.concatenate([examples.groups["group"][split.held] for split in splits])
-        method = f"{counted(len(tests), 'fold')}, split {examples.how}"
-        return replace(assess_windows(method, tests, groups, examples.labels), optimism=trained.optimism)
+            return []
+        return folds
 
     def _search(self, rows: Array) -> FeatureSearch:
         judged = self._judged
         own = np.flatnonzero(np.isin(judged, rows))
         return FeatureSearch(self._measures, own, self._y[judged], self._judged_weights, self._places[judged])
 
-    def _dataset(self, choice: Window, rows: Array) -> tuple[Window, Dataset]:
+    def _dataset(self, choice: Choice, rows: Array) -> tuple[Window, Dataset]:
         """Return the window with whatever tells a faulty sensor, and the features of those rows that have a weight."""
+        if self._head.class_weight is not None:
+            rows = rows[compute_sample_weight(self._head.class_weight, self._examples.labels)[rows] > 0]
         rows = rows[self._examples.weights[rows] > 0]
         windows = self._examples.windows.take(rows)
-        features = features_of(choice, windows)
-        window = guardable(choice, features)
-        if window != choice:
-            features = features_of(window, windows)
-        data = self._weighted(Frame(dict(zip(window.feature_names, features.T, strict=True))), rows)
-        if len(data) < len(rows):  # a class has no weight
-            return window, data
-        amplified = [_amplified(window, windows[start : start + _CHUNK]) for start in range(0, len(rows), _CHUNK)]
-        return window, replace(data, amplified=np.vstack(amplified))
+        recorded = features_of(choice.window, windows)
+        window = guardable(choice.window, recorded)
+        if window != choice.window:
+            recorded = features_of(window, windows)
+        varied = self._variation.take(rows).applied(window, recorded, choice.room)
+        data = self._weighted(Frame(dict(zip(window.feature_names, varied.T, strict=True))), rows)
+        louder = amplified(window, varied, np.full(len(rows), _GAIN))
+        return window, replace(data, amplified=louder, recorded=recorded, leeway=leeway(window, self._offsets))
 
     def _weighted(self, features: Frame, rows: Array | slice = slice(None)) -> Dataset:
         labels = self._examples.labels[rows]
@@ -128,10 +159,5 @@ class WindowTraining:
             ranges = {part.place: Guard(0.0, float(HIGHEST_COUNT)) for part in window.parts}
         budget = budget_of(self._head)
         optimize = "speed" if budget.most_instructions < math.inf else "size"
-        return replace(budget, forms=Finish("reject", ranges=ranges, window=window, optimize=optimize).forms)
-
-
-def _amplified(window: Window, samples: Array) -> Array:
-    """Return the features of the same windows, were they to swing further about their means."""
-    means = samples.mean(axis=1, keepdims=True)
-    return window.rows(means + _GAIN * (samples - means), [])
+        finish = Finish("reject", has_offsets=bool(window.trigger), ranges=ranges, window=window, optimize=optimize)
+        return replace(budget, forms=finish.forms)

@@ -13,6 +13,7 @@ from pwl_export.model.window import Recordings, Window
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, as_samples
 
 _TONES, _PAIRS, _HALVINGS = 24, 12, 14
+_EXAMPLES, _PIECES, _MOST_TRIGGER_SAMPLES = 4, 48, 100_000
 _MOST_CHANNELS = 8  # that are probed one at a time
 
 
@@ -28,6 +29,7 @@ def probe_signals(model: Model, window: Window, known: Array) -> list[Array]:
         *made,
         *pairs,
         changing,
+        *_for_trigger(model, window, np.nan_to_num(windows, posinf=0, neginf=0), rng),
         *_faults(window, windows[0], scale, rng),
         *_awkward(window, windows[0], scale, rng),
     ]
@@ -80,6 +82,22 @@ def _across_boundaries(model: Model, windows: Array, real: int, rng: np.random.G
         is_near = (model.predict_index(middle) == classes[pairs[0]])[:, None, None]
         near, far = np.where(is_near, middle, near), np.where(is_near, far, middle)
     return [one for pair in zip(near, far, strict=True) for one in pair]
+
+
+def _for_trigger(model: Model, window: Window, windows: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Yield recordings in which classes come and go at every spacing, so that each of the trigger's counts matters."""
+    if not window.trigger:
+        return
+    classes = model.predict_index(windows)
+    examples = [windows[classes == index][:_EXAMPLES] for index in np.unique(classes)]
+    longest = window.length + window.hop * max(window.trigger.run, window.trigger.hold, window.trigger.quiet)
+    pieces: list[Array] = []
+    while len(pieces) < _PIECES and sum(map(len, pieces)) < _MOST_TRIGGER_SAMPLES:
+        of_class = examples[rng.integers(len(examples))]
+        example = of_class[rng.integers(len(of_class))]
+        length = window.length if rng.random() < 0.5 else rng.integers(1, longest + 1)
+        pieces.append(np.resize(example, (length, len(window.channels))))
+    yield np.concatenate(pieces)
 
 
 def _faults(window: Window, usual: Array, scale: Array, rng: np.random.Generator) -> Iterator[Array]:

@@ -15,7 +15,7 @@
  * function is reentrant. What you do not call is not linked.
  *
  * Method:      "forest", 5 tables and 1 tree of 7 splits
- * Flash:       at most 751 bytes for model_predict on a Cortex-M4F at -Os
+ * Flash:       at most 743 bytes for model_predict on a Cortex-M4F at -Os
  * Work:        at most 0 integer multiplies, and 10 bytes of arrays on the stack
  * Fingerprint: 6a05ba53572c35a9
  */

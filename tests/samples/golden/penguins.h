@@ -14,7 +14,7 @@
  * function is reentrant. What you do not call is not linked.
  *
  * Method:      "pairwise", 3 planes
- * Flash:       at most 564 bytes for model_predict on a Cortex-M4F at -Os
+ * Flash:       at most 562 bytes for model_predict on a Cortex-M4F at -Os
  * Work:        at most 36 integer multiplies, and 36 bytes of arrays on the stack
  * Fingerprint: 9c8188120e3e6a08
  */

@@ -75,22 +75,22 @@ class ForestPiece(RulePiece):
     }
     more_bytes: ClassVar = {
         "addition": 6.1,
-        "branch": 6.1,
+        "branch": 5.9,
         "entry": 0.0,
         "for speed": 0.0,
-        "tree": 8.4,
-        "word of a set": 4.3,
+        "tree": 8.1,
+        "word of a set": 4.5,
     }
     instructions: ClassVar = {
-        "addition": 3.9,
-        "branch": 2.8,
-        "class": 9.7,
-        "entry": 37.1,
-        "margin": 8.1,
-        "points": 13.3,
-        "table": 0.0,
-        "tree": 2.8,
-        "word of a set": 4.2,
+        "addition": 3.5,
+        "branch": 3.0,
+        "class": 9.5,
+        "entry": 34.1,
+        "margin": 7.7,
+        "points": 12.8,
+        "table": 1.0,
+        "tree": 2.5,
+        "word of a set": 4.3,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

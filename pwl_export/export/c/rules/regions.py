@@ -68,13 +68,13 @@ class RegionsPiece(PlaneRulePiece):
     }
     instructions: ClassVar = {
         "class": 0.0,
-        "compared": 2.2,
-        "entry": 84.5,
+        "compared": 2.5,
+        "entry": 86.7,
         "kept": 0.0,
         "margin": 5.1,
-        "region": 9.4,
+        "region": 9.8,
         "side": 16.0,
-        "table": 10.6,
+        "table": 9.7,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

@@ -34,10 +34,10 @@ class TreePiece(PlaneRulePiece):
         "for speed": 0.0,
     }
     instructions: ClassVar = {
-        "entry": 22.2,
-        "node": 3.2,
-        "node's margin": 0.6,
-        "table": 1.6,
+        "entry": 25.0,
+        "node": 3.9,
+        "node's margin": 0.0,
+        "table": 1.5,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

@@ -51,11 +51,11 @@ class VotesPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "entry": 0.0,
-        "kept": 6.3,
-        "margin": 10.5,
+        "kept": 7.8,
+        "margin": 10.8,
         "side": 16.1,
-        "table": 0.6,
-        "tie-break": 3.7,
+        "table": 0.3,
+        "tie-break": 3.9,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

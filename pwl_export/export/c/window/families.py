@@ -48,14 +48,14 @@ class FamilyPiece(Piece):
 class LevelPiece(FamilyPiece):
     template = "c/window/level.h.j2"
     more_bytes: ClassVar = {
-        "function": 140.4,
-        "loop": 55.7,
+        "function": 135.6,
+        "loop": 53.6,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 40.0,
+        "call": 52.1,
         "feature": 0.0,
-        "sample": 16.0,
+        "sample": 16.7,
     }
 
     def _steps(self) -> Counter[str]:
@@ -65,14 +65,14 @@ class LevelPiece(FamilyPiece):
 class DifferencesPiece(FamilyPiece):
     template, needs_mean = "c/window/differences.h.j2", False
     more_bytes: ClassVar = {
-        "function": 123.0,
-        "loop": 5.2,
+        "function": 117.3,
+        "loop": 14.4,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 158.3,
-        "feature": 0.0,
-        "pair": 8.7,
+        "call": 0.0,
+        "feature": 31.2,
+        "pair": 8.8,
     }
 
     def _add_tables(self) -> None:
@@ -85,21 +85,21 @@ class DifferencesPiece(FamilyPiece):
 class BandsPiece(FamilyPiece):
     template = "c/window/bands.h.j2"
     more_bytes: ClassVar = {
-        "function": 476.4,
+        "function": 467.9,
         "loop": 0.0,
-        "padding": 36.3,
-        "pieces": 18.4,
+        "padding": 43.7,
+        "pieces": 11.8,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "band": 14.7,
-        "bin": 12.4,
-        "call": 0.0,
-        "feature": 33.6,
-        "padding": 2.7,
+        "band": 20.9,
+        "bin": 13.4,
+        "call": 10.4,
+        "feature": 26.8,
+        "padding": 3.4,
         "piece": 0.0,
-        "sample": 31.5,
-        "turn": 31.5,
+        "sample": 29.9,
+        "turn": 32.4,
     }
 
     def _add_tables(self) -> None:

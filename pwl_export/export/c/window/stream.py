@@ -19,24 +19,26 @@ class StreamPiece(Piece):
     """
 
     more_bytes: ClassVar = {
-        "by frame": 53.1,
-        "frames": 10.8,
+        "by frame": 58.8,
+        "frames": 5.8,
         "functions": 0.0,
-        "mean": 37.3,
-        "overlap": 55.8,
-        "several channels": 22.1,
-        "skipping": 11.1,
-        "table": 18.2,
-        "votes": 96.4,
+        "mean": 46.3,
+        "overlap": 59.7,
+        "several channels": 17.7,
+        "skipping": 12.8,
+        "table": 51.9,
+        "trigger": 128.3,
+        "votes": 92.2,
     }
     instructions: ClassVar = {
-        "moved": 3.8,
-        "pair of votes": 2.4,
-        "push": 18.3,
-        "skipped": 4.5,
+        "moved": 3.9,
+        "pair of votes": 0.4,
+        "push": 11.4,
+        "skipped": 17.1,
         "span": 0.0,
-        "stored": 13.7,
-        "vote": 13.6,
+        "stored": 15.5,
+        "trigger": 21.0,
+        "vote": 35.9,
     }
 
     def __init__(self, model: Model, window: Window) -> None:
@@ -60,7 +62,8 @@ class StreamPiece(Piece):
         """All its members have 16 bits, so there is no padding."""
         window = self.window
         votes = window.smooth * (window.smooth > 1)
-        return 2 * (len(self.kept) * self.span + window.frames * window.width + 2 + self.is_by_frame + votes)
+        counters = 2 + self.is_by_frame + (5 if window.trigger else 0)
+        return 2 * (len(self.kept) * self.span + window.frames * window.width + counters + votes)
 
     @property
     def array_bytes(self) -> int:
@@ -77,6 +80,7 @@ class StreamPiece(Piece):
             "overlap": self.step < self.span,
             "skipping": self.step > self.span,
             "votes": self.window.smooth > 1,
+            "trigger": bool(self.window.trigger),
             "large state": self.state_bytes > 4_000,
         }
         return Counter({part: int(count) for part, count in parts.items()})
@@ -92,6 +96,7 @@ class StreamPiece(Piece):
             "span": spans * (1 + channels),
             "moved": moved + channels * max(0, self.span - self.step),
             "vote": window.smooth * (window.smooth > 1),
+            "trigger": int(bool(window.trigger)),
             "pair of votes": window.smooth**2 * (window.smooth > 1),
         }
         return Counter(steps)
