@@ -11,13 +11,14 @@ from pwl_export.train.search.trial import Trial
 SLACK = 1.5  # the loss, over all rows, that a smaller model may always give away: less than one confident error
 _MOST_BEHIND = 0.005  # the share of the loss that it may give away besides, where there is no budget
 _SAME_SIZE = 1.05  # a few bytes are worth no loss at all
+_NEARLY_PERFECT = 10 * SLACK
 _RESAMPLES = 200
 
 
 def choose(losses: Array, sizes: Array, is_limited: bool) -> int:
     """Return the position of the smallest candidate that keeps up with the best. `losses` is (candidates, rows).
 
-    Under a budget the user has said what size will do, so a smaller model may give away next to nothing. Of those
+    Under a budget the user has said what size will do, so a smaller model must be nearly perfect or as good. Of those
     that are as small, the first is taken unless a later one is clearly better, since families begin with what
     usually works.
     """
@@ -32,7 +33,12 @@ def choose(losses: Array, sizes: Array, is_limited: bool) -> int:
     is_small = sizes <= _SAME_SIZE * sizes[keeps_up].min()
     best = np.where(is_small, totals, np.inf).argmin()
     is_as_large = sizes * _SAME_SIZE >= sizes[best]
-    return int(np.argmax(is_small & is_as_large & (totals - totals[best] <= standard_errors(best))))
+    chosen = np.argmax(is_small & is_as_large & (totals - totals[best] <= standard_errors(best)))
+    # The final training is longer than a trial and has more rows, and a larger model gains the most from both.
+    is_larger_and_better = (sizes > _SAME_SIZE * sizes[chosen]) & (totals < totals[chosen])
+    if is_limited and totals[chosen] > _NEARLY_PERFECT and is_larger_and_better.any():
+        chosen = np.where(is_larger_and_better, totals, np.inf).argmin()
+    return int(chosen)
 
 
 def optimism(winner: Trial, finalists: list[Trial], plan: Plan, is_limited: bool) -> Optimism:

@@ -25,7 +25,7 @@ from pwl_export.train.windows.examples import Examples, spares_classes
 _HOPS = 16  # to a window
 _FEWEST_EVENTS = 3  # of a class
 _GROUPS = 20  # into which clips or stretches of a log are dealt
-_CENTRED, _OFF_CENTRE = 0.15, 0.3  # of a window, between its centre and an event's
+_CENTRED, _OFF_CENTRE = 0.2, 0.4  # of a window, between its centre and an event's
 _MOST_WINDOWS = 4_000  # of events, of the background beside them, and of the other background
 _AMPLE_EVENTS, _FEWEST_COPIES, _MOST_COPIES, _MOST_VALUES = 1_000, 3, 8, 30_000_000
 _PACE = 0.25  # octaves, by which a copy is faster or slower at most

@@ -16,7 +16,7 @@ from pwl_export.model.window import Trigger, Window
 from pwl_export.train.finish.decide import favouring
 
 _LOG_ODDS = (-1.5, -0.75, 0, 0.75, 1.5, 2.25, 3, 4)  # by which an event must lead the background
-_RUNS = (0, 1 / 16, 2 / 16, 3 / 16, 4 / 16)  # in window lengths, from the first window of a run to the one that fires
+_RUNS = np.arange(7) / 16  # in window lengths, from the first window of a run to the one that fires
 _QUIET_TIMES = (0.5, 0.25, 0.75)  # likewise
 _HOLD = 0.35
 
@@ -44,7 +44,7 @@ class TriggerSearch:
         self._shape = (len(_LOG_ODDS), len(runs), len(quiet_times))
         self._settings = [Setting(*values) for values in product(_LOG_ODDS, runs, quiet_times)]
         self._counts = np.array([self._stream(model, takes) for model, takes in tests])
-        self._usual = Setting(0.75, runs[1 if len(runs) > 2 else 0], quiet_times[0])
+        self._usual = Setting(0.75, runs[(len(runs) - 1) // 2], quiet_times[0])
 
     def best(self, without_fold: int | None = None) -> Setting:
         """Return the setting that does best together with its neighbours, since a lone peak is mostly luck."""
