@@ -36,7 +36,7 @@ from pwl_export.model import (
 )
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.rules import IN_SET
-from pwl_export.model.window import Bands, Channel, Differences, Level, Trigger, Window
+from pwl_export.model.window import Bands, Channel, Differences, Level, Swing, Trigger, Window
 from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.families import find_family
 from pwl_export.train.finish.calibrate import calibrate
@@ -483,7 +483,11 @@ def random_window(rng, length=None):
         return tuple(sorted(rng.choice(count, rng.integers(1, count + 1), replace=False).tolist()))
 
     lags = tuple(lag for lag in (1, 2, 4, 8, 16)[: rng.integers(1, 6)] if lag < frame)
-    families = [Level(some()), Differences(some(), lags), Bands(some(), piece, tuple(ends))]
+    families = [
+        (Level if length % 3 == 1 else Swing)(some()),
+        Differences(some(), lags),
+        Bands(some(), piece, tuple(ends)),
+    ]
     kept = [family for family in families if rng.random() < 0.6] or [families[rng.integers(3)]]
     channels = tuple(Channel(f"c{at}", int(rng.choice([0, 0, 0, 9, -3]))) for at in range(count))
     return Window(channels, length, hop, tuple(kept), frames, int(rng.choice([1, 1, 2, 3, 9])))

@@ -7,6 +7,7 @@ from pwl_export.errors import notify
 from pwl_export.export.c.size import flash_bytes, instructions, ram_bytes
 from pwl_export.model import Model, Origin, as_model
 from pwl_export.model.frame import counted, listing
+from pwl_export.model.window import Window
 from pwl_export.report.document import named
 
 if TYPE_CHECKING:
@@ -118,9 +119,18 @@ def window_line(model: Model) -> str:
     scales = ", ".join(f"{named(one.name)} times 2^{one.exponent}" for one in read if one.exponent)
     return (
         f"{window.length:,} samples, every {window.hop:,}{frames}{rate}. It measures {parts}."
+        + f" {_levels_line(model, window)}"
         + f" A stream answers with the commonest class of the last {window.smooth} windows." * (window.smooth > 1)
         + f" In C, _push_float takes the raw values, and _push takes {scales}." * bool(scales)
     )
+
+
+def _levels_line(model: Model, window: Window) -> str:
+    columns = {model.encoding.features[feature].column for feature in model.used_features} - set(window.strengths)
+    channels = sorted({part.channel for part in window.parts_giving(list(columns))})
+    if not channels:
+        return "An offset does not change its class."
+    return f"Its class depends on the absolute level of {', '.join(named(window.names[one]) for one in channels)}."
 
 
 def trigger_line(model: Model) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from pwl_export.export.onnx.graph import Graph
 from pwl_export.handlers import Handlers
 from pwl_export.model import Model
-from pwl_export.model.window import Bands, Differences, Level, Window
+from pwl_export.model.window import Bands, Differences, Level, Swing, Window
 from pwl_export.model.window.families import LOG_STEPS
 from pwl_export.model.window.hartley import TAPER_BITS, TURN_BITS, Hartley
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT
@@ -72,6 +72,15 @@ def _level(signal: Signal, family: Level, x: str, frame: int) -> str:
     return graph.op("Concat", "level", mean, *ends, signal.logarithm(signal.distance(x, mean), 1), axis=0)
 
 
+def _swing(signal: Signal, family: Swing, x: str, frame: int) -> str:
+    graph = signal.graph
+    mean = signal.mean(x, frame)
+    dip = graph.op("Sub", "dip", mean, graph.op("ReduceMin", "end", x, axes=[0]))
+    peak = graph.op("Sub", "peak", graph.op("ReduceMax", "end", x, axes=[0]), mean)
+    sums = graph.op("Concat", "swings", dip, peak, signal.distance(x, mean), axis=0)
+    return graph.op("Concat", "swing", mean, signal.logarithm(sums, 3), axis=0)
+
+
 def _differences(signal: Signal, family: Differences, x: str, frame: int) -> str:
     def between(start: int, end: int) -> str:
         return signal.graph.op("Slice", "shifted", x, *(signal.graph.constant("end", [at]) for at in (start, end)))
@@ -91,7 +100,9 @@ def _bands(signal: Signal, family: Bands, x: str, frame: int) -> str:
     return signal.logarithm(signal.sum(sums), count)
 
 
-FAMILIES = Handlers[Callable[..., str]]("the ONNX export", {Level: _level, Differences: _differences, Bands: _bands})
+FAMILIES = Handlers[Callable[..., str]](
+    "the ONNX export", {Level: _level, Swing: _swing, Differences: _differences, Bands: _bands}
+)
 
 
 def window_rows(graph: Graph, model: Model, window: Window, samples: str) -> str:

@@ -19,6 +19,12 @@ def logarithm(sums: Array) -> Array:
     return np.asarray(LOG_STEPS * halvings + (sums >> halvings))
 
 
+def antilogarithm(logarithms: Array) -> Array:
+    """Return the least sum that has each logarithm."""
+    halvings = np.maximum(logarithms // LOG_STEPS - 1, 0)
+    return np.asarray((logarithms - LOG_STEPS * halvings) * 2**halvings)
+
+
 def centred(x: Array) -> Array:
     return np.asarray(x - x.sum(axis=-1, keepdims=True) // x.shape[-1])
 
@@ -61,6 +67,24 @@ class Level(Family):
     def measure(self, x: Array) -> Array:
         spread = logarithm(np.abs(centred(x)).sum(axis=-1))
         return np.stack([x.sum(axis=-1) // x.shape[-1], x.min(axis=-1), x.max(axis=-1), spread], axis=-1)
+
+
+@dataclass(frozen=True)
+class Swing(Level):
+    """As the level, but with the logarithms of how far the lowest and the highest lie from the mean.
+
+    An offset then changes the mean alone, so a model can do without that one feature.
+    """
+
+    kind, positions = "swing", 1
+
+    @property
+    def names(self) -> list[str]:
+        return ["mean", "dip", "peak", "spread"]
+
+    def measure(self, x: Array) -> Array:
+        mean, lowest, highest, spread = np.moveaxis(super().measure(x), -1, 0)
+        return np.stack([mean, logarithm(mean - lowest), logarithm(highest - mean), spread], axis=-1)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ WORDS = Handlers[type[Words]](
     "the explanation", {Regions: RegionsWords, Votes: VotesWords, Tree: TreeWords, Forest: ForestWords}
 )
 _UNITS = (
-    "The mean, the lowest and the highest are in counts. A spread, a change and a band of bins are logarithms, which "
-    "rise by 16 as the signal doubles."
+    "A mean, a lowest and a highest are in counts. A dip, a peak, a spread, a change and a band of bins are "
+    "logarithms, which rise by 16 as the signal doubles."
 )
 
 

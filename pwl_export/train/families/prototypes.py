@@ -35,6 +35,8 @@ class _Schedule(NamedTuple):
 
 
 _TRIAL = _Schedule(fewest_steps=120, epochs=40, steps_a_plane=20, work=1.2e6)
+# A window's features all rise and fall with the signal's strength, and descent is slow to find what else is in them.
+_TRIAL_ON_WINDOWS = _TRIAL._replace(epochs=200, steps_a_plane=30)
 _FINAL = _Schedule(fewest_steps=500, epochs=500, steps_a_plane=200, work=10e6)
 
 
@@ -80,7 +82,8 @@ class Prototypes(Family):
         rows = _rows(data, context, candidate.columns)
         recipe = candidate._replace(directions=min(candidate.directions, *rows.z.shape))
         recipe = recipe._replace(planes=max(_planes_that_fit(recipe, data, context), self.planes or len(rows.classes)))
-        steps = context.effort.length * _steps(recipe, rows, _FINAL if context.is_final else _TRIAL)
+        trial = _TRIAL if data.amplified is None else _TRIAL_ON_WINDOWS
+        steps = context.effort.length * _steps(recipe, rows, _FINAL if context.is_final else trial)
         return train(rows, recipe, int(steps), context.seed)
 
 
@@ -102,7 +105,8 @@ class _Moves:
             if not columns:
                 return []
             recipe = recipe._replace(columns=columns)
-        return self._fitting(self._resized(recipe, factor) for factor in (1, 4, 16))
+        larger = recipe._replace(varies_gain=self._data.amplified is not None)
+        return self._fitting([recipe, self._resized(larger, 4), self._resized(larger, 16)])
 
     def that_fit(self, move: Callable[[Recipe], Iterable[Recipe]]) -> Callable[[Recipe], Iterable[Hashable]]:
         return lambda recipe: self._fitting(move(recipe))
@@ -127,9 +131,7 @@ class _Moves:
         return [recipe._replace(noise=noise) for noise in _NOISES[max(0, position - 1) : position + 2]]
 
     def gain(self, recipe: Recipe) -> list[Recipe]:
-        if self._data.amplified is None or recipe.varies_gain:
-            return []
-        return [self._resized(recipe._replace(varies_gain=True), factor) for factor in (1, 3)]
+        return [] if self._data.amplified is None else [recipe._replace(varies_gain=not recipe.varies_gain)]
 
     def bits(self, recipe: Recipe) -> list[Recipe]:
         return [recipe._replace(bits=self._context.bits or 8)]

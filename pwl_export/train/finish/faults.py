@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Level, Window
-from pwl_export.model.window.families import LOG_STEPS
+from pwl_export.model.window import Swing, Window
+from pwl_export.model.window.families import LOG_STEPS, antilogarithm
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT, Part
 
 _FAINTER = 5 * LOG_STEPS  # a signal 32 times fainter than any in training is flat, though its last bits may flicker
@@ -37,7 +37,7 @@ def fault_guards(window: Window, rows: Array) -> dict[int, Guard]:
             column, faintest = _surest_strength(window, part, rows)
             if faintest > 0:
                 guards[column] = Guard(max(0.0, faintest - _FAINTER), float(rows[:, column].max() + _LOUDER))
-        elif isinstance(part.family, Level):
+        elif isinstance(part.family, Swing):
             guard = _between_rails(rows[:, _columns(window, part)])
             if guard.low >= LOWEST_COUNT or guard.high < HIGHEST_COUNT:
                 guards[part.place] = guard
@@ -54,13 +54,13 @@ def one_for_each_channel(window: Window, columns: Iterable[int]) -> dict[int, in
 
 
 def guardable(window: Window, rows: Array) -> Window:
-    """Add the level of each channel that was sometimes flat, since nothing else tells its rest from its rail."""
+    """Add the swing of each channel that was sometimes flat, since only its mean tells its rest from its rail."""
     resting = _resting_channels(window, rows)
-    measured = {part.channel for part in window.parts if isinstance(part.family, Level)}
+    measured = {part.channel for part in window.parts if isinstance(part.family, Swing)}
     if resting <= measured:
         return window
-    others = [family for family in window.families if not isinstance(family, Level)]
-    return replace(window, families=(Level(tuple(sorted(resting | measured))), *others))
+    others = [family for family in window.families if not isinstance(family, Swing)]
+    return replace(window, families=(Swing(tuple(sorted(resting | measured))), *others))
 
 
 def _resting_channels(window: Window, rows: Array) -> set[int]:
@@ -79,8 +79,8 @@ def _surest_strength(window: Window, part: Part, rows: Array) -> tuple[int, floa
 def _between_rails(levels: Array) -> Guard:
     """Return a range for the first frame's mean. `levels` has shape (windows, frames, features)."""
     means = levels[:, 0, 0]
-    lows = levels[..., 1]
-    highs = levels[..., 2]
+    lows = levels[..., 0] - antilogarithm(levels[..., 1])
+    highs = levels[..., 0] + antilogarithm(levels[..., 2])
     low, high = LOWEST_COUNT, HIGHEST_COUNT - 1
     lowest = lows.min()
     highest = highs.max()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pwl_export.model.limits import Array
-from pwl_export.model.window import Bands, Differences, Level, Window
+from pwl_export.model.window import Bands, Differences, Swing, Window
 from pwl_export.model.window.hartley import LONGEST_PIECE
 from pwl_export.model.window.sensors import sensors_among
 from pwl_export.train.windows.judge import Judge, error_of_sum
@@ -87,7 +87,7 @@ class FeatureSearch:
     def _settle_levels(self, layout: Window) -> None:
         """Decide which levels the model may see. From here on, features are judged as it will see them."""
         pairs = self._ranked(layout)[:_MOST_PAIRS]
-        levels = [(Level.kind, channel) for channel in range(min(len(layout.channels), _MOST_PAIRS))]
+        levels = [(Swing.kind, channel) for channel in range(min(len(layout.channels), _MOST_PAIRS))]
         window = self._kept(replace(layout, families=self._layouts[layout.frames].families), [*pairs, *levels])
 
         @cache
@@ -106,7 +106,7 @@ class FeatureSearch:
         shortest = _SHORTEST_FRAME_OF_EVENTS if self._base.trigger else _SHORTEST_FRAME
         if frames > 1 and (frame < shortest or frames * len(channels) * (count + 9) > _MOST_FEATURES):
             return None
-        families = [Level(channels), Differences(channels, tuple(lag for lag in _LAGS if 2 * lag <= frame))]
+        families = [Swing(channels), Differences(channels, tuple(lag for lag in _LAGS if 2 * lag <= frame))]
         if frame >= 16:
             bands = Bands(channels, frame // math.ceil(frame / (LONGEST_PIECE >> (frames > 1))), ())
             top = bands.hartley.size // 2

@@ -7,7 +7,7 @@ import numpy as np
 from pwl_export.model.limits import Array
 from pwl_export.train.windows.judge import error_of_sum
 
-_LEAST_GAIN, _MOST_DOUBT = 0.005, 0.03  # in the error, for a level to be needed
+_LEAST_GAIN, _MOST_DOUBT = 0.001, 0.03  # in the error, for a level to be needed
 _FINE_GAIN = 0.1  # for a level to be needed though a usual offset would drown it
 _FINER = 4.0 ** -np.arange(1, 8)
 _MOST_SENSORS = 6  # that are judged one by one
@@ -31,7 +31,7 @@ def room_for_offsets(errors: Callable[[Array], Array], usual: Array, sensors: li
     with_every_level = errors(room)
     for channels in sorted(each, key=lambda channels: errors(hiding(channels)).sum()):
         harm = errors(hiding(channels)) - with_every_level
-        if harm.sum() <= _LEAST_GAIN + min(_MOST_DOUBT, 2 * error_of_sum(harm)):
+        if harm.sum() <= _LEAST_GAIN + min(_MOST_DOUBT, error_of_sum(harm)):
             room = hiding(channels)
     return room
 
@@ -39,7 +39,7 @@ def room_for_offsets(errors: Callable[[Array], Array], usual: Array, sensors: li
 def _finer(errors: Callable[[Array], Array], usual: Array, sensors: list[list[int]]) -> Array:
     """Return the largest offsets that do no harm, for classes that differ by a small step, as in air pressure."""
     room = 0 * usual
-    allowed = errors(room).sum() + 2 * _LEAST_GAIN
+    allowed = errors(room).sum() + _FINE_GAIN / 10
     for channels in sensors:
         for share in (1, *_FINER, 0):
             room[channels] = share * usual[channels]

@@ -8,7 +8,7 @@ import numpy as np
 from pwl_export.errors import notify
 from pwl_export.model import Model
 from pwl_export.model.limits import MAX_CUT, MAX_EXPONENT, Array
-from pwl_export.model.window import Channel, Level, Recordings, Window
+from pwl_export.model.window import Channel, Recordings, Swing, Window
 from pwl_export.model.window.sensors import Range, Sensor, magnitudes, sensors_among
 from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT
 
@@ -20,7 +20,7 @@ def bare_window(recordings: Recordings, length: int, hop: int, smooth: int = 1) 
         tuple(map(Channel, recordings.channels, exponents)),
         length,
         hop,
-        (Level((0,)),),
+        (Swing((0,)),),
         smooth=smooth,
         recording=next(iter(recordings.marks), None),
         marks=recordings.marks[1:],

@@ -40,7 +40,7 @@ def usual_offsets(window: Window, samples: Array) -> Array:
 
 
 def shifted(window: Window, features: Array, offsets: Array) -> Array:
-    """Return the features with an offset, of shape (windows, channels), added to the mean, lowest and highest."""
+    """Return the features with an offset, of shape (windows, channels), added to the means."""
     frames = features.reshape(len(features), window.frames, window.width).copy()
     for part in window.parts:
         frames[:, :, part.place : part.place + part.family.positions] += np.rint(offsets[:, part.channel, None, None])

@@ -13,13 +13,13 @@ from signals import CHANNELS, cut, motor
 
 from pwl_export import AllAtOnceClassifier, SparseTreeClassifier, WindowClassifier, flash_bytes, to_c
 from pwl_export.export.c.size import instructions, ram_bytes
-from pwl_export.model.window import Bands, Channel, Differences, Level, Window
-from pwl_export.train.windows.features import FeatureSearch
+from pwl_export.model.window import Bands, Channel, Differences, Swing, Window
+from pwl_export.train.windows.features import Choice, FeatureSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice")
 
 RAILS = [32_767, -32_768]
-FAMILIES = [Level((0, 1)), Differences((0, 1), (1, 2, 4)), Bands((0, 1), 32, (2, 4, 8, 16))]
+FAMILIES = [Swing((0, 1)), Differences((0, 1), (1, 2, 4)), Bands((0, 1), 32, (2, 4, 8, 16))]
 
 
 def shaking(seed=0, length=32):
@@ -39,7 +39,7 @@ def fit(monkeypatch):
 
     def fitted(X, y, families, frames=1, estimator=None, **options):
         window = Window((Channel("x0"), Channel("x1")), X.shape[1], X.shape[1], tuple(families), frames)
-        monkeypatch.setattr(FeatureSearch, "choices", lambda *_: iter([window]))
+        monkeypatch.setattr(FeatureSearch, "choices", lambda *_: iter([Choice(window, np.zeros(2))]))
         return WindowClassifier(estimator=estimator or AllAtOnceClassifier(C=1), **options).fit(X, y).model_
 
     return fitted
@@ -157,7 +157,7 @@ def test_the_check_is_counted_in_every_limit(channels, is_resting, fit):
     X, y = shaking()
     if is_resting:
         X[y == "idle", :, 0] = 0
-    model = fit(X, y, [Level(channels)])
+    model = fit(X, y, [Swing(channels)])
     linked = linked_bytes(to_c(model) + STREAM_ENTRY)
     assert linked <= flash_bytes(model)
     assert 0 < linked - linked_bytes(to_c(replace(model, familiar=None)) + STREAM_ENTRY) <= 150

@@ -11,7 +11,7 @@ import pytest
 from models import assert_exact
 from signals import CHANNELS, cut, motor
 
-from pwl_export import AllAtOnceClassifier, InputError, Notice, WindowClassifier, build, load
+from pwl_export import AllAtOnceClassifier, InputError, WindowClassifier, build, load
 
 WINDOWS = ["--label", "state", "--window", 64, "--hop", 32, "--recording", "run"]
 QUICK = ["--method", "all-at-once", "-C", 1]
@@ -47,7 +47,9 @@ def test_one_command_gives_a_checked_header_and_an_honest_estimate(cli, tmp_path
         "out",
     )
     assert done.status == 0, done
-    assert ("split by group" in done.out, "no SQL is written" in done.err) == (True, True)
+    assert "split by group" in done.out
+    page = re.sub('base64,[^"]*', "", (tmp_path / "out/report.html").read_text())
+    assert not re.search("(?i)lift|sql|openvino", done.out + done.err + page)
     assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".json", ".h", ".onnx", ".html"}
     facts = json.loads(cli("info", "out/model.json", "--json").out)
     assert (facts["features"], facts["flash_bytes"] <= 2_048) == (CHANNELS, True)
@@ -65,8 +67,7 @@ def test_one_command_gives_a_checked_header_and_an_honest_estimate(cli, tmp_path
 
 def test_an_array_of_windows_in_python(tmp_path):
     (X, y), (new, truth) = cut(motor()), cut(motor(seed=1))
-    with pytest.warns(Notice, match="no SQL"):
-        built = build(X, y, tmp_path, estimator=linear(channels=CHANNELS, hop=32))
+    built = build(X, y, tmp_path, estimator=linear(channels=CHANNELS, hop=32))
     assert (built.passed, "stretches of time" in str(built)) == (True, True)
     assert built.model.predict(new).tolist() == truth.tolist()
     new[0, 5, 0] = np.nan

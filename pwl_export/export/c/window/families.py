@@ -8,7 +8,7 @@ from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.tables import Table
 from pwl_export.export.templating import short_label
 from pwl_export.handlers import Handlers
-from pwl_export.model.window import Bands, Differences, Level, Window
+from pwl_export.model.window import Bands, Differences, Level, Swing, Window
 from pwl_export.model.window.window import Part
 
 
@@ -60,6 +60,19 @@ class LevelPiece(FamilyPiece):
 
     def _steps(self) -> Counter[str]:
         return Counter({"sample": self.frame})
+
+
+class SwingPiece(LevelPiece):
+    more_bytes: ClassVar = {
+        "function": 160.0,
+        "loop": 53.6,
+        "table": 0.0,
+    }
+    instructions: ClassVar = {
+        "call": 120.0,
+        "feature": 0.0,
+        "sample": 16.7,
+    }
 
 
 class DifferencesPiece(FamilyPiece):
@@ -128,5 +141,5 @@ class BandsPiece(FamilyPiece):
 
 
 FAMILIES = Handlers[type[FamilyPiece]](
-    "the C export", {Level: LevelPiece, Differences: DifferencesPiece, Bands: BandsPiece}
+    "the C export", {Level: LevelPiece, Swing: SwingPiece, Differences: DifferencesPiece, Bands: BandsPiece}
 )
