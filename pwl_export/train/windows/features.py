@@ -72,7 +72,7 @@ class FeatureSearch:
     def _best(self, possible: list[Window], most_channels: int | None) -> Window:
         """Choose the layout, and then drop what it can do without."""
         if self._base.trigger:  # frames tell where in the window an event lies
-            in_order = [layout for layout in possible if layout.frames > 1]
+            in_order = [layout for layout in possible if layout.frames >= 4]
         else:
             in_order = [layout for layout in possible if layout.frames == 1 or self._order_matters(layout)]
         layout = self._cheapest_that_keeps_up(in_order or possible)

@@ -15,6 +15,9 @@ from pwl_export.train.search.budget import Budget
 from pwl_export.train.windows.variation import Variation, shifted
 
 PRICE = 0.015  # the error that doubling the instructions, or the bytes, must save
+_PRICE_FOR_EVENTS = (
+    PRICE / 4
+)  # most of their windows are background, so a small error in those is a large one in events
 
 
 class Measures:
@@ -53,7 +56,8 @@ class Measures:
 
     def _price(self, window: Window) -> float:
         model = replace(self._stand_in(window), window=window)
-        return PRICE * math.log2(instructions(model) * flash_bytes(model)) / 2
+        price = _PRICE_FOR_EVENTS if window.trigger else PRICE
+        return price * math.log2(instructions(model) * flash_bytes(model)) / 2
 
     def _stand_in(self, window: Window) -> Model:
         """Return the least that a useful model behind the window would be: a 4-bit plane for each class."""

@@ -31,7 +31,7 @@ from pwl_export.train.windows.measures import Measures, features_of
 from pwl_export.train.windows.trigger import TriggerSearch, with_setting
 from pwl_export.train.windows.variation import Variation, amplified, leeway, usual_offsets
 
-_MOST_JUDGED = 1_000  # windows, by which sets of features are compared
+_MOST_JUDGED, _MOST_JUDGED_FOR_EVENTS = 1_000, 2_000  # windows, by which sets of features are compared
 _FEW_RECORDINGS = 20  # a class
 _GAIN = 1.28
 
@@ -51,7 +51,8 @@ class WindowTraining:
 
         classes, y = np.unique(examples.labels, return_inverse=True)
         weights = compute_sample_weight(head.class_weight, examples.labels) * examples.weights + 1e-12
-        self._judged, self._judged_weights = sample_rows(y, weights, _MOST_JUDGED, np.random.default_rng(0))
+        most = _MOST_JUDGED_FOR_EVENTS if examples.base.trigger else _MOST_JUDGED
+        self._judged, self._judged_weights = sample_rows(y, weights, most, np.random.default_rng(0))
         self._y = y
         self._variation = Variation.drawn(len(y), len(examples.base.channels))
         self._offsets = usual_offsets(examples.base, examples.windows.recordings.samples)
