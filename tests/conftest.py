@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,28 @@ ROOT = Path(__file__).parents[1]
 PENGUINS = ROOT / "examples" / "penguins.csv"
 LOANS = ROOT / "examples" / "loans.csv"
 IRIS = ROOT / "examples" / "iris.csv"
+
+
+QUICK_CASES = 2  # of each test, in the quick tier
+SERVERS = {"postgres_url", "mysql_url", "mariadb_url", "trino_url", "spark"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run the slow tests too, and every case of the others")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keep the quick tier, unless the command asks for all the tests or names some."""
+    if config.getoption("--all") or config.args_source is config.ArgsSource.ARGS or config.getoption("keyword"):
+        return
+    cases = defaultdict(list)
+    for item in items:
+        if not (item.get_closest_marker("slow") or SERVERS.intersection(item.fixturenames)):
+            cases[item.function].append(item)
+    # Cases from the start and from the middle differ in more of their parameters than neighbours do.
+    quick = {item for own in cases.values() for item in own[:: -(-len(own) // QUICK_CASES)]}
+    config.hook.pytest_deselected(items=[item for item in items if item not in quick])
+    items[:] = [item for item in items if item in quick]
 
 
 def lacking(reason):

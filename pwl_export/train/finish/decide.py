@@ -95,15 +95,13 @@ class Goal:
         return np.array([given.get(label, 1) for label in classes], dtype=np.float64)
 
 
-def favouring(model: Model, index: int, log_odds: float) -> Model:
-    """Return the model with the class at this index given wherever no other leads it by about these log-odds."""
-    if isinstance(model.rule, Tree):
+def favouring(model: Model, index: int, offset: float) -> Model:
+    """Return the model with this added to the score of the class at this index, as far as 32 bits have room."""
+    if isinstance(model.rule, Tree):  # its leaves will change their classes, so no class may get a winner's bonus
         model = replace(model, calibration=Calibration.softmax(1, model.calibrated().leaves))
-    link = model.calibrated()
-    steepness = link.scale + link.slope if model.has_scores else link.scale / LEAF_UNIT
-    reach = min(2 * model.bound, MAX_SUM - model.bound) if model.has_scores else MAX_SUM // 2
+    room = MAX_SUM - model.bound if model.has_scores else MAX_SUM // 2
     offsets = np.zeros(len(model.classes), dtype=np.int64)
-    offsets[index] = round(np.clip(log_odds / max(steepness, 1e-12), -reach, reach))
+    offsets[index] = round(np.clip(offset, -room, room))
     return _with_offsets(model, offsets)
 
 

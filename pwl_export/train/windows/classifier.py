@@ -87,7 +87,7 @@ class WindowClassifier(PlaneClassifier):
         with repeatable_arithmetic():
             trained, data = training.train()
             if examples.base.trigger:
-                model, assessment = training.with_trigger(trained, with_estimate)
+                model, assessment = training.with_trigger(trained, data, with_estimate)
             else:
                 model = trained.model
                 assessment = training.estimate(trained) if with_estimate else None

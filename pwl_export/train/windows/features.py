@@ -19,7 +19,8 @@ from pwl_export.train.windows.measures import PRICE, Measures
 Pair = tuple[str, int]  # a family's kind and a channel
 
 _MOST_PAIRS, _MOST_FEATURES = 30, 1_200
-_FRAMES, _SHORTEST_FRAME, _SHORTEST_FRAME_OF_EVENTS = (1, 2, 4, 8, 16), 32, 6
+_FRAMES = (1, 2, 4, 8, 16)
+_USUAL_FRAME, _SHORTEST_FRAME = 32, 6  # samples at least; the shorter is for events, and for a few frames
 _LAGS = (1, 2, 4, 8, 16)
 
 
@@ -103,7 +104,7 @@ class FeatureSearch:
         """Put every family on every channel. Warped bands are narrow at low frequencies, as hearing's are."""
         frame = self._base.length // frames
         channels = tuple(range(len(self._base.channels)))
-        shortest = _SHORTEST_FRAME_OF_EVENTS if self._base.trigger else _SHORTEST_FRAME
+        shortest = _SHORTEST_FRAME if self._base.trigger or frames <= 4 else _USUAL_FRAME
         if frames > 1 and (frame < shortest or frames * len(channels) * (count + 9) > _MOST_FEATURES):
             return None
         families = [Swing(channels), Differences(channels, tuple(lag for lag in _LAGS if 2 * lag <= frame))]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
@@ -23,17 +24,24 @@ from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.inputs import Table, weighted_dataset
 from pwl_export.train.prepare.splits import Split, held_out_splits, sample_rows
 from pwl_export.train.search.budget import Budget, OverBudget
+from pwl_export.train.search.family import EFFORTS
 from pwl_export.train.search.folds import enough_splits
 from pwl_export.train.training import Trained, train
 from pwl_export.train.windows.examples import Examples, seen_and_unseen
 from pwl_export.train.windows.features import Choice, FeatureSearch
 from pwl_export.train.windows.measures import Measures, features_of
-from pwl_export.train.windows.trigger import TriggerSearch, with_setting
+from pwl_export.train.windows.trigger import Detector, TriggerSearch
 from pwl_export.train.windows.variation import Variation, amplified, leeway, usual_offsets
 
 _MOST_JUDGED, _MOST_JUDGED_FOR_EVENTS = 1_000, 2_000  # windows, by which sets of features are compared
 _FEW_RECORDINGS = 20  # a class
 _GAIN = 1.28
+
+
+class _Fold(NamedTuple):
+    model: Model
+    data: Dataset
+    split: Split
 
 
 class WindowTraining:
@@ -51,7 +59,9 @@ class WindowTraining:
 
         classes, y = np.unique(examples.labels, return_inverse=True)
         weights = compute_sample_weight(head.class_weight, examples.labels) * examples.weights + 1e-12
-        most = _MOST_JUDGED_FOR_EVENTS if examples.base.trigger else _MOST_JUDGED
+        most = _MOST_JUDGED
+        if examples.base.trigger:
+            most = round(_MOST_JUDGED_FOR_EVENTS * min(1, EFFORTS[head.effort].length))
         self._judged, self._judged_weights = sample_rows(y, weights, most, np.random.default_rng(0))
         self._y = y
         self._variation = Variation.drawn(len(y), len(examples.base.channels))
@@ -75,32 +85,35 @@ class WindowTraining:
         examples = self._examples
         splits = held_out_splits(self._y, examples.groups, trained.context.seed)
         splits = enough_splits(splits, trained.context.effort.scoring_rows / 2)
-        folds = self._fold_models(trained, splits)
+        folds = self._folds(trained, splits)
         if not folds:
             return None
-        tests = [(model, examples.windows.take(split.held), examples.labels[split.held]) for model, split in folds]
+        tests = [(model, examples.windows.take(split.held), examples.labels[split.held]) for model, _, split in folds]
         groups = np.concatenate([examples.groups["group"][split.held] for split in splits])
         method = f"{counted(len(tests), 'fold')}, split {examples.how}"
         return replace(assess_windows(method, tests, groups, examples.labels), optimism=trained.optimism)
 
-    def with_trigger(self, trained: Trained, with_estimate: bool) -> tuple[Model, EventAssessment | None]:
+    def with_trigger(
+        self, trained: Trained, data: Dataset, with_estimate: bool
+    ) -> tuple[Model, EventAssessment | None]:
         """Choose the trigger on every fold's held-out streams. The estimate gives each fold the others' choice."""
         examples = self._examples
         assert examples.base.trigger
         background = np.unique(examples.labels).tolist()[examples.base.trigger.background]
         tests = []
-        for model, split in self._fold_models(trained, held_out_splits(self._y, examples.groups, trained.context.seed)):
-            held = set(examples.groups["group"][split.held].tolist())
-            if background in model.classes:
-                tests.append((model, [take for take in examples.streams if take.group in held]))
-        search = TriggerSearch(tests, examples.base, background)
-        model = with_setting(trained.model, search.best(), background)
+        for fold in self._folds(trained, held_out_splits(self._y, examples.groups, trained.context.seed)):
+            held = set(examples.groups["group"][fold.split.held].tolist())
+            if background in fold.model.classes:
+                streams = [take for take in examples.streams if take.group in held]
+                tests.append((Detector.of(fold.model, fold.data, background), streams))
+        search = TriggerSearch(tests, examples.base)
+        model = Detector.of(trained.model, data, background).with_setting(search.best())
         if not (tests and with_estimate):
             return model, None
-        tests = [(with_setting(own, search.best(fold), background), takes) for fold, (own, takes) in enumerate(tests)]
-        return model, EventAssessment.of(f"{counted(len(tests), 'fold')}, split {examples.how}", tests)
+        nested = [(own.with_setting(search.best(position)), takes) for position, (own, takes) in enumerate(tests)]
+        return model, EventAssessment.of(f"{counted(len(tests), 'fold')}, split {examples.how}", nested)
 
-    def _fold_models(self, trained: Trained, splits: list[Split]) -> list[tuple[Model, Split]]:
+    def _folds(self, trained: Trained, splits: list[Split]) -> list[_Fold]:
         """Choose features afresh in each fold, since the search's own folds held out windows that chose them."""
         winner = trained.winner
         folds = []
@@ -113,7 +126,7 @@ class WindowTraining:
                         window = replace(window, trigger=replace(window.trigger, background=0))
                     budget = replace(trained.context.budget, forms=self._budget(window).forms)
                     model = winner.family.fit(winner.candidate, data, replace(trained.context, budget=budget))
-                    folds.append((trained.finisher.finished(model, data, window)[0], split))
+                    folds.append(_Fold(trained.finisher.finished(model, data, window)[0], data, split))
         except InputError as error:
             notify(f"all the windows gave a model, but a part of them did not: {error}")
             return []

@@ -14,37 +14,56 @@ from pwl_export.model import Model
 from pwl_export.model.limits import MAX_SMOOTH, Array
 from pwl_export.model.window import Trigger, Window
 from pwl_export.train.finish.decide import favouring
+from pwl_export.train.finish.thresholds import whole_scores
+from pwl_export.train.prepare.dataset import Dataset
 
-_LOG_ODDS = (-1.5, -0.75, 0, 0.75, 1.5, 2.25, 3, 4)  # by which an event must lead the background
+# The lead over the background that an event needs, as a share of its usual one. Probabilities would be a poor measure,
+# since they say next to nothing where no held-out window was wrong.
+_LEADS = (-0.3, -0.15, 0, 0.1, 0.2, 0.3, 0.45, 0.6)
 _RUNS = np.arange(7) / 16  # in window lengths, from the first window of a run to the one that fires
 _QUIET_TIMES = (0.5, 0.25, 0.75)  # likewise
 _HOLD = 0.35
 
 
 class Setting(NamedTuple):
-    log_odds: float
+    lead: float
     run: int
     quiet: int
 
 
-def with_setting(model: Model, setting: Setting, background: object) -> Model:
-    """Return the model with this trigger, and with the offset that favours the background."""
-    assert model.window
-    index = model.classes.index(background)
-    return replace(favouring(model, index, setting.log_odds), window=_window(model.window, setting, index))
+class Detector(NamedTuple):
+    """A model whose trigger is yet to be set, with the position of its background and the usual lead of an event."""
+
+    model: Model
+    background: int
+    usual_lead: float
+
+    @staticmethod
+    def of(model: Model, data: Dataset, background: object) -> "Detector":
+        """Measure the leads on the model's training rows."""
+        index = model.classes.index(background)
+        scores = whole_scores(model.head, data)
+        leads = np.delete(scores, index, axis=0).max(axis=0) - scores[index]
+        return Detector(model, index, float(np.median(leads[leads > 0])) if (leads > 0).any() else 0.0)
+
+    def with_setting(self, setting: Setting) -> Model:
+        """Return the model with this trigger, and with the offset that favours the background."""
+        window = self.model.window
+        assert window
+        model = favouring(self.model, self.background, setting.lead * self.usual_lead)
+        return replace(model, window=replace(window, trigger=_trigger(window, setting, self.background)))
 
 
 class TriggerSearch:
     """It streams each fold's held-out takes under every setting."""
 
-    def __init__(self, tests: list[tuple[Model, list[Take]]], window: Window, background: object) -> None:
-        self._background = background
+    def __init__(self, tests: list[tuple[Detector, list[Take]]], window: Window) -> None:
         runs = sorted({1 + _windows_in(share, window) for share in _RUNS} - {MAX_SMOOTH + 1})
         quiet_times = list(dict.fromkeys(_windows_in(share, window) for share in _QUIET_TIMES))
-        self._shape = (len(_LOG_ODDS), len(runs), len(quiet_times))
-        self._settings = [Setting(*values) for values in product(_LOG_ODDS, runs, quiet_times)]
-        self._counts = np.array([self._stream(model, takes) for model, takes in tests])
-        self._usual = Setting(0.75, runs[(len(runs) - 1) // 2], quiet_times[0])
+        self._shape = (len(_LEADS), len(runs), len(quiet_times))
+        self._settings = [Setting(*values) for values in product(_LEADS, runs, quiet_times)]
+        self._counts = np.array([self._stream(detector, takes) for detector, takes in tests])
+        self._usual = Setting(0.1, runs[(len(runs) - 1) // 2], quiet_times[0])
 
     def best(self, without_fold: int | None = None) -> Setting:
         """Return the setting that does best together with its neighbours, since a lone peak is mostly luck."""
@@ -60,21 +79,21 @@ class TriggerSearch:
         middle = ties[np.abs(ties - ties.mean(axis=0)).sum(axis=1).argmin()]
         return self._settings[int(np.ravel_multi_index(tuple(middle), self._shape))]
 
-    def _stream(self, model: Model, takes: list[Take]) -> Array:
+    def _stream(self, detector: Detector, takes: list[Take]) -> Array:
         """Return the hits, misses and false alarms of each setting."""
+        model = detector.model
         assert model.window
-        index = model.classes.index(self._background)
         windows = windows_of(takes, model.window)
         owners = windows.owners
-        classes: dict[float, list[Array]] = {log_odds: [] for log_odds in _LOG_ODDS}
-        models = {log_odds: favouring(model, index, log_odds) for log_odds in _LOG_ODDS}
         features = np.vstack(list(model.chunks(windows)))
-        for start in range(0, len(features) or 1, model.chunk_rows):
-            for log_odds, parts in classes.items():
-                parts.append(models[log_odds].decide(features[start : start + model.chunk_rows]).winner)
+        chunks = np.array_split(features, 1 + len(features) // model.chunk_rows)
+        classes = {}
+        for lead in _LEADS:
+            moved = favouring(model, detector.background, lead * detector.usual_lead)
+            classes[lead] = np.concatenate([moved.decide(chunk).winner for chunk in chunks])
         counts = []
         for setting in self._settings:
-            answers = _trigger(model.window, setting, index).answers(np.concatenate(classes[setting.log_odds]), owners)
+            answers = _trigger(model.window, setting, detector.background).answers(classes[setting.lead], owners)
             counts.append(counts_of(outcomes_of(model, takes, windows, answers)))
         return np.array(counts)
 
@@ -85,7 +104,3 @@ def _windows_in(lengths: float, window: Window) -> int:
 
 def _trigger(window: Window, setting: Setting, background: int) -> Trigger:
     return Trigger(background, setting.run, max(1, _windows_in(_HOLD, window)), setting.quiet)
-
-
-def _window(window: Window, setting: Setting, background: int) -> Window:
-    return replace(window, trigger=_trigger(window, setting, background))
