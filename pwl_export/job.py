@@ -196,10 +196,13 @@ def _streamed(
     samples = test.read(model)
     if repeats := repeated_recordings(samples.recordings, examples.recordings, model.used_inputs):
         notify(
-            f"{counted(repeats, 'recording')} of {test.title} are in the training data too, which flatters the accuracy"
+            f"the training data also has {counted(repeats, 'recording')} of {test.title}, which flatters the accuracy"
         )
+    given = set(samples.labels.tolist()) - {None}
+    is_known = not given or not given.isdisjoint(map(str, model.classes))
+    require(is_known, f"no label of {test.title} is a class of the model, so it cannot be a test")
     if model.trigger:
-        streams = as_streams(takes_of(samples.recordings, samples.labels), window)
+        streams = as_streams(takes_of(samples.recordings, samples.labels, samples.breaks.edges), window)
         require(any(take.events for take in streams), f"{test.title} holds no event; predict lists its false alarms")
         return EventAssessment.of(f"from {test.title}", [(model, streams)]), None
     windows, truth = labelled_windows(samples, window.length, window.hop)

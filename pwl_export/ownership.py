@@ -52,10 +52,10 @@ _SIGNATURES = {
 _SKETCH_OUTLINES = {
     "743662a6e3f6c7c6",  # Classify.ino
     "9720681d9bb1dbfe",  # Classify.ino, on doubles
-    "b10e2cd82475c6f2",  # Stream.ino, on floats, at an unknown rate
-    "cae7048ce33787c0",  # Stream.ino, on floats, at a known rate
-    "13f0b025f15d69d9",  # Stream.ino, on counts, at an unknown rate
-    "01baedd3ed64d54e",  # Stream.ino, on counts, at a known rate
+    "60873b7348073f88",  # Stream.ino, on floats, at an unknown rate
+    "397753dfa49783b8",  # Stream.ino, on floats, at a known rate
+    "190c7982c393903e",  # Stream.ino, on counts, at an unknown rate
+    "5ca9f364978d398f",  # Stream.ino, on counts, at a known rate
     "196e5aa1fa1b84f0",  # Stream.ino with its state on the stack, on counts
     "c075c7cc328e587f",  # the same, on floats
 }

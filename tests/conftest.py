@@ -1,7 +1,6 @@
 import importlib.util
 import os
 import shutil
-from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ LOANS = ROOT / "examples" / "loans.csv"
 IRIS = ROOT / "examples" / "iris.csv"
 
 
-QUICK_CASES = 2  # of each test, in the quick tier
 SERVERS = {"postgres_url", "mysql_url", "mariadb_url", "trino_url", "spark"}
 
 
@@ -29,15 +27,16 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Keep the quick tier, unless the command asks for all the tests or names some."""
+    """Keep the first case of each test that is quick, unless the command asks for all the tests or names some."""
     if config.getoption("--all") or config.args_source is config.ArgsSource.ARGS or config.getoption("keyword"):
         return
-    cases = defaultdict(list)
+    firsts = {}
     for item in items:
-        if not (item.get_closest_marker("slow") or SERVERS.intersection(item.fixturenames)):
-            cases[item.function].append(item)
-    # Cases from the start and from the middle differ in more of their parameters than neighbours do.
-    quick = {item for own in cases.values() for item in own[:: -(-len(own) // QUICK_CASES)]}
+        engine = item.callspec.params.get("engine", "sqlite") if hasattr(item, "callspec") else "sqlite"
+        needs_server = SERVERS.intersection(item.fixturenames) or engine not in ("sqlite", "duckdb")
+        if not (needs_server or item.get_closest_marker("slow")):
+            firsts.setdefault(item.function, item)
+    quick = set(firsts.values())
     config.hook.pytest_deselected(items=[item for item in items if item not in quick])
     items[:] = [item for item in items if item in quick]
 

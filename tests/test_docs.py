@@ -52,6 +52,7 @@ def shell(cli, request, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+@pytest.mark.slow
 def test_a_page_runs_from_top_to_bottom(page, shell, penguins, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     if page.parent.name == "docs":  # these go on from the README's build; a quicker one stands in for it

@@ -132,7 +132,7 @@ def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, A
 def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None", options: dict[str, Any]) -> "Built":
     from pwl_export.data import ReadOptions, require_columns
     from pwl_export.data.folders import Files
-    from pwl_export.data.recordings import Scoring
+    from pwl_export.data.recordings import Scoring, require_known_classes
     from pwl_export.job import TestSamples
 
     reading = shared.take(ReadOptions, dict(options))
@@ -142,6 +142,8 @@ def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None",
     estimator, examples = read_examples(data, options)
     if isinstance(test, Path) and scoring.label:
         require_columns(test, [scoring.label, *examples.base.names, *filter(None, [scoring.recording])], reading)
+    if test and not scoring.label:
+        require_known_classes(test, set(map(str, examples.labels.tolist())))
     return job.train_on_windows(estimator, examples, TestSamples.of_files(test, scoring) if test else None)
 
 

@@ -174,6 +174,12 @@ rate = click.option(
     metavar="HZ",
     help="Samples a second.  [default: from the time stamps, or a WAV file]",
 )
+background = click.option(
+    "--background",
+    metavar="LABELS",
+    callback=comma_list,
+    help="The classes that are no event.  [default: none, idle, unknown, noise, background]",
+)
 
 name = click.option("--name", default="model", show_default=True, help="The prefix of generated names.")
 classes = click.option(

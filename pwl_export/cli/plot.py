@@ -22,6 +22,8 @@ from pwl_export.errors import require
 )
 @click.option("--steps/--no-steps", default=True, help="tenmoto: draw the construction too (default).")
 @shared.recording
+@shared.rate
+@shared.background
 @shared.reading
 def plot(
     model_file: Path,
@@ -33,6 +35,8 @@ def plot(
     projection: bool,
     steps: bool,
     recording: str | None,
+    rate: float | None,
+    background: list[str] | None,
     **options: Any,
 ) -> None:
     """Draw DATA's rows, with MODEL's regions if two axes can show them exactly.
@@ -62,9 +66,10 @@ def plot(
         require(not (features or projection), "--features and --projection are for a model of rows")
         origin = shared.one_origin([data or Path()])
         require(label or origin is not data, "give DATA and its --label, whose recordings this picture is drawn on")
-        write_all({output: _signals(model, origin, Scoring(reading, recording, label=label), kind)})
+        write_all({output: _signals(model, origin, Scoring(reading, recording, rate, label, background or ()), kind)})
         return
     require(recording is None, "--recording is for a model that was trained with --window")
+    require(rate is None and background is None, "--rate and --background are for a model of recordings")
     axes = [shared.column_of(model, name) for name in features or ()]
     require(features is None or len(axes) == len(set(axes)) == 2, "--features takes two different columns, as in a,b")
     if data is None:
@@ -91,7 +96,9 @@ def _signals(model: Any, origin: Any, scoring: Any, kind: str) -> bytes:
 
     samples = read_labelled_samples(origin, model, scoring)
     if model.trigger:
-        outcomes = streamed(model, as_streams(takes_of(samples.recordings, samples.labels), model.window))
+        outcomes = streamed(
+            model, as_streams(takes_of(samples.recordings, samples.labels, samples.breaks.edges), model.window)
+        )
         return drawn(lambda: firings_figure(model, outcomes, f"Events in {origin.name}"), kind)
     windows, labels = labelled_windows(samples, model.window.length, model.window.hop)
     strip = Strip(f"Answers to the windows of {origin.name}", windows, timeline([(model, windows, labels)]))

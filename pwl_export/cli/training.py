@@ -5,7 +5,7 @@ import re
 import click
 
 from pwl_export.cli.help import together, under
-from pwl_export.cli.options import METHODS, balanced, comma_list, effort, jobs, rate, recording, seed
+from pwl_export.cli.options import METHODS, background, balanced, comma_list, effort, jobs, rate, recording, seed
 
 
 def _costs(_: object, __: object, value: str | None) -> dict[str, float] | None:
@@ -47,12 +47,7 @@ training = together(
         recording,
         click.option("--smooth", type=click.IntRange(1), metavar="N", help="Answer with the commonest of N windows."),
         click.option("--events", is_flag=True, default=None, help="Answer once for each gesture, word or other event."),
-        click.option(
-            "--background",
-            metavar="LABELS",
-            callback=comma_list,
-            help="The classes that are no event.  [default: none, idle, unknown, noise, background]",
-        ),
+        background,
         rate,
     ),
     under(

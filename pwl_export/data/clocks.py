@@ -24,6 +24,7 @@ _COUNTER_NAME = re.compile(
 _DOUBTFUL_NAME = re.compile(rf"(.* ({_TIME})|{_UNIT})( ({_UNIT}))*|.*\b(stamps?|epoch|uptime|elapsed)\b.*")
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?(?: ?([AaPp])\.?[Mm]\b)?")
 _DAY = 86_400
+_WRAP = 2.0**32  # a board's count of microseconds starts again after this many
 _JUMP = 3  # times the longest of the usual steps
 FEW_VALUES = 20  # a column that has no more is kept, unless it is constant or has one for nearly every row
 
@@ -55,6 +56,8 @@ def as_times(name: str, values: Array) -> Array:
     """Return the column as numbers, with its missing values bridged. Text that holds no times gives zeros."""
     if holds_numbers(values):
         times = as_numbers(values, name)
+        has_wrapped = np.abs(np.diff(times, prepend=times[:1]) + _WRAP) < _WRAP / 1_000
+        times = times + _WRAP * has_wrapped.cumsum()
     elif values.dtype == object:
         times = _seconds(name, as_text(values))
     else:

@@ -20,9 +20,14 @@ _RECORDING = re.compile(r"\.(csv|tsv|wav|parquet|parq|pq|xlsx|xlsm|gz)")
 _PLAIN_TEXT = re.compile(
     r"\.(txt|dat|data|log|\d+)|"
 )  # these hold the recordings of some sets, and the notes of others
-_PAPERWORK = re.compile(r"(read.?me|licen[cs]e|copying|manual|changelog|citation|metadata|manifest)(\W|_|$)", re.I)
+_PAPERWORK = re.compile(
+    r"(.*\W)?(read.?me|licen[cs]e)(\W\D*)?|(copying|manual|changelog|citation)(\.txt)?|(metadata|manifest)\.\w+", re.I
+)
 _TRAILING_NUMBER = re.compile(r"[ _-]*(\d+([ _-]+\d+)*|\(\d+\))$")
+_SUBJECT = re.compile(r"(subj(ect)?|sub|participant|person|user|volunteer|patient|session|[sp])[ _-]?\d+", re.I)
 _TRAINING, _TESTING = "training", "testing"
+_SPLITS = dict.fromkeys(("training", "train", "validation", "valid", "val"), _TRAINING)
+_SPLITS |= dict.fromkeys(("testing", "test"), _TESTING)
 
 
 class File(NamedTuple):
@@ -45,6 +50,7 @@ class Files:
     files: tuple[File, ...]
     shared: tuple[str, ...]
     split_folders: frozenset[str]
+    subject_folders: frozenset[str] = frozenset()  # which name people or sessions, and so no classes
     remark: str = ""
 
     @property
@@ -63,12 +69,16 @@ class Files:
             return self, None
         return replace(self, files=others), replace(self, files=testing, remark="the testing folder of ")
 
+    def subject_of(self, file: File) -> str:
+        return next((folder for folder in file.parts[:-1] if folder in self.subject_folders), file.name)
+
     def class_of(self, file: File, known: Collection[str] = ()) -> str:
         """Return the name of the file's folder, or else its own name up to its first dot or trailing number.
 
         A folder that holds every file is a class only if it is one of those that are `known`.
         """
         folders = [folder for folder in file.parts[:-1] if folder.lower() not in self.split_folders]
+        folders = [folder for folder in folders if folder not in self.subject_folders]
         stem = file.parts[-1].partition(".")[0].strip()
         own = _TRAILING_NUMBER.sub("", stem) or re.split("[ _-]", stem)[0]
         usual = folders[-1] if folders else own
@@ -108,15 +118,24 @@ def find_files(paths: Sequence[Path]) -> Files:
     shared = tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
     files = [File(found[parts], parts[len(shared) :]) for parts in sorted(found, key=_natural_order)]
 
-    splits = {_TRAINING: _TRAINING, _TESTING: _TESTING, "validation": _TRAINING}
-    if {"train", "test"} <= {
-        folder.lower() for file in files for folder in file.parts[:-1]
-    }:  # one alone may be a class
-        splits |= {"train": _TRAINING, "test": _TESTING, "val": _TRAINING, "valid": _TRAINING}
+    folders = {folder.lower() for file in files for folder in file.parts[:-1]}
+    splits = {name: split for name, split in _SPLITS.items() if name in folders}
+    if len({name[:3] for name in splits}) < 2:  # alone, train or test may be a class
+        splits = {name: split for name, split in splits.items() if name == split}
     for position, file in enumerate(files):
         named = [splits[folder.lower()] for folder in file.parts[:-1] if folder.lower() in splits]
         files[position] = file._replace(split=next(iter(named), None))
-    return Files(tuple(paths), tuple(files), shared, frozenset(splits))
+    return _with_subjects(Files(tuple(paths), tuple(files), shared, frozenset(splits)))
+
+
+def _with_subjects(files: Files) -> Files:
+    """Take folders such as subject3 for people, if the rest of the path names classes that several of them have."""
+    folders = frozenset(folder for file in files.files for folder in file.parts[:-1] if _SUBJECT.fullmatch(folder))
+    other = replace(files, subject_folders=folders)
+    pairs = {(other.class_of(file), other.subject_of(file)) for file in files.files}
+    subjects = Counter(name for name, _ in pairs)
+    are_classes = len(subjects) > 1 and len(pairs) > 1.5 * len(subjects) and not any(map(str.isdigit, subjects))
+    return other if folders and are_classes else files
 
 
 def _recordings_in(path: Path) -> dict[tuple[str, ...], Any]:
@@ -133,7 +152,7 @@ def _recordings_in(path: Path) -> dict[tuple[str, ...], Any]:
         return {place: path}
 
     names = {parts: PurePosixPath(*parts) for parts in inside if not any(map(_is_hidden, parts))}
-    suffixes = {parts: name.suffix.lower() for parts, name in names.items() if not _PAPERWORK.match(name.name)}
+    suffixes = {parts: name.suffix.lower() for parts, name in names.items() if not _PAPERWORK.fullmatch(name.name)}
     readable = Counter(
         suffix for suffix in suffixes.values() if _RECORDING.fullmatch(suffix) or _PLAIN_TEXT.fullmatch(suffix)
     )
@@ -148,7 +167,7 @@ def _recordings_in(path: Path) -> dict[tuple[str, ...], Any]:
         if suffix in readable and _kind(suffix) in (_kind(commonest), "table" if commonest != ".wav" else None)
     ]
     if left_out := sorted(str(names[parts]) for parts in names.keys() - set(kept)):
-        notify(f"left out {listing(left_out, 4)} in {path}, as no recordings")
+        notify(f"left out {listing(left_out, 4)} in {path}, for not being recordings")
     return {(*place, *parts): inside[parts] for parts in kept}
 
 

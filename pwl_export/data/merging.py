@@ -27,6 +27,8 @@ class FileSamples(NamedTuple):
     rate: Rate | None = None  # if the file states one
     file_column: str | None = None  # the column that was added, to name each sample's file
     constants: frozenset[str] = frozenset()  # the columns that describe a file, and never change within one
+    subject_column: str | None = None  # the column that was added, if folders tell people or sessions apart
+    has_label_column: bool = True  # in any of the files
 
 
 def merged(
@@ -45,15 +47,34 @@ def merged(
     for file, table in zip(files.files, tables, strict=True):
         of_file = np.full(len(table.rows), files.class_of(file, classes), dtype=object)
         words.append(of_file if table.words is None else table.words)
-        owners.append(_clips(file, table.rows) if cuts_at_empty_lines else np.full(len(table.rows), file.name, object))
+        are_clips = cuts_at_empty_lines and table.words is None
+        owners.append(_clips(file, table.rows) if are_clips else np.full(len(table.rows), file.name, object))
     constants = [name for name, parts in columns.items() if all((part == part[0]).all() for part in parts)]
-    file_column = "file"
-    while Names(columns).find(file_column):
-        file_column = f"source {file_column}"
+    file_column = _unused("file", columns)
     joined = {file_column: np.concatenate(owners)} | {name: np.concatenate(parts) for name, parts in columns.items()}
-    rows = np.concatenate([table.rows for table in tables])
-    first = tables[0]
-    return FileSamples(joined, np.concatenate(words), first.chosen, rows, first.rate, file_column, frozenset(constants))
+    subject_column = None
+    if files.subject_folders:
+        subject_column = _unused("subject", columns)
+        subjects = np.array([files.subject_of(file) for file in files.files], dtype=object)
+        joined[subject_column] = subjects.repeat([len(table.rows) for table in tables])
+        constants.append(subject_column)
+    return FileSamples(
+        columns=joined,
+        words=np.concatenate(words),
+        chosen=tables[0].chosen,
+        rows=np.concatenate([table.rows for table in tables]),
+        rate=tables[0].rate,
+        file_column=file_column,
+        constants=frozenset(constants),
+        subject_column=subject_column,
+        has_label_column=any(table.words is not None for table in tables),
+    )
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    while Names(taken).find(name):
+        name = f"source {name}"
+    return name
 
 
 def _read_all(files: Files, read: Callable[[Any], FileSamples]) -> list[FileSamples]:
@@ -83,8 +104,8 @@ def _columns(tables: list[FileSamples], names: list[str]) -> dict[str, list[Arra
         raise InputError(
             f"the files differ in their columns: most have {listing(expected)}, but {names[odd[0]]!r} has "
             f"{listing(list(tables[odd[0]].columns))}"
-            + f"; {listing([names[position] for position in odd[1:]], 4)} differ too"
-            * (len(odd) > 1)
+            + f"; {listing([names[position] for position in odd[1:]], 4)} differ too" * (len(odd) > 1)
+            + "; correct or remove what does not belong"
         )
     columns: dict[str, list[Array]] = {name: [] for name in expected}
     for table in tables:

@@ -24,7 +24,7 @@ from pwl_export.errors import InputError, notify, require
 from pwl_export.files import STANDARD_STREAM
 from pwl_export.model import Column, Frame, Model
 from pwl_export.model.drift import warn_of_units
-from pwl_export.model.frame import Names, listing
+from pwl_export.model.frame import Names, counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Breaks, Recordings
 
@@ -69,9 +69,9 @@ def read_samples(
     """Read samples to train on. With no label column, each file's name or folder gives its class."""
     require(not selection.categorical, "a channel holds numbers, so --categorical does not apply to windows")
     origin = origin if selection.label else _named_by_class(origin)
-    read = partial(_read_to_train, selection, recording)
+    read = partial(_read_to_train, selection, recording, isinstance(origin, Files))
     expected = [selection.label] if selection.label else []
-    table = _read(origin, read, options, expected, cuts_at_empty_lines=has_events and not selection.label)
+    table = _read(origin, read, options, expected, cuts_at_empty_lines=has_events)
     names = Names(table.columns)
     chosen = [name for name in table.columns if name in table.chosen]
     recording, group = (names.find(name) if name else None for name in (recording, selection.group))
@@ -81,15 +81,18 @@ def read_samples(
     known = np.not_equal(words, np.array(None))
     labels = np.full(len(words), None)
     require(known.any(), f"the label column {selection.label!r} of {origin} is empty")
-    if selection.label:
+    if table.has_label_column:
         labels[known] = typed_labels(words[known], selection.label)
     else:
         labels[known] = words[known]
-        _check_classes_of_files(table, origin)
+        _check_classes_of_files(table, origin, selection.label)
     columns = {name: values for name, values in table.columns.items() if name in chosen or name not in table.constants}
-    if left_out := [name for name in table.columns if name not in columns and name not in (recording, group)]:
+    if left_out := [name for name in table.columns if name not in (*columns, recording, group, table.subject_column)]:
         notify(f"left out {listing(left_out)} (it is constant within each file)")
     columns |= {name: table.columns[name] for name in (recording, group) if name}
+    if table.subject_column and not group:
+        group = table.subject_column
+        columns[group] = table.columns[group]
     return SampleTable(Frame(columns), labels, recording or table.file_column, group, chosen or None, table.rate)
 
 
@@ -120,6 +123,17 @@ def read_labelled_samples(origin: Origin | Files, model: Model, scoring: Scoring
     known = np.not_equal(labels, np.array(None))
     labels[known] = as_classes(labels[known], model, origin)
     return Samples(recordings, labels, breaks)
+
+
+def require_known_classes(origin: Origin | Files, classes: Collection[str]) -> None:
+    """Refuse files whose names give none of the classes, before any time is spent on training."""
+    files = _named_by_class(origin)
+    named = sorted({files.class_of(file, classes) for file in files.files})
+    require(
+        not set(named).isdisjoint(classes),
+        f"the names in {files} give the classes {listing(named, 4)}, and none of {listing(sorted(classes))}; "
+        "if its samples have labels, name their column with --label",
+    )
 
 
 def background_among(labels: Array, model: Model, named: Collection[object]) -> list[Any]:
@@ -166,8 +180,17 @@ def _read(
     return merged(origin, read_file, cuts_at_empty_lines, classes) if isinstance(origin, Files) else read_file(origin)
 
 
-def _read_to_train(selection: Selection, recording: str | None, source: Source, batch: Batch) -> FileSamples:
-    label = source.position(selection.label) if selection.label else None
+def _label_column(source: Source, label: str | None, is_named: bool) -> int | None:
+    """Return the position of the labels. A file whose name can give its class need not have them."""
+    if not label:
+        return None
+    return source.find(label) if is_named else source.position(label)
+
+
+def _read_to_train(
+    selection: Selection, recording: str | None, is_named: bool, source: Source, batch: Batch
+) -> FileSamples:
+    label = _label_column(source, selection.label, is_named)
     marks = [source.position(name) if name else None for name in (recording, selection.group)]
     chosen, ignored = (positions(source, names) for names in (selection.features, selection.ignore))
     is_apart = label is None or label not in {*chosen, marks[1]}
@@ -190,12 +213,14 @@ def _read_to_train(selection: Selection, recording: str | None, source: Source, 
     return FileSamples(columns, words, frozenset(source.names[at] for at in chosen))
 
 
-def _check_classes_of_files(table: FileSamples, origin: object) -> None:
+def _check_classes_of_files(table: FileSamples, origin: object, label: str) -> None:
     assert table.words is not None and table.file_column
     classes = sorted(set(table.words.tolist()))
     files = len(set(table.columns[table.file_column].tolist()))
     rule = "a file's class is the name of its folder, or else its own name up to its first dot or trailing number"
     remedy = "sort the files into a folder for each class, or name the column of labels with --label"
+    if label:
+        notify(f"no file of {origin} has the column {label!r}; their columns are {listing(list(table.columns)[1:])}")
     require(len(classes) > 1, f"{rule}, so all of {origin} is of the class {classes[0]!r}; {remedy}")
     require(
         len(classes) <= 30 or 2 * len(classes) <= files,
@@ -210,8 +235,8 @@ def _recordings(
     """Return the channels, with 0 for those that are not read, the table that holds them, and its breaks."""
     window = model.window
     assert window
-    read = partial(_read_to_score, model, scoring)
-    are_clips = bool(window.trigger) and is_labelled and not scoring.label
+    read = partial(_read_to_score, model, scoring, isinstance(origin, Files))
+    are_clips = bool(window.trigger) and is_labelled
     table = _read(origin, read, scoring.reading, set(model.features), are_clips, set(map(str, model.classes)))
     count = len(table.rows)
     rows = np.column_stack([table.columns.get(name, np.zeros(count)) for name in model.features])
@@ -227,17 +252,20 @@ def _recordings(
     return recordings, table, breaks
 
 
-def _read_to_score(model: Model, scoring: Scoring, source: Source, batch: Batch) -> FileSamples:
+def _read_to_score(model: Model, scoring: Scoring, is_named: bool, source: Source, batch: Batch) -> FileSamples:
     """Read the channels that the model needs, and the columns at which the file may break."""
     window = model.window
     assert window
+    if source.rate and len(source.names) != len(model.features):
+        channels = counted(len(source.names), "channel")
+        raise InputError(f"{source.path} has {channels}, but the model was trained on {len(model.features)}")
     is_bare = source.is_numbered and len(source.names) == len(model.features)  # so every column is a channel
     stored = [name for name in (window.recording, *window.marks, *window.clocks) if name and not is_bare]
     present = [name for name in stored if source.find(name) is not None]
     clocks = [name for name in present if name in window.clocks and name != scoring.recording]
     marks = [name for name in (scoring.recording, *present) if name and name not in clocks]
     columns = {name: _words(source.plain(batch, source.position(name))) for name in marks}
-    label = source.position(scoring.label) if scoring.label else None
+    label = _label_column(source, scoring.label, is_named)
     taken = {label, *(source.find(name) for name in (*marks, *clocks, *model.features))}
     likely = [name for name in source.names if may_break(name) and source.names.count(name) == 1]
     others = [name for name in likely if source.position(name) not in taken]

@@ -31,12 +31,9 @@ class Take(NamedTuple):
     events: list[Event]
     sources: list[tuple[int, str]]
     group: int = 0
+    recording: int = 0  # which several takes share, if its clock jumped between them
+    is_loose: bool = False  # whether it is to be joined with others, since it is no stream by itself
     is_joined: bool = False
-
-    @property
-    def is_clip(self) -> bool:
-        """Whether it is one event and nothing else."""
-        return [event[:2] for event in self.events] == [(0, len(self.samples))]
 
     def source_at(self, position: int) -> str:
         return next(name for start, name in reversed(self.sources) if start <= max(0, position))
@@ -56,19 +53,48 @@ class Take(NamedTuple):
             if start <= event.start and event.end <= end
         ]
         name = self.source_at(start) + f", from sample {start}" * (start > 0)
-        return Take(self.samples[start:end], events, [(0, name)], self.group)
+        return self._replace(samples=self.samples[start:end], events=events, sources=[(0, name)])
 
 
-def takes_of(recordings: Recordings, labels: Array, groups: Array | None = None) -> list[Take]:
-    """Return each recording with an event for each run of one label. The label None is no event."""
+def takes_of(recordings: Recordings, labels: Array, whole_edges: Array, groups: Array | None = None) -> list[Take]:
+    """Return each recording with an event for each run of one label. The label None is no event.
+
+    `whole_edges` are those of the recordings before any jump in a clock broke them.
+    """
     takes = []
-    for position, (first, last) in enumerate(pairwise(recordings.edges.tolist())):
+    for first, last in pairwise(_edges_between_events(recordings.edges, labels, whole_edges)):
         own = labels[first:last]
         edges = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
         events = [Event(start, end, own[start]) for start, end in pairwise(edges) if own[start] is not None]
-        group = position if groups is None else int(groups[first])
-        takes.append(Take(recordings.samples[first:last], events, [(0, recordings.name_of(position))], group))
+        name = recordings.name_of(int(np.searchsorted(recordings.edges, first)))
+        recording = int(np.searchsorted(whole_edges, first, side="right"))
+        group = recording if groups is None else int(groups[first])
+        takes.append(Take(recordings.samples[first:last], events, [(0, name)], group, recording))
     return takes
+
+
+def _edges_between_events(edges: Array, labels: Array, whole_edges: Array) -> list[int]:
+    """Leave out each jump that shows only some samples lost within an event, and would make two events of it."""
+    jumps = np.setdiff1d(edges, whole_edges)
+    owners = np.searchsorted(whole_edges, jumps) - 1
+    is_log = np.logical_or.reduceat(np.equal(labels, np.array(None)), whole_edges[:-1])
+    # Where most recordings of one class jump, the jumps are the pauses between its clips.
+    part_clips = 2 * np.count_nonzero(~is_log[np.unique(owners)]) > np.count_nonzero(~is_log)
+    is_within = (labels[jumps - 1] == labels[jumps]) & np.not_equal(labels[jumps], np.array(None))
+    kept: list[int] = np.setdiff1d(edges, jumps[is_within & (is_log[owners] | (not part_clips))]).tolist()
+    return kept
+
+
+def with_clips_loose(takes: Sequence[Take], length: int) -> list[Take]:
+    """Mark as loose each take that is one event with little around it and, if most events are such, any background."""
+
+    def is_clip(take: Take) -> bool:
+        if len(take.events) != 1:
+            return False
+        return len(take.samples) - (take.events[0].end - take.events[0].start) < _SHORTEST_STREAM * length
+
+    are_clips = 2 * sum(map(is_clip, takes)) > sum(len(take.events) for take in takes)
+    return [take._replace(is_loose=is_clip(take) if take.events else are_clips) for take in takes]
 
 
 def windows_of(takes: Sequence[Take], window: Window) -> Windows:
@@ -78,11 +104,11 @@ def windows_of(takes: Sequence[Take], window: Window) -> Windows:
 
 def as_streams(takes: Sequence[Take], window: Window) -> list[Take]:
     """Return the takes as they are if they can be streamed. Clips, and any background beside them, are joined."""
-    if not any(take.is_clip for take in takes):
-        return list(takes)
-    loose = [take for take in takes if take.is_clip or not take.events]
-    joined = Joiner(loose, window).joined(loose, np.random.default_rng(0))
-    return [*(take for take in takes if take.events and not take.is_clip), joined]
+    takes = with_clips_loose(takes, window.length)
+    streams = [take for take in takes if not take.is_loose]
+    if loose := [take for take in takes if take.is_loose]:
+        streams.append(Joiner(loose, window).joined(loose, np.random.default_rng(0)))
+    return streams
 
 
 def with_short_ones_padded(recordings: Recordings, window: Window) -> tuple[Recordings, Array]:
@@ -142,9 +168,9 @@ class Joiner:
         self, before: Array, after: Array, count: int, rng: np.random.Generator, is_varied: bool = False
     ) -> Array:
         """Return samples that lead from the end of one clip to the start of the next."""
-        ends = np.nan_to_num([before[-1], after[0]])
+        ends = np.array([_first_known(before[::-1]), _first_known(after)])
         # A sound or a rotation dies down to its usual level, whereas an accelerometer stays as it was left.
-        levels = ends if is_varied and rng.random() < 0.5 else np.nan_to_num([_usual(before), _usual(after)])
+        levels = ends if is_varied and rng.random() < 0.5 else np.array([_usual(before), _usual(after)])
         steps = np.arange(1, count + 1)[:, None]
         share = steps / (count + 1)
         decays = np.exp(-16 * steps / self._window.length)
@@ -155,8 +181,14 @@ class Joiner:
         return self._window.rounded(path + noise * rng.normal(size=path.shape))
 
 
+def _first_known(samples: Array) -> Array:
+    """Return each channel's first value that is not missing, or 0 if it has none."""
+    is_known = np.isfinite(samples)
+    return np.where(is_known.any(axis=0), samples[is_known.argmax(axis=0), np.arange(samples.shape[1])], 0)
+
+
 def _usual(samples: Array) -> Array:
-    return np.asarray(np.median(samples, axis=0))
+    return np.asarray(np.median(np.where(np.isfinite(samples), samples, _first_known(samples)), axis=0))
 
 
 def _noise_of(takes: Sequence[Take], channels: int) -> Array:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pwl_export.model.model import Model
 
 _MANY, _FEWEST = 0.1, 3  # the share of the rows, and their number, that call for a warning
+_MOST = 0.5  # of the windows, since a new person or class alone moves some of their many features
 _SLACK = 0.25  # of a column's training range, on either side of it
 _SAMPLE = 400  # rows of each chunk, so that watching costs next to nothing
 _MOST_NAMED = 3
@@ -40,18 +41,24 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
         yield chunk
     usual_missing = model.profile.gaps[used] * rows if model.profile else 0
     many = max(_MANY * rows, _FEWEST - 0.5)
+    if model.window:
+        _warn_of_windows(model, [used[at] for at in np.flatnonzero(strange >= max(many, _MOST * rows))], missing[0])
+        return
     is_odd = strange - _pooled_shares(model) * rows >= many
     _warn([_strange_values(model, used[at], strange[at] / rows) for at in np.flatnonzero(is_odd)])
     few = [(at, n) for at, n in zip(texts, near_misses.tolist(), strict=True) if n and not is_odd[used.index(at)]]
     _warn([_near_misses(model, at, count) for at, count in few])
-    if not model.window:
-        _warn(
-            [
-                _missing_values(model, used[at], missing[at] / rows)
-                for at in np.flatnonzero(missing - usual_missing >= many)
-            ]
-        )
-    elif missing[0]:
+    often_missing = np.flatnonzero(missing - usual_missing >= many)
+    _warn([_missing_values(model, used[at], missing[at] / rows) for at in often_missing])
+
+
+def _warn_of_windows(model: "Model", odd_columns: list[int], missing: float) -> None:
+    """Name the channels, since a user does not know their features."""
+    assert model.window
+    if channels := sorted({part.channel for part in model.window.parts_giving(odd_columns)}):
+        names = listing([model.features[channel] for channel in channels])
+        notify(f"in most windows, the signal in {names} is unlike that of training; check its units and its rate")
+    if missing:
         notify("a window that misses a sample gets no class, and some do")
 
 
@@ -72,12 +79,13 @@ def warn_of_units(model: "Model", recordings: Recordings) -> None:
         if not len(sizes):
             continue
         usual, strong = np.quantile(sizes, [0.5, 0.9])
-        is_weak = 0 < usual * _OTHER_SCALE < sensor.weakest
-        is_strong = usual > _OTHER_SCALE * sensor.strongest or strong > _OTHER_SCALE**4 * sensor.strongest
+        size = strong if strong > _OTHER_SCALE**4 * sensor.strongest else usual  # a stream may be mostly at rest
+        is_weak = 0 < size * _OTHER_SCALE < sensor.weakest
+        is_strong = size > _OTHER_SCALE * sensor.strongest
         if is_weak or is_strong:
             names = listing([window.names[channel] for channel in sensor.channels])
             findings.append(
-                f"the signal in {names} has a size of about {usual:.3g}, against {sensor.weakest:.3g} to "
+                f"the signal in {names} has a size of about {size:.3g}, against {sensor.weakest:.3g} to "
                 f"{sensor.strongest:.3g} in training; check its units, and the range that the sensor is set to"
             )
     _warn(findings)

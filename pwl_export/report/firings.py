@@ -20,8 +20,8 @@ def firings_figure(model: Model, outcomes: list[Outcome], title: str) -> Figure:
     assert window and window.trigger
     unit = window.rate or 1
     edges = np.cumsum([0, *(len(outcome.take.samples) for outcome in outcomes)]) / unit
-    width = min(edges[-1], _WINDOWS_IN_A_ROW * window.length / unit)
-    needed = int(np.ceil(edges[-1] / width))
+    needed = int(np.ceil(edges[-1] * unit / (_WINDOWS_IN_A_ROW * window.length)))
+    width = edges[-1] / needed
     rows = min(_MOST_ROWS, needed)
     figure = Figure(figsize=(10, 1.5 + 0.62 * rows), layout="constrained")
     colours = class_colours(model)

@@ -48,7 +48,7 @@ def write_window_predictions(
     rows = np.vstack(list(watched(model, model.chunks(windows))))
     if model.familiar and (count := model.is_unfamiliar(rows).any(axis=0).sum()):
         cause = "a channel is flat, at its rail, or otherwise unlike in training"
-        notify(f"{count:,} of the {len(rows):,} windows get no class of their own, since {cause}")
+        notify(f"{count:,} of the {len(rows):,} windows get no class, since {cause}")
     answers = model.window.streamed(model.decide(rows).winner, windows.owners)
     is_written = answers >= 0 if model.trigger else slice(None)
     rows, answers, starts = rows[is_written], answers[is_written], windows.starts[is_written]

@@ -136,12 +136,12 @@ def _levels_line(model: Model, window: Window) -> str:
 def trigger_line(model: Model) -> str:
     trigger = model.trigger
     assert trigger
-    background = named(str(model.classes[trigger.background]))
-    first = f"at {trigger.run} windows in a row of one class" if trigger.run > 1 else "at a window of any class"
+    background = model.classes[trigger.background]
+    first = f"{trigger.run} windows in a row have the same class" if trigger.run > 1 else "a window has a class"
     quiet = f" Nothing fires in the next {counted(trigger.quiet, 'window')}." * bool(trigger.quiet)
     return (
-        f"It fires {first} but {background}.{quiet} The same class fires again only after it has been absent for "
-        f"{counted(trigger.hold, 'window')}."
+        f"It fires when {first}, other than the background {background!r}.{quiet} "
+        f"The same class fires again only after it has been absent for {counted(trigger.hold, 'window')}."
     )
 
 

@@ -1,6 +1,7 @@
 """Choosing what to run where, and judging the outcome."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pwl_export.databases import ENGINES, SERVERS
-from pwl_export.errors import ExportFailed, InputError, Unavailable, require
+from pwl_export.errors import ExportFailed, InputError, Unavailable, notify, require
 from pwl_export.export.c import to_c
 from pwl_export.export.sql import read_options
 from pwl_export.model import Frame, Model, as_model
@@ -138,9 +139,16 @@ def _signals(model: Model, window: Window, X: Any) -> Callable[[str], tuple[Any,
     def given(most: int) -> list[Array]:
         return [] if X is None else given_recordings(window, X, most)
 
+    def rows_for(name: str) -> tuple[Windows, int]:
+        some = given(_FEW_WINDOWS if name == "avr" else most)
+        checked, total = len(cut(some)), len(cut(given(sys.maxsize)))
+        if checked < total:
+            notify(f"to save time, only {checked:,} of the {total:,} windows are run, from the recordings' starts")
+        return cut(some + probes), len(cut(probes))
+
     probes = probe_signals(model, window, cut(given(_FEW_WINDOWS))[:])
     most = max(_FEW_WINDOWS, _MOST_SAMPLES // (max(window.length, window.hop) * len(window.channels)))
-    return lambda name: (cut(given(_FEW_WINDOWS if name == "avr" else most) + probes), len(cut(probes)))
+    return rows_for
 
 
 def _with_remedy(result: Result) -> Result:

@@ -13,6 +13,7 @@ from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.search.family import EFFORTS
 
 
+@pytest.mark.slow
 def test_the_main_job(cli, tmp_path):
     need("cc")
     done = cli("build", PENGUINS, "--label", "species", "--out", "out")
@@ -29,6 +30,7 @@ def test_the_main_job(cli, tmp_path):
     assert (tmp_path / "again.h").read_bytes() == (tmp_path / "out/model.h").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_main_job_without_a_compiler(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("CC", raising=False)
@@ -52,6 +54,7 @@ def test_no_class_is_an_empty_cell_and_a_formula_stays_text(cli, tmp_path):
 
 
 @pytest.mark.parametrize("rows", ["0,a\n1,a\n2,a\n3,a\n9,b\n", "0,a\n9,b\n"])
+@pytest.mark.slow
 def test_a_class_of_one_row_is_learned(rows, cli, tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n" + rows)
     assert cli("build", "a.csv", "--label", "y", "--method", "tenmoto", "--out", ".").status == 0
@@ -127,6 +130,7 @@ def test_the_choices_on_offer_are_those_that_exist():
     assert set(options.DIALECTS) == set(DIALECTS)
 
 
+@pytest.mark.slow
 def test_test_rows_that_were_trained_on_are_pointed_out(cli, tmp_path):
     lines = PENGUINS.read_text().splitlines(keepends=True)
     (tmp_path / "train.csv").write_text("".join(lines[:1] + lines[1::2]))

@@ -52,6 +52,7 @@ def in_cp1252(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_build_in_a_narrow_locale_names_every_encoding(table, tmp_path):
     environment = os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-X", "warn_default_encoding", "-c", STRICT_COMMAND, "build", table, "--label", "třída"]

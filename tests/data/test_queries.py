@@ -85,6 +85,7 @@ def test_bad_input_is_named(options, cause, engine, where, cli):
     assert (done.status, cause in done.err) == (2, True), done.err
 
 
+@pytest.mark.slow
 def test_a_dialect_that_cannot_run_here_is_written_and_said_to_be_unchecked(cli, tmp_path):
     place = ["--dialect", "snowflake", "--catalog", "c", "--schema", "s", "--table", "loans"]
     done = cli("build", LOANS, *FIT, *place, "-o", "out")

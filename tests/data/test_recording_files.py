@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import wavfile
-from signals import AXES, write_clips
+from signals import AXES, gesture_log, write_clips
 
 from pwl_export import InputError, Notice, WindowClassifier
 from pwl_export.data import ReadOptions, Selection
@@ -34,8 +34,14 @@ def zipped(folder):
         ("training/walk.1.csv testing/run.2.csv", "run walk"),
         ("Training/walk/a.csv Testing/run/a.csv", "run walk"),
         ("train/walk/a.csv test/run/a.csv", "run walk"),
+        ("train/walk.1.csv val/run.1.csv", "walk run"),
+        ("training/walk/a.csv test/run/a.csv", "run walk"),
+        ("manual_0.csv manual.csv auto_0.csv data-LICENSE.txt", "auto manual manual"),
         ("train/a.csv bus/a.csv", "bus train"),
         ("ann/walk/a.csv bob/run/a.csv", "walk run"),
+        ("s1/walk.csv s1/run.csv s2/walk.csv s2/run.csv", "run walk run walk"),
+        ("run/user_1/a.csv run/user_2/a.csv walk/user_1/a.csv walk/user_2/a.csv", "run run walk walk"),
+        ("user1/1.csv user1/2.csv user2/1.csv user2/2.csv", "user1 user1 user2 user2"),
         ("0.csv 1_5.csv 2.x.csv", "0 1 2"),
         ("walk.csv run.csv README.txt notes.txt .hidden.csv __MACOSX/run.csv photo.png", "run walk"),
         ("walk.txt run.txt MANUAL.txt LICENSE", "run walk"),
@@ -75,6 +81,7 @@ def test_a_column_of_labels_is_used_if_it_is_named_and_is_never_a_channel(tmp_pa
     assert examples(tmp_path, label="code").labels.tolist() == [0, 1] * 3
 
 
+@pytest.mark.slow
 def test_the_testing_folder_is_tested_on_and_never_trained_on(cli, tmp_path):
     write_clips(tmp_path / "set/training", 6)
     write_clips(tmp_path / "set/testing", 2, seed=1)
@@ -167,6 +174,7 @@ TICKS = np.arange(400)
         ("time_ms", 20 * TICKS + 60_000 * (TICKS > 150), None, 50),
         ("when", pd.Timestamp("2024-01-01") + pd.to_timedelta(20 * TICKS, "ms"), None, 50),
         ("when", (pd.Timestamp("2024-01-01") + pd.to_timedelta(20 * TICKS, "ms")).astype(str), None, 50),
+        ("micros", (2**32 - 10**6 + 10_000 * TICKS) % 2**32, None, 100),
         ("timestamp", TICKS, None, None),
         ("sample", TICKS, None, None),
         ("timestamp", 328 * TICKS, 100, 100),
@@ -184,3 +192,19 @@ def test_scoring_refuses_another_rate(cli, tmp_path):
     done = cli("predict", "model.json", "slow.csv")
     assert (done.status, "has 50 samples a second" in done.err, "trained on 100" in done.err) == (2, True, True)
     assert cli("predict", "model.json", "slow.csv", "--rate", 100).status == 0
+
+
+def test_folders_of_subjects_are_held_out_whole(tmp_path):
+    for subject in range(3):
+        write_clips(tmp_path / f"subject{subject}", 2, seed=subject)
+    found = examples(tmp_path)
+    assert (found.how, len(set(found.groups["group"])), found.base.names) == ("by group", 3, AXES)
+
+
+def test_clips_are_tested_on_a_log_that_has_a_column_of_labels(cli, tmp_path):
+    write_clips(tmp_path / "clips", kinds=["tap", "wave", "none"])
+    gesture_log(6).to_csv("log.csv", index=False)
+    command = ["build", "clips", *LINEAR, "--events", "--effort", "quick", "--test", "log.csv", "-o", "out"]
+    refused = cli(*command)
+    assert (refused.status, "name their column with --label" in refused.err, "Model" in refused.out) == (2, True, False)
+    assert json.loads(cli(*command, "--label", "label", "--json").out)["events"]["hits"] == 6

@@ -60,6 +60,7 @@ def test_scoring_answers_a_last_row_that_looks_like_a_summary(last, answer, name
     assert predicted(cli, above_50000, name) == ["no"] * 4 + [answer]
 
 
+@pytest.mark.slow
 def test_scoring_answers_subtotals_in_every_batch(above_50000, cli, tmp_path):
     repeats = BATCH_CELLS // 3 // 3 * 3 + 3  # so that three batches end, each on another of these rows
     (tmp_path / "a.csv").write_text("site,x0,x1\n" + "a,30000,1\nb,40000,2\nSubtotal,70000,3\n" * repeats)

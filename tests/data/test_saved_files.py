@@ -213,6 +213,7 @@ def test_labels_that_look_alike_are_one_class_and_such_levels_are_pointed_out(tw
     assert len(caught) == 2
 
 
+@pytest.mark.slow
 def test_standard_input_and_output(iris_file, cli, tmp_path):
     def piped(content, *arguments):
         command = [sys.executable, "-m", "pwl_export", *map(str, arguments)]
@@ -251,6 +252,7 @@ def test_a_database_file_is_named(engine_name, tmp_path):
         read((tmp_path / "a.db").read_bytes(), tmp_path)
 
 
+@pytest.mark.slow
 def test_too_many_columns_are_refused_before_each_is_read(tmp_path, monkeypatch):
     monkeypatch.delattr("pwl_export.data.kinds.is_numeric")
     rows = [[f"c{n}" for n in range(20_001)] + ["species"], ["1"] * 20_002, ["2"] * 20_002]

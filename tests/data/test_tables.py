@@ -195,6 +195,7 @@ def test_numbers_as_labels(tmp_path):
 
 
 @pytest.mark.parametrize(("late", "answer"), [("1,5", 1.5), ("1.5", 1.5), ("1,250", None)])
+@pytest.mark.slow
 def test_scoring_streams_and_waits_to_see_the_decimal_mark(late, answer, tmp_path):
     rows = BATCH_CELLS // 2
     (tmp_path / "a.csv").write_text("x0;x1\n" + "1;2\n" * 2 * rows + f"{late};2\n")

@@ -8,6 +8,7 @@ from pwl_export import TenmotoClassifier
 from pwl_export.model import Model, Planes, Votes
 
 
+@pytest.mark.slow
 def test_boundary_drift():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 2)) * [10, 10_000]

@@ -10,6 +10,7 @@ from pwl_export.model import Column, Encoding
 
 
 @pytest.mark.parametrize("labels", ODD_LABELS)
+@pytest.mark.slow
 def test_labels_keep_their_value_and_type(labels):
     X = np.arange(len(labels), dtype=np.float32)[:, None]
     model = TenmotoClassifier().fit(X.repeat(5, axis=0), np.repeat(labels, 5)).model_
@@ -19,6 +20,7 @@ def test_labels_keep_their_value_and_type(labels):
 
 
 @pytest.mark.parametrize("y", [[1, 1, 0, 0], [0, 0, 1, 1]])
+@pytest.mark.slow
 def test_binary_orientation(y):
     X = np.arange(4, dtype=np.float32)[:, None]
     model = TenmotoClassifier().fit(X, y).model_
@@ -39,6 +41,7 @@ def test_columns_that_differ_only_in_case_are_refused_in_sql():
         to_sql(model)
 
 
+@pytest.mark.slow
 def test_category_names():
     levels = ["4", "6", "c:d", "O'Neil", "a", "A"]
     rng = np.random.default_rng(0)

@@ -7,6 +7,7 @@ from models import assert_exact, binary, chain, pairwise, random_model
 from pwl_export import InputError, to_sql
 
 
+@pytest.mark.slow
 def test_1200_features():
     assert_exact(random_model("argmax", 0, bits=8, columns=1200, planes=3, classes=3, plain=True))
 
@@ -19,6 +20,7 @@ def test_a_chain_of_60_planes(onward, tmp_path):
     assert_exact(model, file=tmp_path / "case.sql")
 
 
+@pytest.mark.slow
 def test_26_classes_pairwise():
     model = pairwise(26)
     assert_exact(model)

@@ -240,6 +240,7 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["lgbm.txt", "xgb.ubj", "cat.json"])
+@pytest.mark.slow
 def test_a_file_is_imported_by_the_command_and_compared_with_its_library(name, saved, cli, tmp_path):
     folder, sources, X = saved
     done = cli("import", folder / name, folder / "rows.csv", "--classes", "no,yes", "-o", "model.json")
@@ -254,6 +255,7 @@ def test_a_file_is_imported_by_the_command_and_compared_with_its_library(name, s
     assert_exact(load(tmp_path / "model.json"), X[:100], proba=True)
 
 
+@pytest.mark.slow
 def test_files_are_read_without_their_libraries_and_say_so(saved):
     folder, *_ = saved
     script = """if True:
@@ -332,6 +334,7 @@ def words(text):
 MEDALS = np.array(["bronze", "silver", "gold"])
 
 
+@pytest.mark.slow
 def test_labels_settle_the_order_of_a_files_classes_by_every_route(cli, tmp_path, no_library):
     X, y = numeric(600, 3)
     (source := lgbm().fit(X, y)).booster_.save_model(tmp_path / "model.txt")
@@ -364,6 +367,7 @@ def test_rows_that_lack_a_category_which_the_file_does_not_name_are_refused(clas
         import_model(path, plain[codes != lacking % classes])
 
 
+@pytest.mark.slow
 def test_unnamed_categories_in_another_order_or_spelt_as_numbers_are_refused(cli, tmp_path, no_library):
     X, y = with_categories(900, ascii=True)
     X = X.drop(columns="region")
@@ -418,6 +422,7 @@ def test_a_missing_value_that_the_file_does_not_record_is_asked_for(value, optio
     assert model.agreement == 1
 
 
+@pytest.mark.slow
 def test_the_missing_value_is_taken_by_every_route(cli, tmp_path):
     X, y = with_stand_ins(0)
     (source := xgb().fit(sparse.csr_matrix(X), y)).save_model(tmp_path / "model.json")
@@ -515,6 +520,7 @@ def test_the_weights_of_dropout_are_read_in_either_place_and_an_older_library_is
         ("cat.json", '"leaf_values":', '"novelty":2,"leaf_values":'),
     ],
 )
+@pytest.mark.slow
 def test_an_unknown_field_is_named_and_needs_the_librarys_word(name, old, new, saved, tmp_path, request):
     folder, _, X = saved
     assert not import_model(folder / name, X).origin.unknown_fields
@@ -551,6 +557,7 @@ def test_catboosts_declared_classes_that_training_lacked(options, labels, tmp_pa
         assert model.agreement == 1
 
 
+@pytest.mark.slow
 def test_lightgbm_rounds_an_array_of_integers_and_not_a_frame(cli, tmp_path):
     rng = np.random.default_rng(0)
     times = 1_700_000_000 + rng.integers(20_000, size=(6_000, 1))
@@ -574,6 +581,7 @@ def test_a_step_that_only_changes_a_type_gets_no_warning_and_keeps_every_categor
     assert_follows(source, X, X, model)
 
 
+@pytest.mark.slow
 def test_a_file_of_lightgbm_2_1():
     rows = np.array([[-1, 1], [1, 1], [1, 0], [1, 2]])
     model = import_model(ROOT / "tests/samples/sources/lightgbm-2.1.txt", rows)
@@ -585,6 +593,7 @@ def logistic_loss(y, scores):
     return probabilities - y, probabilities * (1 - probabilities)
 
 
+@pytest.mark.slow
 def test_a_custom_loss_is_read_or_its_remedy_works(tmp_path):
     X, y = numeric(400)
     assert_follows(xgb(objective=logistic_loss).fit(X, y), X, X)
@@ -634,6 +643,7 @@ def test_a_booster_that_cannot_be_imported_can_be_distilled_as_its_refusal_says(
     assert distil(booster, X, budget=500, effort="quick").agreement > 0.9
 
 
+@pytest.mark.slow
 def test_the_worked_example_runs(tmp_path):
     library("lightgbm")
     done = subprocess.run(

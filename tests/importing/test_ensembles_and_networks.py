@@ -74,6 +74,7 @@ def test_the_exponential_loss_and_a_start_of_zero():
         assert_follows(ensemble.GradientBoostingClassifier(n_estimators=5, **options).fit(X, y), X, X)
 
 
+@pytest.mark.slow
 def test_a_boosters_own_categories_with_unseen_levels():
     (X, y), (fresh, _) = table(800, 3), table(500, seed=1)
     fresh.loc[::7, "plan"], fresh.loc[::5, "region"] = "gold", 9
@@ -309,6 +310,7 @@ def test_a_pickle_is_named_and_never_opened(compress, cli, tmp_path):
         assert "import_model" in done.err
 
 
+@pytest.mark.slow
 def test_any_teacher_is_distilled_within_a_budget():
     X, y = make_moons(2_300, noise=0.2, random_state=0)
     teacher = SVC().fit(X[:300], np.array(["up", "down"])[y[:300]])
@@ -317,6 +319,7 @@ def test_any_teacher_is_distilled_within_a_budget():
     assert np.mean(model.predict(X[300:]) == teacher.predict(X[300:])) > 0.97
 
 
+@pytest.mark.slow
 def test_a_source_that_passes_the_budget_is_distilled():
     (X, y), (fresh, _) = table(1_000), table(1_000, seed=1)
     source = pipeline(ENCODERS["one-hot"], "passthrough", BOOSTER, "passthrough").fit(X, y)

@@ -102,6 +102,7 @@ def test_linear_steps(steps, classifier):
     ids=["commonest", "constant", "own level"],
 )
 @pytest.mark.filterwarnings("ignore:Found unknown categories")
+@pytest.mark.slow
 def test_a_column_transformer_with_text_and_missing_values(categories, classifier, penguins, tmp_path):
     X, y = penguins
     X = X.assign(remark="dropped text")

@@ -419,6 +419,7 @@ def assert_names_nobody(folder):
     ],
     ids=["dropped before planes", "dropped before trees", "never tested", "weighed at 0"],
 )
+@pytest.mark.slow
 def test_no_file_of_an_import_holds_a_column_that_is_not_read(encoded, last, tmp_path):
     X, y = customers()
     steps = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), encoded), ("passthrough", ["price"]))
@@ -448,6 +449,7 @@ def test_a_distilled_model_names_nobody(encoded, tmp_path):
 
 
 @pytest.mark.parametrize("route", ["planes", "trees", "distilled"])
+@pytest.mark.slow
 def test_times_that_float32_merges_keep_their_class_in_the_default_onnx_graph(route):
     X = 1.7e9 + np.random.default_rng(0).integers(600, size=(400, 1))
     y = (X[:, 0] > 1.7e9 + 290) * 1

@@ -51,6 +51,7 @@ def test_it_takes_a_model_that_is_already_trained(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::pwl_export.Notice")
+@pytest.mark.slow
 def test_both_take_test_rows_and_deploy_the_sql_that_they_check(cli, tmp_path):
     loans = pd.read_csv(LOANS)
     parts = {"train": loans[:600], "test": loans[600:900]}
@@ -86,6 +87,7 @@ def test_both_take_test_rows_and_deploy_the_sql_that_they_check(cli, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::pwl_export.Notice")
+@pytest.mark.slow
 def test_test_samples_may_be_a_table_in_any_order_or_an_array_of_windows(tmp_path):
     def samples(seed):
         labels = np.repeat(["calm", "shaky"] * 6, 64)
@@ -109,6 +111,7 @@ def test_reasons_that_a_model_cannot_give_stop_the_build_and_keep_the_model(cli,
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["model.unfinished.json"]
 
 
+@pytest.mark.slow
 def test_python_writes_every_export_that_the_command_does(penguin_model, penguin_file, cli, tmp_path):
     def contents(folder):
         return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

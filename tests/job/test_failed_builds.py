@@ -37,6 +37,7 @@ def test_the_users_own_file_is_not_replaced(name, cli, tmp_path, monkeypatch):
     assert files(tmp_path / "out") == before
 
 
+@pytest.mark.slow
 def test_each_model_keeps_a_true_report(cli, tmp_path):
     def assert_reports(**reports):
         assert {path.name for path in out.glob("*.html")} == set(reports.values())
@@ -53,6 +54,7 @@ def test_each_model_keeps_a_true_report(cli, tmp_path):
     assert_reports(model="report.html", other="other.report.html")
 
 
+@pytest.mark.slow
 def test_a_build_removes_the_earlier_models_sql_and_no_other(cli, tmp_path):
     assert cli(*BUILD, "--dialect", "snowflake").status == 0
     assert (

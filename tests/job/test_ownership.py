@@ -110,6 +110,7 @@ def test_the_predictions_for_windows_are_replaced(cli, tmp_path):
     ],
     ids=lambda command: command[0],
 )
+@pytest.mark.slow
 def test_a_model_replaces_only_a_model(command, cli, tmp_path):
     (tmp_path / "model.json").write_text('{"learner": {}}')
     assert_refused(cli(*command, "-o", "model.json"), "model.json")
@@ -119,6 +120,7 @@ def test_a_model_replaces_only_a_model(command, cli, tmp_path):
 
 
 @pytest.mark.parametrize("to", ["arduino", "dbt"])
+@pytest.mark.slow
 def test_each_file_of_a_folder(to, cli, penguin_file, tmp_path):
     command = ("export", penguin_file, "--to", to, "-o", "project")
     assert cli(*command).status == 0

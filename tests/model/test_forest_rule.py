@@ -73,6 +73,7 @@ def test_every_target_agrees(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_sets_shared_trees_and_the_links_of_sources(seed, tmp_path):
     imported_forest(seed).save(tmp_path / "model.json")
     assert_exact(load(tmp_path / "model.json"), proba=True)

@@ -118,6 +118,7 @@ def places(value, path=()):
 @pytest.mark.parametrize(
     ("rule", "seed"), [("regions", 3), ("tiebreak", 2), ("memberships", 1), ("dag", 5), ("layers", 0), ("forest", 2)]
 )
+@pytest.mark.slow
 def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, tmp_path):
     make = {"layers": partial(network, columns=4), "forest": partial(random_forest, columns=4, classes=3)}
     model = make.get(rule, partial(random_model, rule, columns=4, planes=4, classes=3))(seed)
@@ -131,6 +132,7 @@ def test_any_value_anywhere_gives_a_working_model_or_a_clear_error(rule, seed, t
 
 
 @pytest.mark.parametrize("name", ["projected", "penguins"])
+@pytest.mark.slow
 def test_likewise_in_a_file_of_version_1(name, tmp_path):
     assert_damage_is_harmless(json.loads((SAMPLES / f"v1/{name}.model.json").read_bytes()), tmp_path)
 
@@ -177,6 +179,7 @@ def test_a_long_text_among_numbers_costs_no_memory():
         (np.zeros((2_002, 1)), np.arange(2_002) // 2, "1,000"),
     ],
 )
+@pytest.mark.slow
 def test_what_passes_a_limit_is_refused_before_training(X, y, message):
     with pytest.raises(InputError, match=message):
         AutoClassifier().fit(X, y)

@@ -43,6 +43,7 @@ def with_trigger(seed, *counts):
 
 @pytest.mark.parametrize("target", ["c", "cortex-m0", "avr"])
 @pytest.mark.parametrize("counts", [(1, 1, 0), (3, 5, 2), (2, 2, 9)])
+@pytest.mark.slow
 def test_the_header_fires_where_python_does(target, counts):
     need({"c": "cc", "cortex-m0": "arm-none-eabi-gcc", "avr": "avr-gcc"}[target])
     report = verify_exports(with_trigger(2, *counts), on=target)

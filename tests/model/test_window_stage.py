@@ -42,6 +42,7 @@ def test_c_and_onnx_agree_with_python(seed):
 
 
 @pytest.mark.parametrize("seed", [2, 7])
+@pytest.mark.slow
 def test_full_range_signals_overflow_nothing(seed, monkeypatch):
     need("gcc")
     monkeypatch.setenv("CC", "gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all")
@@ -78,6 +79,7 @@ def test_a_faulty_header_fails(fault, tmp_path):
     ],
     ids=["none", "logarithm", "weights", "scale"],
 )
+@pytest.mark.slow
 def test_the_self_tests_pass_and_can_fail(fault, failing, tmp_path):
     need("cc")
     X, y = cut(motor())

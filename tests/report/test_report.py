@@ -51,6 +51,7 @@ def accuracy(done):
     return float(re.search(r"Accuracy +([\d.]+)%", done.out)[1])
 
 
+@pytest.mark.slow
 def test_a_group_stays_on_one_side(cli):
     """Each subject has a signature and a random class, so only a leak can predict it."""
     rng, subject = np.random.default_rng(0), np.arange(300) // 10

@@ -32,6 +32,7 @@ def test_what_is_no_size_is_refused(text):
         parse_bytes(text)
 
 
+@pytest.mark.slow
 def test_more_bytes_buy_more_accuracy_and_the_linked_image_keeps_to_them():
     need("arm-none-eabi-gcc")
     X, y = load_digits(return_X_y=True)
@@ -44,6 +45,7 @@ def test_more_bytes_buy_more_accuracy_and_the_linked_image_keeps_to_them():
     assert scores[1] > 0.88
 
 
+@pytest.mark.slow
 def test_a_model_that_links_larger_than_it_should_is_shrunk(monkeypatch):
     X, y = make_moons(300, noise=0.2, random_state=0)
     monkeypatch.setattr("pwl_export.train.training.linked_bytes", lambda *_: 0)  # as with no compiler
@@ -65,6 +67,7 @@ def test_the_product_links_as_these_tests_do(penguin_model, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ESTIMATORS)
+@pytest.mark.slow
 def test_a_budget_too_small_names_the_smallest_that_works(method, penguins):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="100 bytes is too small") as refusal:
@@ -83,12 +86,14 @@ def test_prototypes_have_the_planes_and_bits_asked_for(bits):
     assert fitted.score(X[300:], y[300:]) > 0.97
 
 
+@pytest.mark.slow
 def test_max_features_reads_only_the_columns_that_matter():
     X, y = stripes(800)
     model = PrototypeClassifier(planes=12, bits=8, max_features=2).fit(X, y).model_
     assert (len(model.features), model.used_columns) == (4, [1, 3])
 
 
+@pytest.mark.slow
 def test_wide_data_on_a_budget_gets_a_projection():
     rng = np.random.default_rng(0)
     y = np.arange(900) % 15

@@ -37,6 +37,7 @@ def overlapping(rows, seed):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.slow
 def test_probabilities_match_how_often_the_model_is_right(estimator):
     estimator.fit(*overlapping(2_000, 0)[:2])
     X, y, _ = overlapping(20_000, 1)
@@ -47,6 +48,7 @@ def test_probabilities_match_how_often_the_model_is_right(estimator):
         assert shares[band].max(axis=1).mean() == pytest.approx(is_right[band].mean(), abs=0.07)
 
 
+@pytest.mark.slow
 def test_they_come_close_to_the_true_ones():
     X, _, truth = overlapping(2_000, 1)
     assert np.abs(ESTIMATORS[-1].fit(*overlapping(2_000, 0)[:2]).predict_proba(X) - truth).mean() < 0.03
@@ -87,6 +89,7 @@ def test_probabilities_that_are_slightly_off_are_caught(suffix, penguin_model, t
 
 
 @pytest.mark.parametrize("method", [pwl_export.AllAtOnceClassifier, pwl_export.ClassTreeClassifier])
+@pytest.mark.slow
 def test_min_confidence_is_one_margin_on_every_target(method):
     training, (X, y, _) = overlapping(2_000, 0)[:2], overlapping(20_000, 1)
     loose, strict = (method(min_confidence=least).fit(*training).model_ for least in (0.7, 0.9))
@@ -132,6 +135,7 @@ def test_predict_proba_on_the_command_line(cli, penguins):
 
 
 @pytest.mark.parametrize("estimator", [pwl_export.AllAtOnceClassifier(C=1), pwl_export.PrototypeClassifier(planes=2)])
+@pytest.mark.slow
 def test_columns_picked_from_noise_earn_no_confidence(estimator):
     X = np.random.default_rng(0).normal(size=(600, 200))
     estimator.set_params(max_features=10).fit(X[:100], np.arange(100) % 2)

@@ -40,6 +40,7 @@ def diamonds(rows, seed):
 
 
 @pytest.mark.parametrize("first", range(0, 48, 12))
+@pytest.mark.slow
 def test_the_stated_costs_are_upper_bounds(first):
     need("arm-none-eabi-gcc")
     for model in map(quick_model, range(first, first + 12)):
@@ -52,6 +53,7 @@ def test_the_stated_costs_are_upper_bounds(first):
 
 
 @pytest.mark.parametrize("method", ESTIMATORS)
+@pytest.mark.slow
 def test_a_limit_too_small_names_the_smallest_that_works(method, penguins, monkeypatch):
     X, y = (part[::3] for part in penguins)
     with pytest.raises(InputError, match="10 instructions is too small") as refusal:
@@ -65,6 +67,7 @@ def test_a_limit_too_small_names_the_smallest_that_works(method, penguins, monke
         ESTIMATORS[method](effort="quick", max_instructions=least - 1).fit(X, y)
 
 
+@pytest.mark.slow
 def test_auto_keeps_to_both_limits_and_the_budget_counts_the_header_for_speed():
     X, y = load_digits(return_X_y=True)
     X = X.reshape(-1, 4, 2, 4, 2).sum(axis=(2, 4)).reshape(-1, 16)
@@ -76,6 +79,7 @@ def test_auto_keeps_to_both_limits_and_the_budget_counts_the_header_for_speed():
     assert fitted.score(X[900:], y[900:]) > 0.8
 
 
+@pytest.mark.slow
 def test_a_window_keeps_to_its_instructions_and_ram():
     (X, y), linear = cut(motor()), AllAtOnceClassifier(C=1)
     with pytest.raises(InputError, match="100 bytes of RAM is too small"):
@@ -86,6 +90,7 @@ def test_a_window_keeps_to_its_instructions_and_ram():
     assert fitted.score(*cut(motor(seed=1))) > 0.95
 
 
+@pytest.mark.slow
 def test_a_few_slanted_planes_beat_as_many_thresholds():
     oblique, sparse = (kind(planes=5).fit(*diamonds(600, 0)) for kind in (ObliqueTreeClassifier, SparseTreeClassifier))
     assert oblique.score(*diamonds(2_000, 1)) > 0.96 > 0.85 > sparse.score(*diamonds(2_000, 1))
@@ -95,6 +100,7 @@ def test_a_few_slanted_planes_beat_as_many_thresholds():
 
 
 @pytest.mark.parametrize("method", ["oblique-tree", "sparse-tree"])
+@pytest.mark.slow
 def test_the_command_takes_the_limits_and_info_gives_the_costs(method, cli):
     limits = ["--max-instructions", 300, "--max-ram", "1KB"]
     assert cli("fit", IRIS, "--label", "species", "--method", method, *limits, "-o", "iris.json").status == 0

@@ -66,6 +66,7 @@ def test_a_weak_column_shows_once_a_number_is_accounted_for():
     assert fitted(AllAtOnceClassifier(C=1), x + 0.12 * EFFECTS[0, CODES[0]] > 0, rows)[0].used_columns == [0, 1]
 
 
+@pytest.mark.slow
 def test_integer_levels_and_gaps_export_exactly():
     codes = np.where(np.arange(6_000) % 50, CODES * 7 - 300, np.nan)
     rows = Frame(dict(zip("abc", codes, strict=True)))

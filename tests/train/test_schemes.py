@@ -249,6 +249,7 @@ def test_a_code_from_a_file(content, cli, tmp_path):
     assert load("m.json").rule.code.tolist() == [[1, 1], [-1, 1], [0, -1]]
 
 
+@pytest.mark.slow
 def test_compare(cli):
     arguments = "compare", IRIS, "--label", "species", "--method", "pairwise", "--method", "one-vs-all"
     entries = {entry["decide"]: entry for entry in json.loads(cli(*arguments, "--json").out)}

@@ -48,6 +48,7 @@ def customers(rows, seed):
 
 
 @pytest.mark.parametrize("method", [ScorecardClassifier, ForestClassifier, AutoClassifier])
+@pytest.mark.slow
 def test_the_probabilities_come_close_to_the_truth(method):
     (X, logits), (new, truth) = customers(5_000, 0), customers(20_000, 1)
     fitted = method().fit(X, drawn(logits))
@@ -75,6 +76,7 @@ def test_a_forest_learns_what_no_scorecard_can():
     assert scores[0] < 0.8 < 0.98 < scores[1]
 
 
+@pytest.mark.slow
 def test_many_columns_that_nearly_part_many_classes_do_not_make_a_scorecard_overshoot():
     rng = np.random.default_rng(0)
     y = np.arange(2_000) % 5
@@ -122,6 +124,7 @@ def test_a_wrong_option_is_named(options, message, loans):
 
 
 @both
+@pytest.mark.slow
 def test_dates_give_a_trend_a_weekday_and_a_month_from_any_source(method, cli, tmp_path):
     days = pd.Timestamp("2022-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(1_000, size=3_000), "D")
     y = drawn(-2 + 2 * (days.weekday == 6) + 2 * (days.month == 12) + 1.5 * (days > "2023-06-15"))
@@ -232,6 +235,7 @@ def test_build_reports_the_ranking_and_checks_probabilities(cli, tmp_path, loans
     assert "late_payments" in (tmp_path / "curves.svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_worked_example_runs():
     done = subprocess.run([sys.executable, ROOT / "examples/score_loans.py"], capture_output=True, check=True)
     assert b"late_payments" in done.stdout

@@ -60,6 +60,7 @@ def one_threshold(rows=600):
     return X, np.where((X[:, 0] > 0.3) != (rng.random(rows) < 0.1), "bad", "good")
 
 
+@pytest.mark.slow
 def test_a_new_method_is_one_module_and_no_other_edit(tmp_path):
     for folder in ("pwl_export", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -78,6 +79,7 @@ def process_id(seconds):
     return os.getpid()
 
 
+@pytest.mark.slow
 def test_workers_share_the_tasks_once_they_have_started():
     seen = set()
     with Workers(2) as workers:
@@ -159,6 +161,7 @@ def test_auto_reads_the_weekday_and_the_month_of_a_date(classes):
     assert AutoClassifier(effort="quick").fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.99
 
 
+@pytest.mark.slow
 def test_coin_flips_are_estimated_as_coin_flips():
     rng = np.random.default_rng(0)
     fits = [AutoClassifier().fit(rng.normal(size=(60, 8)), np.arange(60) % 2) for _ in range(8)]

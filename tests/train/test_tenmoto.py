@@ -93,6 +93,7 @@ def test_learns_a_ring(tune):
     assert TenmotoClassifier(tune=tune).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.96
 
 
+@pytest.mark.slow
 def test_learns_wide_data():
     X, y = load_digits(return_X_y=True)
     assert TenmotoClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
@@ -106,6 +107,7 @@ def test_an_outlier_does_not_eat_the_resolution():
     assert TenmotoClassifier().fit(wild, y).score(X, y) > 0.96
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(penguins):
     first, second = (TenmotoClassifier(random_state=3).fit(*penguins).model_ for _ in range(2))
     assert first.fingerprint == second.fingerprint
@@ -127,6 +129,7 @@ def test_resolves_the_bulk_of_a_skewed_column():
     assert TenmotoClassifier().fit(X, X[:, 0] > 1).score(X, X[:, 0] > 1) > 0.96
 
 
+@pytest.mark.slow
 def test_seeds_agree_on_overlapping_classes():
     X, y = make_classification(
         6000, 5, n_informative=5, n_redundant=0, n_clusters_per_class=10, weights=[0.7], random_state=0

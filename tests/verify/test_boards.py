@@ -74,12 +74,14 @@ def test_long_rows_and_a_projection_at_speed(bits, board):
 
 
 @pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.slow
 def test_a_faulty_header_fails_on_the_board(board, penguin_model, tmp_path):
     assert_exact_on_board(penguin_model, on=board)
     (tmp_path / "model.h").write_text(to_c(penguin_model).replace(" & 1 ? 1 - ", " & 1 ? 0 - "))
     assert verify_exports(penguin_model, on=board, file=tmp_path / "model.h").failed
 
 
+@pytest.mark.slow
 def test_costs_are_real_and_avr_ram_does_not_grow_with_the_weights():
     models = [random_model("argmax", 0, bits=8, columns=64, planes=planes, classes=3, plain=True) for planes in (4, 10)]
     small, large = ({r.target: r.costs for r in assert_exact_on_board(m, on="cortex-m4,avr").results} for m in models)
@@ -173,10 +175,12 @@ def run_example(folder, image, build):
     return (done.stdout + done.stderr).split()
 
 
+@pytest.mark.slow
 def test_the_example_firmware_runs_under_qemu(tmp_path):
     assert run_example("firmware", "pose.elf", tmp_path) == ["flat", "upright", "sideways", "upside_down"]
 
 
+@pytest.mark.slow
 def test_the_streaming_firmware_answers_as_predict_does(cli, tmp_path):
     printed = run_example("stream", "exercise.elf", tmp_path)
     lines = cli("predict", "exercise.json", ROOT / "examples/stream/replay.csv").out.split()[1:]

@@ -151,7 +151,7 @@ class WindowClassifier(PlaneClassifier):
         recordings = replace(samples.recordings, rate=settled_rate(self.rate, stated or stamped))
         if self.events:
             samples.breaks.announce(0)
-            return self._examples_of_events(recordings, samples.labels, groups)
+            return self._examples_of_events(recordings, samples.breaks.edges, samples.labels, groups)
         hop = int(self.hop or length)
         windows, labels = labelled_windows(samples._replace(recordings=recordings), length, hop)
         # The parts of a recording between its jumps are alike, so they stay on one side of a split.
@@ -160,9 +160,11 @@ class WindowClassifier(PlaneClassifier):
         base = bare_window(recordings, length, hop, int(self.smooth or 1))
         return examples(base, windows, checked_labels(labels), windows.starts, groups, owners, np.ones(len(labels)))
 
-    def _examples_of_events(self, recordings: Recordings, labels: Array, groups: Array | None) -> Examples:
+    def _examples_of_events(
+        self, recordings: Recordings, whole_edges: Array, labels: Array, groups: Array | None
+    ) -> Examples:
         marks, background = marked_events(labels, self.named_background)
-        takes = takes_of(recordings, marks, groups)
+        takes = takes_of(recordings, marks, whole_edges, groups)
         length, hop = window_and_hop(takes, self.window and int(self.window), self.hop and int(self.hop))
         return event_examples(recordings, takes, background, bare_window(recordings, length, hop), groups is not None)
 
@@ -177,7 +179,7 @@ class WindowClassifier(PlaneClassifier):
         if self.events:
             require(sample_weight is None, "sample_weight does not apply to `events`")
             groups = None if groups is None else codes_of(np.asarray(groups)).repeat(length)
-            return self._examples_of_events(recordings, np.asarray(y).repeat(length), groups)
+            return self._examples_of_events(recordings, recordings.edges, np.asarray(y).repeat(length), groups)
 
         require(self.window in (None, length), f"X has windows of {length} samples, and not {self.window}")
         is_whole = ~np.isnan(X).any(axis=(1, 2))

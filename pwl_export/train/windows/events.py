@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from pwl_export.data.labels import label_value
 from pwl_export.data.recordings import is_usual_background
-from pwl_export.errors import require
+from pwl_export.errors import notify, require
 from pwl_export.evaluate.conditions import resampled
-from pwl_export.evaluate.takes import Joiner, Take, windows_of
+from pwl_export.evaluate.takes import Joiner, Take, windows_of, with_clips_loose
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.labels import find_label
@@ -29,6 +30,7 @@ _CENTRED, _OFF_CENTRE = 0.2, 0.4  # of a window, between its centre and an event
 _MOST_WINDOWS = 4_000  # of events, of the background beside them, and of the other background
 _AMPLE_EVENTS, _FEWEST_COPIES, _MOST_COPIES, _MOST_VALUES = 1_000, 3, 8, 30_000_000
 _PACE = 0.25  # octaves, by which a copy is faster or slower at most
+_LOUDEST_NOISE = 0.7  # beside the event that it is laid over
 _WHAT_TO_RECORD = (
     "`events` needs background too, or the model would fire on every movement or sound. Record a few minutes of rest, "
     "and of all else that the sensor will meet, and label that none or idle; or name such classes in `background`"
@@ -48,11 +50,10 @@ def marked_events(labels: Array, background: Collection[Any] | None) -> tuple[Ar
     require(spelling, f"every label is background ({listing(quiet)}), so there is no event to learn")
     name = quiet[0] if len(quiet) == 1 else "background"
     if len(quiet) != 1:
-        spelling = {label: str(label) for label in spelling}
+        spelling = {label: label_value(str(label)) if isinstance(label, float) else str(label) for label in spelling}
         while name in spelling.values():
             name = f"_{name}"
     marks = np.array([spelling.get(label) for label in labels.tolist()], dtype=object)
-    require(np.equal(marks, np.array(None)).any(), _WHAT_TO_RECORD)
     return marks, name
 
 
@@ -83,14 +84,13 @@ def event_examples(
     recordings: Recordings, takes: list[Take], background: Any, base: Window, has_groups: bool
 ) -> Examples:
     """Return the windows to train on, with the streams on which a trigger is chosen. Both keep each group apart."""
-    takes, how = _grouped(takes, base.length, has_groups)
+    require(_longest_background(takes) >= base.length / 4, _WHAT_TO_RECORD)
+    takes, how = _grouped(with_clips_loose(takes, base.length), base.length, has_groups)
     rng = np.random.default_rng(0)
-    has_clips = any(take.is_clip for take in takes)
-    is_loose = [has_clips and (take.is_clip or not take.events) for take in takes]
-    logs = [take for take, loose in zip(takes, is_loose, strict=True) if not loose]
+    logs = [take for take in takes if not take.is_loose]
     by_group: dict[int, list[Take]] = {}
-    for take, loose in zip(takes, is_loose, strict=True):
-        if loose:
+    for take in takes:
+        if take.is_loose:
             by_group.setdefault(take.group, []).append(take)
     joiner = Joiner(takes, base)
     streams = logs + [joiner.joined(clips, rng) for clips in by_group.values()]
@@ -101,7 +101,9 @@ def event_examples(
     copies = list(streams)
     for _ in range(_copies(streams) - 1):
         copies += map(at_another_pace, logs)
-        copies += [joiner.joined(list(map(at_another_pace, clips)), rng, True) for clips in by_group.values()]
+        for clips in by_group.values():
+            joined = joiner.joined(list(map(at_another_pace, clips)), rng, is_varied=True)
+            copies.append(_over_background(joined, clips, base, rng))
     windows, labels = _labelled_windows(copies, background, base, rng)
 
     places = np.zeros(len(windows), dtype=PLACE)
@@ -120,6 +122,32 @@ def event_examples(
     )
 
 
+def _over_background(stream: Take, clips: list[Take], base: Window, rng: np.random.Generator) -> Take:
+    """Lay some background over half of the stream's events, since a word is spoken over the noise, not between it."""
+    noises = [np.nan_to_num(take.samples - take.samples.mean(axis=0)) for take in clips if not take.events]
+    if not (noises and stream.events):
+        return stream
+    samples = stream.samples.copy()
+    cuts = [(first.end + second.start) // 2 for first, second in pairwise(stream.events)]
+    for event, (start, end) in zip(stream.events, pairwise([0, *cuts, len(samples)]), strict=True):
+        if rng.random() < 0.5:
+            noise = noises[rng.integers(len(noises))]
+            noise = np.pad(noise[rng.integers(1 + len(noise) // 2) :], ((0, end - start), (0, 0)), "symmetric")
+            noise = noise[: end - start]
+            allowed = _LOUDEST_NOISE * np.nan_to_num(samples[event.start : event.end].std(axis=0))
+            gain = min(1, np.linalg.norm(allowed) / (np.linalg.norm(noise.std(axis=0)) + 1e-300))
+            samples[start:end] += rng.uniform(0, gain) * noise
+    return stream.with_samples(base.rounded(samples))
+
+
+def _longest_background(takes: list[Take]) -> int:
+    longest = 0
+    for take in takes:
+        edges = [0, *(edge for event in take.events for edge in event[:2]), len(take.samples)]
+        longest = max(longest, int(np.diff(edges)[::2].max()))
+    return longest
+
+
 def _copies(streams: list[Take]) -> int:
     events = sum(len(take.events) for take in streams)
     values = sum(take.samples.size for take in streams)
@@ -133,8 +161,10 @@ def _grouped(takes: list[Take], length: int, has_groups: bool) -> tuple[list[Tak
     groups = np.array([take.group for take in takes for _ in take.events])
     if has_groups and spares_classes(labels, groups):
         return takes, "by group"
-    takes = [take._replace(group=position) for position, take in enumerate(takes)]
-    if not any(take.is_clip for take in takes):
+    if has_groups:
+        notify("most classes lie in a single group, so the accuracy on a new group cannot be estimated")
+    takes = [take._replace(group=take.recording) for take in takes]
+    if 2 * sum(len(take.events) for take in takes if take.is_loose) <= len(labels):
         recordings = np.array([take.group for take in takes for _ in take.events])
         if len(set(recordings)) >= 5 and spares_classes(labels, recordings):
             return takes, "by recording"
@@ -146,7 +176,7 @@ def _grouped(takes: list[Take], length: int, has_groups: bool) -> tuple[list[Tak
     background = sum(len(take.samples) for take in takes if not take.events)
     for take in takes:
         if take.events:
-            by_kind.setdefault(take.events[0].label if take.is_clip else (), []).append(take)
+            by_kind.setdefault(take.events[0].label if take.is_loose else (), []).append(take)
         else:
             pieces = _stretches(take, round(2 * _GROUPS * len(take.samples) / background), length)
             by_kind.setdefault(None, []).extend(pieces)
@@ -162,7 +192,9 @@ def _stretches(take: Take, count: int, length: int) -> list[Take]:
     """Cut a take in about `count` pieces, midway between its events if it has some."""
     if take.events:
         gaps = [(first.end, second.start) for first, second in pairwise(take.events)]
-        places = [(start + end) // 2 for start, end in gaps if end - start >= length / 2]
+        widths = sorted((end - start for start, end in gaps), reverse=True)
+        narrowest = min([length / 2, *widths[:count][-1:]])
+        places = [(start + end) // 2 for start, end in gaps if end - start >= narrowest]
         cuts = places[len(places) // count // 2 :: max(1, len(places) // count)]
     else:
         count = max(1, min(count, len(take.samples) // (2 * length)))

@@ -18,6 +18,7 @@ from pwl_export.model.window import Window
 from pwl_export.model.window.window import HIGHEST_COUNT
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.finish.faults import Guard, guardable
+from pwl_export.train.finish.finisher import stages_for
 from pwl_export.train.finish.stages import Finish
 from pwl_export.train.options import budget_of, goal_of
 from pwl_export.train.prepare.dataset import Dataset
@@ -114,23 +115,32 @@ class WindowTraining:
         return model, EventAssessment.of(f"{counted(len(tests), 'fold')}, split {examples.how}", nested)
 
     def _folds(self, trained: Trained, splits: list[Split]) -> list[_Fold]:
-        """Choose features afresh in each fold, since the search's own folds held out windows that chose them."""
-        winner = trained.winner
-        folds = []
         try:
             with silenced_notes():
-                for split in splits:
-                    choice = next(self._search(split.train).choices(self._most_channels))
-                    window, data = self._dataset(choice, split.train)
-                    if window.trigger:  # the fold may lack a class
-                        window = replace(window, trigger=replace(window.trigger, background=0))
-                    budget = replace(trained.context.budget, forms=self._budget(window).forms)
-                    model = winner.family.fit(winner.candidate, data, replace(trained.context, budget=budget))
-                    folds.append(_Fold(trained.finisher.finished(model, data, window)[0], data, split))
+                return [self._fold(trained, split) for split in splits]
         except InputError as error:
             notify(f"all the windows gave a model, but a part of them did not: {error}")
             return []
-        return folds
+
+    def _fold(self, trained: Trained, split: Split) -> _Fold:
+        """Train the winner as `train` did, but choose features afresh, since the held-out windows chose its own."""
+        winner = trained.winner
+        delivered = trained.model.window
+        assert delivered
+        for choice in self._search(split.train).choices(self._most_channels):
+            window, data = self._dataset(choice, split.train)
+            if window.trigger:  # the fold may lack a class
+                window = replace(window, trigger=replace(window.trigger, background=0))
+            budget = replace(trained.context.budget, forms=stages_for(self._head, data, window).forms)
+            try:
+                model = winner.family.fit(winner.candidate, data, replace(trained.context, budget=budget))
+                # Behind the final model's own features, a few bytes too many are the fold's bad luck.
+                if window.feature_names != delivered.feature_names:
+                    budget.require_fit(model)
+            except OverBudget:
+                continue
+            return _Fold(trained.finisher.finished(model, data, window)[0], data, split)
+        raise InputError("no model of them keeps to the limits")
 
     def _search(self, rows: Array) -> FeatureSearch:
         judged = self._judged

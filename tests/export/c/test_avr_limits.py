@@ -89,6 +89,7 @@ def test_far_tables_under_other_flags(flags, firmware):
     assert firmware("atmega2560", header, "model_self_test()", flags, other_flash_bytes=140_000) == 0
 
 
+@pytest.mark.slow
 def test_models_that_pass_64_kb_together(firmware):
     headers = [to_c(planes(8, columns=200, count=130, seed=seed), f"m{seed}") for seed in range(3)]
     assert firmware("atmega2560", "".join(headers), "m0_self_test() + m1_self_test() + m2_self_test()") == 0

@@ -60,6 +60,7 @@ def many_models(tmp_path_factory):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.slow
 def test_builds_without_a_warning(compiler, many_models, tmp_path):
     need(compiler)
     run(compiler, *COMPILERS[compiler], *STRICT, "-Os", "-c", many_models, "-o", tmp_path / "all.o")
@@ -99,6 +100,7 @@ def test_two_models_twice_in_two_files(tmp_path):
 
 @pytest.mark.parametrize("count", [127, 128, 255, 256])
 @pytest.mark.parametrize("rule", ["argmax", "tree"])
+@pytest.mark.slow
 def test_counts_at_the_edge_of_a_byte_under_sanitizers(rule, count, monkeypatch):
     need("gcc")
     monkeypatch.setenv("CC", "gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all")
@@ -117,6 +119,7 @@ def test_no_soft_float_libc_or_static_ram_on_a_cortex_m0(penguin_model, tmp_path
 @pytest.mark.parametrize(
     ("make", "count"), [(varied_model, 80), (varied_decision, 25), (trained_model, 30), (small_tree, 20)]
 )
+@pytest.mark.slow
 def test_flash_bytes_is_a_close_upper_bound(make, count):
     need("arm-none-eabi-gcc")
     for seed in range(count):

@@ -38,6 +38,7 @@ def test_it_passes_and_fails_when_the_arithmetic_differs(engine, cli, penguin_fi
         (replace(binary([1, 2], 0), encoding=replace(binary([1, 2], 0).encoding, missing="reject")), []),
     ],
 )
+@pytest.mark.slow
 def test_it_holds_the_exports_own_query(model, options, dialect, cli, tmp_path):
     model.save(tmp_path / "model.json")
     export = ["export", "model.json", "--to", "sql", "--dialect", dialect, *options, *["--scores"] * model.has_scores]

@@ -11,7 +11,8 @@ from signals import AXES, gesture, gesture_log, write_clips
 
 from pwl_export import AllAtOnceClassifier, InputError, SparseTreeClassifier, WindowClassifier, build, flash_bytes, load
 from pwl_export.evaluate.events import counts_of, outcomes_of
-from pwl_export.evaluate.takes import Event, Take, windows_of
+from pwl_export.evaluate.takes import Event, Joiner, Take, windows_of
+from pwl_export.model.window import Channel, Swing, Window
 
 QUICK = ("--events", "--method", "prototypes", "--effort", "quick", "--jobs", 1)
 MAIN = """
@@ -76,6 +77,7 @@ def test_clips_give_a_header_that_fires_once_for_each_gesture_of_a_real_stream(c
     assert not re.search("(?i)lift|sql|openvino", done.err + page)
 
 
+@pytest.mark.slow
 def test_a_marked_log_is_tested_on_another_and_its_mistakes_are_named(cli, tmp_path):
     gesture_log(40).to_csv("log.csv", index=False)
     test = gesture_log(10, seed=1).assign(take="morning")
@@ -93,6 +95,7 @@ def test_a_marked_log_is_tested_on_another_and_its_mistakes_are_named(cli, tmp_p
     assert re.search("take morning</code></td><td>false alarm", (tmp_path / "out/report.html").read_text())
 
 
+@pytest.mark.slow
 def test_labels_that_say_nothing_of_the_signal_earn_no_figure():
     rng = np.random.default_rng(0)
     clips = np.array([gesture("tap", rng) for _ in range(90)])
@@ -109,13 +112,14 @@ def test_labels_that_say_nothing_of_the_signal_earn_no_figure():
         ({"none": 0, "tap": 1, "wave": 2}, [0], (0, 1, 2)),
     ],
 )
+@pytest.mark.slow
 def test_the_background_is_one_class(spelling, background, classes, tmp_path):
     log = gesture_log(16)
     labels = [spelling.get(label, label) for label in log["label"]]
     built = build(log[AXES], labels, tmp_path, estimator=detector(background=background), test=(log[AXES], labels))
     assert (built.model.classes, built.model.trigger.background, built.passed) == (classes, 0, True)
     assert built.assessment.accuracy > 0.9
-    assert any("in the training data too" in note for note in built.findings)
+    assert any("training data also has 1 recording" in note for note in built.findings)
 
 
 def test_a_tree_without_scores_takes_a_trigger():
@@ -175,3 +179,38 @@ def test_a_firing_hits_an_event_of_its_class_once_and_within_a_window_of_its_end
     assert counts((120, "tap"), (140, "tap"), (520, "tap")) == [1, 1, 2]
     with pytest.raises(InputError, match="shape"):
         model.events(np.zeros((100, 2)))
+
+
+def test_short_takes_are_joined_though_they_have_some_unlabelled_samples(tmp_path):
+    for path in write_clips(tmp_path):
+        clip = pd.read_csv(path)
+        clip.assign(label=[None, *[path.name.partition(".")[0]] * 47]).to_csv(path, index=False)
+    estimator = detector().fit(tmp_path, "label")
+    log = gesture_log(seed=1)
+    assert estimator.estimate_.is_joined
+    assert [label for _, label in estimator.model_.events(log)] == gestures_of(log)
+
+
+def test_a_missing_value_does_not_disturb_the_rest_beside_its_clip():
+    clip = gesture("tap", np.random.default_rng(0))
+    clip[[0, 20, -1], 2] = np.nan
+    window = Window(tuple(map(Channel, AXES)), 48, 3, (Swing((0,)),))
+    padded = Joiner([Take(clip, [], [])], window).padded(clip, 48)
+    assert np.abs(np.r_[padded[:48, 2], padded[-48:, 2]] - 1_000).max() < 100
+
+
+def test_samples_lost_within_an_event_leave_it_one_event():
+    log = gesture_log(12)
+    log["time_ms"] = 10 * np.arange(len(log))
+    starts = log.index[(log["label"] != log["label"].shift()) & (log["label"] != "none")]
+    log = log.drop([start + offset for start in starts[::2] for offset in range(20, 25)])
+    examples = detector().examples(log.drop(columns="label"), log["label"])
+    assert (sum(len(take.events) for take in examples.streams), examples.how) == (12, "by stretches of time")
+
+
+def test_events_that_follow_each_other_closely_still_have_folds():
+    rng = np.random.default_rng(0)
+    labels = [*["tap", "none", "wave", "none"] * 8, *["none"] * 10]
+    parts = [gesture(label, rng, 20 if label == "none" else 48) for label in labels]
+    found = detector().fit(np.concatenate(parts), np.repeat(labels, list(map(len, parts)))).estimate_
+    assert (found.method, found.accuracy) == ("4 folds, split by stretches of time", 1)

@@ -69,7 +69,7 @@ def test_predict_gives_a_dead_sensor_empty_cells_and_names_the_cause(cli, tmp_pa
     lines = pd.read_csv(io.StringIO(done.out), index_col="start")
     assert lines["prediction"][0] == "idle"
     assert lines.loc[[32, 64]].isna().all(axis=None)
-    assert "2 of the 3 windows get no class of their own, since a channel is flat" in done.err
+    assert "2 of the 3 windows get no class, since a channel is flat" in done.err
 
 
 @pytest.mark.parametrize("frames", [1, 2])

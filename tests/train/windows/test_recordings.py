@@ -143,6 +143,7 @@ def test_a_channel_that_rises_or_has_few_values_is_kept(column):
 
 
 @pytest.mark.parametrize("limit", ["--budget", "--max-ram", "--max-instructions"])
+@pytest.mark.slow
 def test_the_smallest_limit_that_is_named_does_work(limit, cli, tmp_path):
     motor(3).to_csv(tmp_path / "motor.csv", index=False)
     command = ["fit", "motor.csv", *WINDOWS, "--method", "pairwise", "-C", 1, "-o", "model.json", limit]
@@ -274,3 +275,14 @@ def test_frames_are_for_signals_whose_order_in_time_matters():
     swelling[is_reversed] = swelling[is_reversed, ::-1]
     fitted = linear().fit(swelling, is_reversed)
     assert (fitted.model_.window.frames > 1, fitted.score(swelling, is_reversed)) == (True, 1)
+
+
+def test_the_estimate_is_of_features_that_fit_the_smallest_budget():
+    frame = motor()
+    X, y = frame[["run", *CHANNELS]], frame["state"]
+    with pytest.raises(InputError) as refusal:
+        linear(window=64, budget=300).fit(X, y)
+    smallest = max(int(number) for number in re.findall(r"\d+", str(refusal.value).replace(",", "")))
+    estimator = linear(window=64, budget=smallest).fit(X, y)
+    new, truth = cut(motor(seed=1))
+    assert estimator.estimate_.accuracy == pytest.approx(np.mean(estimator.predict(new) == truth), abs=0.15)

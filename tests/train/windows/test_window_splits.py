@@ -56,6 +56,7 @@ def test_an_array_is_trained_on_whole(order, trained_on):
 
 
 @pytest.mark.parametrize(("machines", "recording"), [(1, None), (3, "run")], ids=["one recording", "a few"])
+@pytest.mark.slow
 def test_a_table_is_trained_on_whole(machines, recording, trained_on):
     frame = motor(machines, 800)
     linear(window=64, hop=8, recording=recording).fit(frame[["run", *CHANNELS]], frame["state"])
