@@ -51,7 +51,7 @@ class PlanesPiece(Piece):
         "word of 8": 79.0,
     }
     instructions: ClassVar = {
-        "long plane": 11.2,
+        "long plane": 10.1,
         "long word of 2": 3.2,
         "long word of 4": 6.8,
         "long word of 8": 20.7,
@@ -61,8 +61,8 @@ class PlanesPiece(Piece):
         "order of 2": 0.0,
         "order of 4": 18.1,
         "order of 8": 37.4,
-        "plane": 1.1,
-        "sparse plane": 4.5,
+        "plane": 0.0,
+        "sparse plane": 3.5,
         "sparse weight": 15.4,
         "table": 1.9,
         "word of 2": 3.1,

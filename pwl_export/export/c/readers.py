@@ -232,7 +232,7 @@ class CalendarLoop(Loop):
         "table": 0,
     }
     more_bytes: ClassVar = {
-        "from integers": 6.5,
+        "from integers": 0.1,
     }
     instructions: ClassVar = {
         "call": 30.8,

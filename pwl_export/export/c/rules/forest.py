@@ -74,12 +74,12 @@ class ForestPiece(RulePiece):
         "table": 12,
     }
     more_bytes: ClassVar = {
-        "addition": 6.1,
-        "branch": 5.9,
-        "entry": 0.0,
+        "addition": 5.7,
+        "branch": 5.8,
+        "entry": 18.0,
         "for speed": 0.0,
-        "tree": 8.1,
-        "word of a set": 4.5,
+        "tree": 9.6,
+        "word of a set": 5.7,
     }
     instructions: ClassVar = {
         "addition": 3.5,

@@ -68,9 +68,9 @@ class RegionsPiece(PlaneRulePiece):
     }
     instructions: ClassVar = {
         "class": 0.0,
-        "compared": 2.5,
+        "compared": 3.6,
         "entry": 86.7,
-        "kept": 0.0,
+        "kept": 1.1,
         "margin": 5.1,
         "region": 9.8,
         "side": 16.0,

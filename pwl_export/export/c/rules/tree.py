@@ -35,7 +35,7 @@ class TreePiece(PlaneRulePiece):
     }
     instructions: ClassVar = {
         "entry": 25.0,
-        "node": 3.9,
+        "node": 5.0,
         "node's margin": 0.0,
         "table": 1.5,
     }

@@ -51,7 +51,7 @@ class VotesPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "entry": 0.0,
-        "kept": 7.8,
+        "kept": 8.9,
         "margin": 10.8,
         "side": 16.1,
         "table": 0.3,

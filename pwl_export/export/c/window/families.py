@@ -48,14 +48,14 @@ class FamilyPiece(Piece):
 class LevelPiece(FamilyPiece):
     template = "c/window/level.h.j2"
     more_bytes: ClassVar = {
-        "function": 135.6,
-        "loop": 53.6,
+        "function": 148.3,
+        "loop": 43.7,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 52.1,
+        "call": 43.1,
         "feature": 0.0,
-        "sample": 16.7,
+        "sample": 16.4,
     }
 
     def _steps(self) -> Counter[str]:
@@ -64,28 +64,28 @@ class LevelPiece(FamilyPiece):
 
 class SwingPiece(LevelPiece):
     more_bytes: ClassVar = {
-        "function": 160.0,
-        "loop": 53.6,
+        "function": 120.3,
+        "loop": 30.7,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 120.0,
+        "call": 126.4,
         "feature": 0.0,
-        "sample": 16.7,
+        "sample": 17.7,
     }
 
 
 class DifferencesPiece(FamilyPiece):
     template, needs_mean = "c/window/differences.h.j2", False
     more_bytes: ClassVar = {
-        "function": 117.3,
-        "loop": 14.4,
+        "function": 103.0,
+        "loop": 10.4,
         "table": 0.0,
     }
     instructions: ClassVar = {
         "call": 0.0,
-        "feature": 31.2,
-        "pair": 8.8,
+        "feature": 41.1,
+        "pair": 8.7,
     }
 
     def _add_tables(self) -> None:
@@ -98,21 +98,21 @@ class DifferencesPiece(FamilyPiece):
 class BandsPiece(FamilyPiece):
     template = "c/window/bands.h.j2"
     more_bytes: ClassVar = {
-        "function": 467.9,
-        "loop": 0.0,
-        "padding": 43.7,
-        "pieces": 11.8,
+        "function": 462.7,
+        "loop": 4.0,
+        "padding": 25.1,
+        "pieces": 39.2,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "band": 20.9,
-        "bin": 13.4,
-        "call": 10.4,
-        "feature": 26.8,
-        "padding": 3.4,
+        "band": 19.8,
+        "bin": 10.7,
+        "call": 0.0,
+        "feature": 29.5,
+        "padding": 3.0,
         "piece": 0.0,
-        "sample": 29.9,
-        "turn": 32.4,
+        "sample": 31.3,
+        "turn": 33.4,
     }
 
     def _add_tables(self) -> None:

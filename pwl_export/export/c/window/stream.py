@@ -19,26 +19,26 @@ class StreamPiece(Piece):
     """
 
     more_bytes: ClassVar = {
-        "by frame": 58.8,
-        "frames": 5.8,
-        "functions": 0.0,
-        "mean": 46.3,
-        "overlap": 59.7,
-        "several channels": 17.7,
-        "skipping": 12.8,
-        "table": 51.9,
-        "trigger": 128.3,
-        "votes": 92.2,
+        "by frame": 54.4,
+        "frames": 15.5,
+        "functions": 18.7,
+        "mean": 36.6,
+        "overlap": 50.4,
+        "several channels": 24.1,
+        "skipping": 4.2,
+        "table": 27.5,
+        "trigger": 120.4,
+        "votes": 79.0,
     }
     instructions: ClassVar = {
         "moved": 3.9,
-        "pair of votes": 0.4,
-        "push": 11.4,
-        "skipped": 17.1,
+        "pair of votes": 0.0,
+        "push": 11.2,
+        "skipped": 18.2,
         "span": 0.0,
-        "stored": 15.5,
-        "trigger": 21.0,
-        "vote": 35.9,
+        "stored": 14.6,
+        "trigger": 38.4,
+        "vote": 36.4,
     }
 
     def __init__(self, model: Model, window: Window) -> None:
