@@ -81,7 +81,14 @@ class FeatureSearch:
         self._settle_levels(layout)
         shapes = (self._layout(frames, count, is_warped) for count in (8, 16) for is_warped in (True, False))
         window = self._cheapest_that_keeps_up(list(filter(None, shapes)))
-        while len(window.parts) > 1 and (smaller := self._pruned(window, most_channels or math.inf)):
+        starts = [window]
+        if self._excess(window) and len(window.families) > 1:
+            # One part at a time, the dearest family's last part may stay at the cost of many cheap ones.
+            starts.append(replace(window, families=window.families[:-1]))
+        return min((self._fully_pruned(start, most_channels or math.inf) for start in starts), key=self._cost)
+
+    def _fully_pruned(self, window: Window, most_channels: float) -> Window:
+        while len(window.parts) > 1 and (smaller := self._pruned(window, most_channels)):
             window = smaller
         return window
 
