@@ -24,6 +24,7 @@ from pwl_export.train.prepare.splits import PLACE
 from pwl_export.train.windows.examples import Examples, spares_classes
 
 _HOPS = 16  # to a window
+_CONTEXT = 1.2  # times an event's length, so that a window sees a little of what comes before and after it
 _FEWEST_EVENTS = 3  # of a class
 _GROUPS = 20  # into which clips or stretches of a log are dealt
 _CENTRED, _OFF_CENTRE = 0.2, 0.4  # of a window, between its centre and an event's
@@ -67,10 +68,11 @@ def window_and_hop(takes: list[Take], length: int | None, hop: int | None) -> tu
         "each run of one label, is one event, so give each its own file or mark them in a column of labels",
     )
     if length is None:
-        usual = float(np.quantile([event.end - event.start for event in events], 0.8))
+        spans = [min(len(take.samples), _CONTEXT * (end - start)) for take in takes for start, end, _ in take.events]
+        usual = float(np.quantile(spans, 0.8))
         require(
             usual >= _HOPS / 2,
-            f"most events are at most {counted(round(usual), 'sample')} long; mark each from its start to its end, or "
+            "the events are only a few samples long; mark each from its start to its end, or "
             "give a `window` that would hold one about its mark",
         )
         require(usual <= MAX_SAMPLES, f"many events are longer than {MAX_SAMPLES:,} samples; give a shorter `window`")
