@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from joblib import effective_n_jobs
+
 from pwl_export.data.folders import Files
 from pwl_export.data.recordings import Samples, Scoring, read_labelled_samples
 from pwl_export.errors import InputError, notify, recorded_notes, require
@@ -86,6 +88,7 @@ class Job:
         self._said: list[str] = []
         self._notes: list[str] = []
         self._model_file = b""  # once it has been saved
+        self._has_spare_core = False
 
     @contextmanager
     def running(self, has_windows: bool) -> Iterator[None]:
@@ -108,6 +111,7 @@ class Job:
         if isinstance(estimator, AutoClassifier):
             estimator.require(self._serving.needs)
         model = estimator.fit(rows, labels, groups=groups).model_
+        self._has_spare_core = effective_n_jobs(estimator.n_jobs) > 1
         self._accept(model)
         lines = training_lines(estimator, rows)
         self._tell(for_terminal(lines))
@@ -161,7 +165,7 @@ class Job:
                 contents[kind] = self._serving.export(model, kind, name)
             except InputError as error:  # one engine's limit should not cost the user the other exports
                 notify(f"did not write {paths[kind]}: {error}")
-        checks = self._serving.check(model, rows, contents)
+        checks = self._serving.check(model, rows, contents, self._has_spare_core)
         self._tell(f"\n{checks}\n")
 
         files = {kind: paths[kind].name for kind in contents}

@@ -67,10 +67,10 @@ class Serving:
         schema, catalog = (self.schema, self.catalog) if self.dialect in (kind, None) else (None, None)
         return export_sql(model, kind, self._form, self.table, schema, catalog, self.view).encode()
 
-    def check(self, model: Model, rows: Any, contents: dict[str, bytes]) -> Report:
+    def check(self, model: Model, rows: Any, contents: dict[str, bytes], has_spare_core: bool = False) -> Report:
         """A server that was only named for its rows is only read, so it gets the self-test."""
         exports = {target: contents.get(target) for target in self.targets(model)}
         if not (self.url and self.dialect and exports[self.dialect]):
-            return verify_contents(model, rows, exports)
+            return verify_contents(model, rows, exports, has_spare_core=has_spare_core)
         query = self_test(model, probe_rows(model), find_dialect(self.dialect), self._form)
         return verify_contents(model, rows, exports | {self.dialect: query.encode()}, {self.dialect: self.url})

@@ -63,7 +63,7 @@ def _train(data: Dataset, families: list[Family], context: Context, options: Opt
     plan = Plan.of(data, context.effort, goal_of(options).least_held_rows, options.max_features, context.seed)
     chosen_columns = replace(best_columns(data, options.max_features))  # a copy, whose cache is for this search alone
     final = replace(context, is_final=True)
-    with progress_bar("Training", 1, options.verbose) as bar, Workers(options.n_jobs) as workers:
+    with progress_bar("Training", 1, options.verbose) as bar, Workers(options.n_jobs, len(data)) as workers:
         search = Search(plan, context, workers, bar)
         search.run(families)
         finalists = search.finalists

@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -91,8 +93,12 @@ def verify_contents(
     urls: Mapping[str, str] = {},
     proba: bool = False,
     make_probes: Callable[[Model], Frame] = probe_rows,
+    has_spare_core: bool = False,
 ) -> Report:
-    """Check, on each target, the given export or else a fresh one. `make_probes` is for a model without a window."""
+    """Check, on each target, the given export or else a fresh one. `make_probes` is for a model without a window.
+
+    On a spare core, the header is compiled and run while the other targets are checked.
+    """
     rows_for = _signals(model, model.window, X) if model.window else _rows(model, X, make_probes(model))
 
     def run(name: str, export: bytes | None) -> Outcome:
@@ -107,12 +113,15 @@ def verify_contents(
         is_own = export is None or model.fingerprint.encode() in export
         return "" if is_own else "; the file lacks this model's fingerprint, so it may be from another model"
 
-    return Report(
-        [
-            _judge(model, name, partial(run, name, export), rows_for(name)[1], remark(export))
-            for name, export in exports.items()
-        ]
-    )
+    def result_of(name: str) -> Result:
+        return _judge(model, name, partial(run, name, exports[name]), rows_for(name)[1], remark(exports[name]))
+
+    if not (has_spare_core and "c" in exports):
+        return Report(list(map(result_of, exports)))
+    with ThreadPoolExecutor(1) as thread:
+        compiled = thread.submit(copy_context().run, result_of, "c")
+        results = {name: result_of(name) for name in exports if name != "c"}
+    return Report([compiled.result() if name == "c" else results[name] for name in exports])
 
 
 def _rows(model: Model, X: Any, probes: Frame) -> Callable[[str], tuple[Any, int]]:

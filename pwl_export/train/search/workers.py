@@ -16,6 +16,7 @@ from pwl_export.train.prepare.dataset import Dataset
 
 Result = TypeVar("Result")
 
+_MANY_ROWS = 5_000
 _MOST_JOBS = 8  # a round of the search seldom has more tasks
 _SHORT = 0.7  # seconds; a search that is over sooner would not wait for another process to start
 
@@ -23,11 +24,14 @@ _known: dict[Any, Dataset] = {}  # in a worker, the rows of earlier tasks, with 
 
 
 class Workers:
-    """This process takes tasks too, so it never waits for the others to start."""
+    """This process takes tasks too, so it never waits for the others to start.
 
-    def __init__(self, n_jobs: int | None) -> None:
+    They start at once for a search of many `rows`, and otherwise only when it has proved to be a long one.
+    """
+
+    def __init__(self, n_jobs: int | None, rows: int = 0) -> None:
         self._count = min(_MOST_JOBS, effective_n_jobs(n_jobs)) - 1
-        self._began = time.monotonic()
+        self._due = time.monotonic() + (0 if rows >= _MANY_ROWS else _SHORT)
         self._processes: Any = None
         self._threads = ThreadPoolExecutor(max(1, self._count))
 
@@ -41,7 +45,7 @@ class Workers:
 
     def map(self, function: Callable[..., Result], tasks: list[tuple[Any, ...]]) -> list[Result]:
         """Return `function(*task)` for each task, in order."""
-        if self._count and not self._processes and time.monotonic() - self._began > _SHORT:
+        if self._count and not self._processes and time.monotonic() >= self._due:
             self._start()
         if not self._processes or not tasks:
             return [function(*task) for task in tasks]
