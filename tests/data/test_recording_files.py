@@ -12,6 +12,7 @@ from signals import AXES, gesture_log, write_clips
 from pwl_export import InputError, Notice, WindowClassifier
 from pwl_export.data import ReadOptions, Selection
 from pwl_export.data.folders import find_files, origin_of
+from pwl_export.data.formats.source import open_source
 from pwl_export.data.recordings import read_samples
 
 LINEAR = ("--window", 48, "--method", "all-at-once", "-C", 1, "--jobs", 1)
@@ -208,3 +209,18 @@ def test_clips_are_tested_on_a_log_that_has_a_column_of_labels(cli, tmp_path):
     refused = cli(*command)
     assert (refused.status, "name their column with --label" in refused.err, "Model" in refused.out) == (2, True, False)
     assert json.loads(cli(*command, "--label", "label", "--json").out)["events"]["hits"] == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("ax ay az\n512 498 601\n510 499 600\n", ["ax", "ay", "az"]),
+        ("  a   b\n 1.5  -2\n 2.5  3e2 \n", ["a", "b"]),
+        ("net income\n1 236\n12 500\n", ["net income"]),
+        ("income\n1 236 000\n12 500\n", ["income"]),
+    ],
+)
+def test_spaces_part_numbers_unless_they_mark_thousands(text, names, tmp_path):
+    (tmp_path / "data.txt").write_text(text)
+    with open_source(tmp_path / "data.txt", ReadOptions()) as source:
+        assert source.names == names

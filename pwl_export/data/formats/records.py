@@ -29,6 +29,7 @@ _LAST_LINE = "\ufff0"
 _R_HEADER = re.compile(r'"[^"]+"( "[^"]+")+\s*')  # as write.table leaves it, with spaces between the cells
 _NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 _SPACED_NUMBERS = re.compile(rf" *{_NUMBER}( +{_NUMBER})+\s*")
+_THOUSANDS = re.compile(r" *[+-]?\d{1,3}( \d{3})+(\.\d*)?\s*")
 _LAST_SEMICOLONS = re.compile(r";[; ]*(?=[\r\n]*\Z)")
 _NOT_TEXT = {
     rb"SQLite format 3\0": "an SQLite database; save a table as CSV: sqlite3 -header -csv FILE 'SELECT * FROM t'",
@@ -98,9 +99,13 @@ def _lines(stream: Any, encoding: str | None, path: Path) -> Iterator[str]:
 
 
 def _has_spaced_numbers(lines: list[str]) -> bool:
-    """Return whether most lines are several numbers with only spaces between them."""
+    """Return whether most lines are several numbers with only spaces between them, unless those may mark thousands."""
     filled = [line for line in lines if line.strip()]
-    return 2 * sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in filled) > len(filled)
+    spaced = [line for line in filled if _SPACED_NUMBERS.fullmatch(line)]
+    if 2 * len(spaced) <= len(filled):
+        return False
+    is_one_column = len(filled[0].split()) != len(spaced[0].split()) or len(spaced[0].split()) == 2
+    return not (is_one_column and all(map(_THOUSANDS.fullmatch, spaced)))
 
 
 def _ends_lines_with_semicolon(lines: list[str]) -> bool:

@@ -1,19 +1,16 @@
 """From clips of events, or logs in which they are marked, to streams and the windows to train on."""
 
-import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from pwl_export.data.labels import label_value
 from pwl_export.data.recordings import is_usual_background
-from pwl_export.errors import notify, require
-from pwl_export.evaluate.conditions import resampled
-from pwl_export.evaluate.takes import Joiner, Take, windows_of, with_clips_loose
+from pwl_export.errors import require
+from pwl_export.evaluate.takes import Take, windows_of, with_clips_loose
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.labels import find_label
@@ -21,17 +18,15 @@ from pwl_export.model.limits import MAX_SAMPLES, Array
 from pwl_export.model.window import Recordings, Trigger, Window, Windows
 from pwl_export.train.prepare.inputs import checked_labels
 from pwl_export.train.prepare.splits import PLACE
-from pwl_export.train.windows.examples import Examples, spares_classes
+from pwl_export.train.windows.copies import streams_and_copies
+from pwl_export.train.windows.examples import Examples
+from pwl_export.train.windows.grouping import grouped
 
 _HOPS = 16  # to a window
 _CONTEXT = 1.2  # times an event's length, so that a window sees a little of what comes before and after it
 _FEWEST_EVENTS = 3  # of a class
-_GROUPS = 20  # into which clips or stretches of a log are dealt
 _CENTRED, _OFF_CENTRE = 0.2, 0.4  # of a window, between its centre and an event's
 _MOST_WINDOWS = 4_000  # of events, of the background beside them, and of the other background
-_AMPLE_EVENTS, _FEWEST_COPIES, _MOST_COPIES, _MOST_VALUES = 1_000, 3, 8, 30_000_000
-_PACE = 0.25  # octaves, by which a copy is faster or slower at most
-_LOUDEST_NOISE = 0.7  # beside the event that it is laid over
 _WHAT_TO_RECORD = (
     "`events` needs background too, or the model would fire on every movement or sound. Record a few minutes of rest, "
     "and of all else that the sensor will meet, and label that none or idle; or name such classes in `background`"
@@ -87,25 +82,9 @@ def event_examples(
 ) -> Examples:
     """Return the windows to train on, with the streams on which a trigger is chosen. Both keep each group apart."""
     require(_longest_background(takes) >= base.length / 4, _WHAT_TO_RECORD)
-    takes, how = _grouped(with_clips_loose(takes, base.length), base.length, has_groups)
+    takes, how = grouped(with_clips_loose(takes, base.length), base.length, has_groups)
     rng = np.random.default_rng(0)
-    logs = [take for take in takes if not take.is_loose]
-    by_group: dict[int, list[Take]] = {}
-    for take in takes:
-        if take.is_loose:
-            by_group.setdefault(take.group, []).append(take)
-    joiner = Joiner(takes, base)
-    streams = logs + [joiner.joined(clips, rng) for clips in by_group.values()]
-
-    def at_another_pace(take: Take) -> Take:
-        return take.with_samples(base.rounded(resampled(take.samples, 2 ** rng.uniform(-_PACE, _PACE))))
-
-    copies = list(streams)
-    for _ in range(_copies(streams) - 1):
-        copies += map(at_another_pace, logs)
-        for clips in by_group.values():
-            joined = joiner.joined(list(map(at_another_pace, clips)), rng, is_varied=True)
-            copies.append(_over_background(joined, clips, base, rng))
+    streams, copies = streams_and_copies(takes, base, rng)
     windows, labels = _labelled_windows(copies, background, base, rng)
 
     places = np.zeros(len(windows), dtype=PLACE)
@@ -124,84 +103,12 @@ def event_examples(
     )
 
 
-def _over_background(stream: Take, clips: list[Take], base: Window, rng: np.random.Generator) -> Take:
-    """Lay some background over half of the stream's events, since a word is spoken over the noise, not between it."""
-    noises = [np.nan_to_num(take.samples - take.samples.mean(axis=0)) for take in clips if not take.events]
-    if not (noises and stream.events):
-        return stream
-    samples = stream.samples.copy()
-    cuts = [(first.end + second.start) // 2 for first, second in pairwise(stream.events)]
-    for event, (start, end) in zip(stream.events, pairwise([0, *cuts, len(samples)]), strict=True):
-        if rng.random() < 0.5:
-            noise = noises[rng.integers(len(noises))]
-            noise = np.pad(noise[rng.integers(1 + len(noise) // 2) :], ((0, end - start), (0, 0)), "symmetric")
-            noise = noise[: end - start]
-            allowed = _LOUDEST_NOISE * np.nan_to_num(samples[event.start : event.end].std(axis=0))
-            gain = min(1, np.linalg.norm(allowed) / (np.linalg.norm(noise.std(axis=0)) + 1e-300))
-            samples[start:end] += rng.uniform(0, gain) * noise
-    return stream.with_samples(base.rounded(samples))
-
-
 def _longest_background(takes: list[Take]) -> int:
     longest = 0
     for take in takes:
         edges = [0, *(edge for event in take.events for edge in event[:2]), len(take.samples)]
         longest = max(longest, int(np.diff(edges)[::2].max()))
     return longest
-
-
-def _copies(streams: list[Take]) -> int:
-    events = sum(len(take.events) for take in streams)
-    values = sum(take.samples.size for take in streams)
-    wanted = min(_MOST_COPIES, max(_FEWEST_COPIES, _AMPLE_EVENTS // events))
-    return max(1, min(wanted, _MOST_VALUES // values))
-
-
-def _grouped(takes: list[Take], length: int, has_groups: bool) -> tuple[list[Take], str]:
-    """Return takes whose groups a split can keep apart without losing classes, and say what those groups are."""
-    labels = np.array([str(event.label) for take in takes for event in take.events])
-    groups = np.array([take.group for take in takes for _ in take.events])
-    if has_groups and spares_classes(labels, groups):
-        return takes, "by group"
-    if has_groups:
-        notify("most classes lie in a single group, so the accuracy on a new group cannot be estimated")
-    takes = [take._replace(group=take.recording) for take in takes]
-    if 2 * sum(len(take.events) for take in takes if take.is_loose) <= len(labels):
-        recordings = np.array([take.group for take in takes for _ in take.events])
-        if len(set(recordings)) >= 5 and spares_classes(labels, recordings):
-            return takes, "by recording"
-        pieces = [piece for take in takes for piece in _stretches(take, math.ceil(_GROUPS / len(takes)), length)]
-        return [piece._replace(group=position) for position, piece in enumerate(pieces)], "by stretches of time"
-
-    # Takes that were recorded one after another are alike, so they are dealt in runs.
-    by_kind: dict[object, list[Take]] = {}
-    background = sum(len(take.samples) for take in takes if not take.events)
-    for take in takes:
-        if take.events:
-            by_kind.setdefault(take.events[0].label if take.is_loose else (), []).append(take)
-        else:
-            pieces = _stretches(take, round(2 * _GROUPS * len(take.samples) / background), length)
-            by_kind.setdefault(None, []).extend(pieces)
-    dealt = [
-        take._replace(group=position * _GROUPS // len(kind))
-        for kind in by_kind.values()
-        for position, take in enumerate(kind)
-    ]
-    return dealt, "by recording"
-
-
-def _stretches(take: Take, count: int, length: int) -> list[Take]:
-    """Cut a take in about `count` pieces, midway between its events if it has some."""
-    if take.events:
-        gaps = [(first.end, second.start) for first, second in pairwise(take.events)]
-        widths = sorted((end - start for start, end in gaps), reverse=True)
-        narrowest = min([length / 2, *widths[:count][-1:]])
-        places = [(start + end) // 2 for start, end in gaps if end - start >= narrowest]
-        cuts = places[len(places) // count // 2 :: max(1, len(places) // count)]
-    else:
-        count = max(1, min(count, len(take.samples) // (2 * length)))
-        cuts = [len(take.samples) * piece // count for piece in range(1, count)]
-    return [take.part(start, end) for start, end in pairwise([0, *cuts, len(take.samples)])]
 
 
 def _labelled_windows(
