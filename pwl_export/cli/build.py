@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli import options as shared
-from pwl_export.cli.fit import FOR_RECORDINGS, is_windowed, make_estimator, read_examples, read_table
+from pwl_export.cli.fit import FOR_RECORDINGS, has_windows, is_windowed, make_estimator, read_examples, read_table
 from pwl_export.cli.help import Command, under
 from pwl_export.cli.importing import imported, missing_value
 from pwl_export.cli.training import training, with_options
@@ -86,6 +86,10 @@ def build(
     if isinstance(data[0], Query) and not data[0].file and data[0].engine == serving.dialect:
         serving = replace(serving, url=data[0].where)
 
+    if source or not has_windows(options):
+        shared.one_table(data, "" if source else FOR_RECORDINGS)
+        if test:
+            shared.one_table(test, "; give --test one file")
     notes: list[str] = []
     with recorded_notes(notes):
         origin = shared.one_origin(data)
@@ -94,16 +98,14 @@ def build(
     shared.refuse_overwriting([origin, tested, source], [*folder.paths.values(), folder.unfinished])
     title = "standard input" if origin is STANDARD_STREAM else origin.name
     job = Job(folder, title, partial(click.echo, err=as_json), serving)
-    with job.running(has_windows=bool(options["window"] or options["events"])):
+    with job.running(has_windows=has_windows(options)):
         if not source:
             require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
             require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
         if not source and is_windowed(options):
             built = _on_windows(job, origin, tested, options)
         else:
-            table = shared.one_table(origin, "" if source else FOR_RECORDINGS)
-            if tested:
-                shared.one_table(tested, "; give --test one file")
+            table = data[0]
             test_file = test[0] if test else None
             built = (
                 _deliver(job, source, table, test_file, options) if source else _on_rows(job, table, test_file, options)

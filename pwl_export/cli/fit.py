@@ -38,7 +38,7 @@ def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -
     from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines
 
-    origin = shared.one_origin(data)
+    origin = shared.one_origin(data) if has_windows(options) else shared.one_table(data, FOR_RECORDINGS)
     shared.refuse_overwriting([origin], [output])
     check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
@@ -47,7 +47,7 @@ def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -
         windowed, examples = read_examples(origin, options)
         estimator, rows = windowed.fit_examples(examples), examples.windows
     else:
-        table = read_table(shared.one_table(origin, FOR_RECORDINGS), options)
+        table = read_table(data[0], options)
         estimator, rows = make_estimator(table.labels, table.categorical, **options), table.features
         estimator.fit(rows, table.labels, groups=table.groups)
     lines = training_lines(estimator, rows) | accuracy_lines(estimator.estimate_)
@@ -65,9 +65,13 @@ def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
     return read_training(data, shared.take(Selection, options), shared.take(ReadOptions, options))
 
 
+def has_windows(options: dict[str, Any]) -> bool:
+    return bool(options["window"] or options["events"])
+
+
 def is_windowed(options: dict[str, Any]) -> bool:
     """If not, it removes the windows' options."""
-    if options["window"] or options["events"]:
+    if has_windows(options):
         return True
     for name in _OF_WINDOWS:
         require(options.pop(name) is None, f"{shared.flag(name)} goes with --window or --events")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli.help import together, under
-from pwl_export.errors import InputError, require
+from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 from pwl_export.train import families
 
@@ -68,15 +68,13 @@ def one_origin(given: "Sequence[Origin]") -> "Origin | Files":
     return origin_of(given) or given[0]
 
 
-def one_table(origin: "Origin | Files", advice: str = "") -> "Origin":
-    """Refuse recordings where only a table will do."""
-    from pwl_export.data.folders import Files
+def one_table(given: "Sequence[Origin]", advice: str = "") -> "Origin":
+    """Return the one table or query that these arguments name, and refuse recordings before looking through them."""
+    from pwl_export.data.folders import may_be_table
 
-    if isinstance(origin, Files):
-        raise InputError(
-            f"several files, a folder, a zip or a WAV file are read as recordings, and not as a table{advice}"
-        )
-    return origin
+    is_table = len(given) == 1 and (not isinstance(given[0], Path) or may_be_table(given[0]))
+    require(is_table, f"several files, a folder, a zip or a WAV file are read as recordings, not as a table{advice}")
+    return given[0]
 
 
 def refuse_overwriting(inputs: "Iterable[Origin | Files | None]", outputs: Iterable[Path | None]) -> None:

@@ -40,14 +40,14 @@ def predict(
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.predictions import write_predictions, write_window_predictions
 
-    origin = shared.one_origin(data)
+    model = load(model_file)
+    origin = shared.one_origin(data) if model.window else shared.one_table(data)
     shared.refuse_overwriting([model_file, origin], [output])
     require(
         not output or output.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".json"),
         f"predict writes plain CSV, which the name {output} would hide; end it in .csv",
     )
     check_replaceable(output or STANDARD_STREAM, Kind.PREDICTIONS, force)
-    model = load(model_file)
     reading = shared.take(ReadOptions, options)
     if model.window:
         recordings, places = read_recordings(origin, model, Scoring(reading, recording, rate))
@@ -56,7 +56,7 @@ def predict(
         return
     require(recording is None, "--recording is for a model that was trained with --window")
     require(rate is None, "--rate is for a model that was trained with --window")
-    batches = stream_rows(shared.one_table(origin), model, reading)
+    batches = stream_rows(data[0], model, reading)
     chunks = (chunk for batch in batches for chunk in model.chunks(batch))
     with replacing(output or STANDARD_STREAM) as stream:
         write_predictions(stream, model, watched(model, chunks), proba, reasons or 0)

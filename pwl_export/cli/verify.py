@@ -53,7 +53,7 @@ def verify(
         recordings, _ = read_recordings(shared.one_origin(data), model, Scoring(reading, recording, rate))
         rows = with_short_ones_padded(recordings, model.window)[0] if model.trigger else recordings
     elif data:
-        rows = read_rows(shared.one_table(shared.one_origin(data)), model, reading)
+        rows = read_rows(shared.one_table(data), model, reading)
     report = verify_exports(model, rows, **options)
     click.echo(json.dumps(report.as_dict(), indent=2) if as_json else report)
     if report.failed:

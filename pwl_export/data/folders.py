@@ -92,9 +92,12 @@ def origin_of(given: Any) -> Path | Files | None:
     items = list(given) if isinstance(given, list | tuple) else [given]
     if not (items and all(isinstance(item, str | os.PathLike) for item in items)):
         return None
-    first, *others = paths = [item if isinstance(item, Path) else Path(item) for item in items]
-    is_table = first is STANDARD_STREAM or not (first.is_dir() or first.suffix.lower() in (".zip", ".wav"))
-    return first if is_table and not others else find_files(paths)
+    paths = [item if isinstance(item, Path) else Path(item) for item in items]
+    return paths[0] if len(paths) == 1 and may_be_table(paths[0]) else find_files(paths)
+
+
+def may_be_table(path: Path) -> bool:
+    return path is STANDARD_STREAM or not (path.is_dir() or path.suffix.lower() in (".zip", ".wav"))
 
 
 def without_testing(origin: Origin | Files) -> Origin | Files:

@@ -70,7 +70,7 @@ def test_a_class_of_one_row_is_learned(rows, cli, tmp_path):
         ("x,y\n", "build a.csv --label y --out new", "no rows"),
         ("y\na\nb\n", "build a.csv --label y --out new", "no column to learn from"),
         ("", "fit absent.csv --label y -o kept", "absent.csv: No such file"),
-        ("", "fit . --label y -o kept", "Is a directory"),
+        ("", "fit . --label y -o kept", "read as recordings"),
         ("x,y\n1,a\n2,b\n", "fit a.csv --label y -o a.csv", "would overwrite the input"),
         ("x,y\n1,a\n2,b\n", "fit a.csv --label y -o new/m.json", "no folder new"),
         ("x,y\n1,a\n2,b\n", "build a.csv --label y --out kept", "a file is in the way"),
