@@ -16,7 +16,10 @@ NOT_A_COUNT = (
 
 
 def expected_failures(_):
-    return {"check_sample_weight_equivalence_on_dense_data": NOT_A_COUNT}
+    return {
+        "check_sample_weight_equivalence_on_dense_data": NOT_A_COUNT,
+        "check_sample_weight_equivalence_on_sparse_data": "sparse input is refused, but scikit-learn 1.6.0 tries it",
+    }
 
 
 @pytest.mark.parametrize("method", ESTIMATORS.values())
