@@ -13,7 +13,7 @@ from sklearn.base import clone
 from pwl_export.data import ReadOptions
 from pwl_export.data.folders import Files, origin_of
 from pwl_export.data.rates import require_rate_of_model
-from pwl_export.data.recordings import Samples, Scoring, background_among, require_known_classes
+from pwl_export.data.recordings import Samples, Scoring, background_among
 from pwl_export.errors import require
 from pwl_export.folder import Folder
 from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
@@ -146,12 +146,10 @@ def _on_windows(
     origin = origin_of(test[0])
     scoring = Scoring(ReadOptions(), estimator.recording, estimator.rate, background=estimator.named_background or ())
     if origin:
-        if test[1] is None:
-            require_known_classes(origin, set(map(str, examples.labels.tolist())))
-        return job.train_on_windows(estimator, examples, TestSamples.of_files(origin, scoring._replace(label=test[1])))
-    return job.train_on_windows(
-        estimator, examples, TestSamples("the test samples", partial(_test_samples, *test, scoring))
-    )
+        samples = TestSamples.of_files(origin, scoring._replace(label=test[1]), examples)
+    else:
+        samples = TestSamples("the test samples", partial(_test_samples, *test, scoring))
+    return job.train_on_windows(estimator, examples, samples)
 
 
 def _test_samples(X: Any, y: Any, scoring: Scoring, model: Model) -> Samples:

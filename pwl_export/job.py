@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from joblib import effective_n_jobs
 
-from pwl_export.data.folders import Files
-from pwl_export.data.recordings import Samples, Scoring, read_labelled_samples
+from pwl_export.data.folders import Files, only_testing
+from pwl_export.data.recordings import Samples, Scoring, read_labelled_samples, require_known_classes
 from pwl_export.errors import InputError, notify, recorded_notes, require
 from pwl_export.evaluate.assessment import Assessment, assess_imported, repeated_rows
 from pwl_export.evaluate.events import EventAssessment
@@ -74,9 +74,11 @@ class TestSamples(NamedTuple):
     read: Callable[[Model], Samples]  # with labels as text, and None for the background of events
 
     @staticmethod
-    def of_files(origin: Path | Files, scoring: Scoring) -> "TestSamples":
-        """Test on these recordings, or on their testing folder alone if a training folder lies beside it."""
-        tested = (origin.split()[1] or origin) if isinstance(origin, Files) else origin
+    def of_files(origin: Path | Files, scoring: Scoring, examples: Examples) -> "TestSamples":
+        """Test on these recordings. If their names are to give the classes, some must be those of the examples."""
+        if not scoring.label:
+            require_known_classes(origin, set(map(str, examples.labels.tolist())))
+        tested = only_testing(origin)
         return TestSamples(tested.name, lambda model: read_labelled_samples(tested, model, scoring))
 
 

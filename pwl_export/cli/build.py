@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli import options as shared
-from pwl_export.cli.fit import FOR_RECORDINGS, has_windows, is_windowed, make_estimator, read_examples, read_table
+from pwl_export.cli.fit import (
+    FOR_RECORDINGS,
+    has_windows,
+    make_estimator,
+    read_examples,
+    read_table,
+    refuse_window_options,
+)
 from pwl_export.cli.help import Command, under
 from pwl_export.cli.importing import imported, missing_value
 from pwl_export.cli.training import training, with_options
@@ -99,17 +106,17 @@ def build(
     title = "standard input" if origin is STANDARD_STREAM else origin.name
     job = Job(folder, title, partial(click.echo, err=as_json), serving)
     with job.running(has_windows=has_windows(options)):
-        if not source:
+        test_file = test[0] if test else None
+        if source:
+            built = _deliver(job, source, data[0], test_file, options)
+        else:
             require(options.pop("classes") is None, "--classes names the classes of a model given with --from")
             require(options.pop("missing_value") is None, "--missing-value describes a model given with --from")
-        if not source and is_windowed(options):
-            built = _on_windows(job, origin, tested, options)
-        else:
-            table = data[0]
-            test_file = test[0] if test else None
-            built = (
-                _deliver(job, source, table, test_file, options) if source else _on_rows(job, table, test_file, options)
-            )
+            if has_windows(options):
+                built = _on_windows(job, origin, tested, options)
+            else:
+                refuse_window_options(options)
+                built = _on_rows(job, data[0], test_file, options)
     if as_json:
         findings = list(map(with_options, [*notes, *built.findings]))
         click.echo(json.dumps(built.as_dict() | {"findings": findings}, indent=2))
@@ -134,7 +141,7 @@ def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, A
 def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None", options: dict[str, Any]) -> "Built":
     from pwl_export.data import ReadOptions, require_columns
     from pwl_export.data.folders import Files
-    from pwl_export.data.recordings import Scoring, require_known_classes
+    from pwl_export.data.recordings import Scoring
     from pwl_export.job import TestSamples
 
     reading = shared.take(ReadOptions, dict(options))
@@ -144,14 +151,12 @@ def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None",
     estimator, examples = read_examples(data, options)
     if isinstance(test, Path) and scoring.label:
         require_columns(test, [scoring.label, *examples.base.names, *filter(None, [scoring.recording])], reading)
-    if test and not scoring.label:
-        require_known_classes(test, set(map(str, examples.labels.tolist())))
-    return job.train_on_windows(estimator, examples, TestSamples.of_files(test, scoring) if test else None)
+    return job.train_on_windows(estimator, examples, TestSamples.of_files(test, scoring, examples) if test else None)
 
 
 def _refuse_shared_files(data: "Origin | Files", test: "Path | Files | None") -> None:
     """Refuse a test file that is trained on. A testing folder within the data is not."""
-    from pwl_export.data.folders import Files
+    from pwl_export.data.folders import Files, only_testing
 
     def identities(origin: "Origin | Files | None") -> set[object]:
         paths = [file.path for file in origin.files] if isinstance(origin, Files) else shared.files_of(origin)
@@ -159,8 +164,7 @@ def _refuse_shared_files(data: "Origin | Files", test: "Path | Files | None") ->
 
     if test:
         training = data.split()[0] if isinstance(data, Files) else data
-        testing = (test.split()[1] or test) if isinstance(test, Files) else test
-        is_apart = identities(training).isdisjoint(identities(testing))
+        is_apart = identities(training).isdisjoint(identities(only_testing(test)))
         require(is_apart, "the test file is the training file, or one of them, so it would prove nothing")
 
 

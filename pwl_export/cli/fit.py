@@ -43,10 +43,11 @@ def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -
     check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
     rows: Any
-    if is_windowed(options):
+    if has_windows(options):
         windowed, examples = read_examples(origin, options)
         estimator, rows = windowed.fit_examples(examples), examples.windows
     else:
+        refuse_window_options(options)
         table = read_table(data[0], options)
         estimator, rows = make_estimator(table.labels, table.categorical, **options), table.features
         estimator.fit(rows, table.labels, groups=table.groups)
@@ -69,13 +70,10 @@ def has_windows(options: dict[str, Any]) -> bool:
     return bool(options["window"] or options["events"])
 
 
-def is_windowed(options: dict[str, Any]) -> bool:
-    """If not, it removes the windows' options."""
-    if has_windows(options):
-        return True
+def refuse_window_options(options: dict[str, Any]) -> None:
+    """Refuse any that was given for a table, and remove them all from `options`."""
     for name in _OF_WINDOWS:
         require(options.pop(name) is None, f"{shared.flag(name)} goes with --window or --events")
-    return False
 
 
 def read_examples(data: "Origin | Files", options: dict[str, Any]) -> tuple["WindowClassifier", "Examples"]:

@@ -17,9 +17,8 @@ from pwl_export.model.frame import listing
 
 MAX_FILES, MAX_UNPACKED_BYTES = 200_000, 4 * 2**30
 _RECORDING = re.compile(r"\.(csv|tsv|wav|parquet|parq|pq|xlsx|xlsm|gz)")
-_PLAIN_TEXT = re.compile(
-    r"\.(txt|dat|data|log|\d+)|"
-)  # these hold the recordings of some sets, and the notes of others
+# These hold the recordings of some sets, and the notes of others.
+_PLAIN_TEXT = re.compile(r"\.(txt|dat|data|log|\d+)|")
 _PAPERWORK = re.compile(
     r"(.*\W)?(read.?me|licen[cs]e)(\W\D*)?|(copying|manual|changelog|citation)(\.txt)?|(metadata|manifest)\.\w+", re.I
 )
@@ -108,6 +107,11 @@ def without_testing(origin: Origin | Files) -> Origin | Files:
     if testing:
         notify(f"left out the {len(testing.files):,} files of {testing}")
     return training
+
+
+def only_testing(origin: Path | Files) -> Path | Files:
+    """Return what is to be tested on, which is the folder for testing alone if other recordings lie beside it."""
+    return (origin.split()[1] or origin) if isinstance(origin, Files) else origin
 
 
 def find_files(paths: Sequence[Path]) -> Files:

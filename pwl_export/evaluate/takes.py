@@ -120,7 +120,7 @@ def with_short_ones_padded(recordings: Recordings, window: Window) -> tuple[Reco
         notify(
             f"put a made-up rest around {counted(count, 'recording')} too short for a stream, to let the trigger fire"
         )
-    padded = [joiner.padded(samples, rest) for samples, rest in zip(each, rests, strict=True)]
+    padded = [joiner.padded(samples, rest) if rest else samples for samples, rest in zip(each, rests, strict=True)]
     spans = pairwise(recordings.edges)
     origins = [np.pad(np.arange(start, end), rest, "edge") for (start, end), rest in zip(spans, rests, strict=True)]
     return Recordings.of(recordings.channels, padded), np.concatenate(origins)

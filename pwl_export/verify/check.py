@@ -148,6 +148,7 @@ def _signals(model: Model, window: Window, X: Any) -> Callable[[str], tuple[Any,
     def given(most: int) -> list[Array]:
         return [] if X is None else given_recordings(window, X, most)
 
+    @cache
     def rows_for(name: str) -> tuple[Windows, int]:
         some = given(_FEW_WINDOWS if name == "avr" else most)
         checked, total = len(cut(some)), len(cut(given(sys.maxsize)))

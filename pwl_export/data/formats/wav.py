@@ -7,6 +7,7 @@ import numpy as np
 
 from pwl_export.errors import InputError, notify
 from pwl_export.model.limits import Array
+from pwl_export.model.window.window import HIGHEST_COUNT, LOWEST_COUNT
 
 
 def wav_channels(path: Path) -> tuple[dict[str, Array], float]:
@@ -27,6 +28,6 @@ def wav_channels(path: Path) -> tuple[dict[str, Array], float]:
     if samples.dtype == np.uint8:
         counts -= 128
     bits = 1 if samples.dtype.kind == "f" else 8 * samples.dtype.itemsize
-    counts = np.floor(np.ldexp(counts, 16 - bits)).clip(-(2**15), 2**15 - 1)
+    counts = np.floor(np.ldexp(counts, 16 - bits)).clip(LOWEST_COUNT, HIGHEST_COUNT)
     names = ["audio"] if counts.shape[1] == 1 else [f"audio{number + 1}" for number in range(counts.shape[1])]
     return dict(zip(names, counts.T, strict=True)), float(rate)

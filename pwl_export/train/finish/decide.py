@@ -69,8 +69,7 @@ class Goal:
         model = replace(model, positive=self.positive_among(model.classes))
         if not self.targets or (self.positive is not None and model.positive is None):  # a fold may lack the class
             return model, None
-        if isinstance(model.rule, Tree):  # its leaves will change their classes, so no class may get a winner's bonus
-            model = replace(model, calibration=Calibration.softmax(1, model.calibrated().leaves))
+        model = _ready_for_offsets(model)
         costs = self._costs(model.classes)
         label = self.flagged_class(model.classes)
         if label is None:
@@ -97,12 +96,18 @@ class Goal:
 
 def favouring(model: Model, index: int, offset: float) -> Model:
     """Return the model with this added to the score of the class at this index, as far as 32 bits have room."""
-    if isinstance(model.rule, Tree):  # its leaves will change their classes, so no class may get a winner's bonus
-        model = replace(model, calibration=Calibration.softmax(1, model.calibrated().leaves))
+    model = _ready_for_offsets(model)
     room = MAX_SUM - model.bound if model.has_scores else MAX_SUM // 2
     offsets = np.zeros(len(model.classes), dtype=np.int64)
     offsets[index] = round(np.clip(offset, -room, room))
     return _with_offsets(model, offsets)
+
+
+def _ready_for_offsets(model: Model) -> Model:
+    """Take the winner's bonus out of a tree's probabilities, since its leaves will change their classes."""
+    if not isinstance(model.rule, Tree):
+        return model
+    return replace(model, calibration=Calibration.softmax(1, model.calibrated().leaves))
 
 
 def _least_lead(model: Model, flagged: int, threshold: float, own_leads: Array, probabilities: Array) -> int:

@@ -96,7 +96,7 @@ class FeatureSearch:
         """Decide which levels the model may see. From here on, features are judged as it will see them."""
         pairs = self._ranked(layout)[:_MOST_PAIRS]
         levels = [(Swing.kind, channel) for channel in range(min(len(layout.channels), _MOST_PAIRS))]
-        window = self._kept(replace(layout, families=self._layouts[layout.frames].families), [*pairs, *levels])
+        window = self._kept(self._layouts[layout.frames], [*pairs, *levels])
 
         @cache
         def errors(room: bytes) -> Array:

@@ -15,9 +15,8 @@ from pwl_export.train.search.budget import Budget
 from pwl_export.train.windows.variation import Variation, shifted
 
 PRICE = 0.015  # the error that doubling the instructions, or the bytes, must save
-_PRICE_FOR_EVENTS = (
-    PRICE / 4
-)  # most of their windows are background, so a small error in those is a large one in events
+# Most windows of events are background, so a small error in windows is a large one in events.
+_PRICE_FOR_EVENTS = PRICE / 4
 
 
 class Measures:

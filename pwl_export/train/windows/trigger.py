@@ -14,7 +14,7 @@ from pwl_export.model import Model
 from pwl_export.model.limits import MAX_SMOOTH, Array
 from pwl_export.model.window import Trigger, Window
 from pwl_export.train.finish.decide import favouring
-from pwl_export.train.finish.thresholds import whole_scores
+from pwl_export.train.finish.thresholds import leads
 from pwl_export.train.prepare.dataset import Dataset
 
 # The lead over the background that an event needs, as a share of its usual one. Probabilities would be a poor measure,
@@ -42,9 +42,9 @@ class Detector(NamedTuple):
     def of(model: Model, data: Dataset, background: object) -> "Detector":
         """Measure the leads on the model's training rows."""
         index = model.classes.index(background)
-        scores = whole_scores(model.head, data)
-        leads = np.delete(scores, index, axis=0).max(axis=0) - scores[index]
-        return Detector(model, index, float(np.median(leads[leads > 0])) if (leads > 0).any() else 0.0)
+        of_events = -leads(model.head, data, index)
+        ahead = of_events[of_events > 0]
+        return Detector(model, index, float(np.median(ahead)) if len(ahead) else 0.0)
 
     def with_setting(self, setting: Setting) -> Model:
         """Return the model with this trigger, and with the offset that favours the background."""
