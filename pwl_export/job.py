@@ -11,10 +11,10 @@ from joblib import effective_n_jobs
 from pwl_export.data.folders import Files, only_testing
 from pwl_export.data.recordings import Samples, Scoring, read_labelled_samples, require_known_classes
 from pwl_export.errors import InputError, notify, recorded_notes, require
-from pwl_export.evaluate.assessment import Assessment, assess_imported, repeated_rows
-from pwl_export.evaluate.events import EventAssessment
-from pwl_export.evaluate.streams import assess_windows, repeated_recordings
-from pwl_export.evaluate.takes import as_streams, takes_of
+from pwl_export.evaluation.assessment import Assessment, assess_imported, repeated_rows
+from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.streams import assess_windows, repeated_recordings
+from pwl_export.evaluation.takes import as_streams, takes_of
 from pwl_export.folder import Folder
 from pwl_export.model import Frame, Model
 from pwl_export.model.fileformat import dumps

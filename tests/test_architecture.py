@@ -15,11 +15,11 @@ MAY_IMPORT = {
     "export": {"model"},
     "databases": {"model", "export"},
     "data": {"model", "databases"},
-    "evaluate": {"model"},
-    "train": {"model", "export", "data", "evaluate"},
+    "evaluation": {"model"},
+    "train": {"model", "export", "data", "evaluation"},
     "importing": {"model", "train", "export"},
     "verify": {"model", "export", "databases"},
-    "report": {"model", "export", "train", "evaluate", "verify"},
+    "report": {"model", "export", "train", "evaluation", "verify"},
 }
 
 

@@ -45,7 +45,7 @@ def import_(source: Path, data: "Origin", output: Path, force: bool, **options: 
 
     DATA holds rows like those that it was trained on, and gives the columns' names, categories and ranges.
     """
-    from pwl_export.evaluate.assessment import assess_imported
+    from pwl_export.evaluation.assessment import assess_imported
     from pwl_export.ownership import Kind, check_replaceable
     from pwl_export.report.accuracy import accuracy_lines, for_terminal
     from pwl_export.report.summary import training_lines

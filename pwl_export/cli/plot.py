@@ -86,9 +86,9 @@ def plot(
 
 def _signals(model: Any, origin: Any, scoring: Any, kind: str) -> bytes:
     from pwl_export.data.recordings import read_labelled_samples
-    from pwl_export.evaluate.events import streamed
-    from pwl_export.evaluate.streams import timeline
-    from pwl_export.evaluate.takes import as_streams, takes_of
+    from pwl_export.evaluation.events import streamed
+    from pwl_export.evaluation.streams import timeline
+    from pwl_export.evaluation.takes import as_streams, takes_of
     from pwl_export.report.figures import drawn
     from pwl_export.report.firings import firings_figure
     from pwl_export.report.signals import Strip, signals_figure

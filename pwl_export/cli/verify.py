@@ -40,7 +40,7 @@ def verify(
     """Run the exports on DATA and on probe rows, and compare with Python."""
     from pwl_export.data import ReadOptions, read_rows
     from pwl_export.data.recordings import Scoring, read_recordings
-    from pwl_export.evaluate.takes import with_short_ones_padded
+    from pwl_export.evaluation.takes import with_short_ones_padded
     from pwl_export.model import load
     from pwl_export.verify import verify_exports
 

@@ -4,10 +4,10 @@ import textwrap
 from statistics import fmean
 from typing import Any
 
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.conditions import CHANGES, Robustness
-from pwl_export.evaluate.events import EventAssessment
-from pwl_export.evaluate.ranking import TOP
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.conditions import CHANGES, Robustness
+from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.ranking import TOP
 from pwl_export.report.document import named
 from pwl_export.report.events import event_figures, event_lines
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluation.assessment import Assessment
 from pwl_export.report.canvas import palette, shortened
 
 _MOST_CLASSES, _MOST_POINTS = 10, 400

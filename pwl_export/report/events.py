@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pwl_export.evaluate.events import EventAssessment
+from pwl_export.evaluation.events import EventAssessment
 from pwl_export.model.frame import counted
 
 

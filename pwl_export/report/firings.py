@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pwl_export.evaluate.events import Outcome
+from pwl_export.evaluation.events import Outcome
 from pwl_export.model import Model
 from pwl_export.report.canvas import GREY, INK, class_colours, shortened
 

@@ -3,9 +3,9 @@
 import base64
 from collections.abc import Mapping
 
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.conditions import CHANGES
-from pwl_export.evaluate.events import EventAssessment
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.conditions import CHANGES
+from pwl_export.evaluation.events import EventAssessment
 from pwl_export.export.c.identifiers import example_row
 from pwl_export.export.onnx.features import MATRIX, input_names
 from pwl_export.export.templating import render

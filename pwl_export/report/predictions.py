@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pwl_export.errors import notify
-from pwl_export.evaluate.takes import with_short_ones_padded
+from pwl_export.evaluation.takes import with_short_ones_padded
 from pwl_export.model import Label, Model
 from pwl_export.model.drift import watched
 from pwl_export.model.limits import Array

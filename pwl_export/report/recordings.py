@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.events import EventAssessment, streamed
-from pwl_export.evaluate.streams import timeline
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.events import EventAssessment, streamed
+from pwl_export.evaluation.streams import timeline
 from pwl_export.model import Model
 from pwl_export.model.window import Windows
 from pwl_export.report.figures import drawn

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from pwl_export.evaluate.assessment import Timeline
+from pwl_export.evaluation.assessment import Timeline
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pwl_export.errors import InputError, notify, silenced_notes
-from pwl_export.evaluate.assessment import Assessment, Predictions
+from pwl_export.evaluation.assessment import Assessment, Predictions
 from pwl_export.model import Model
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.training import Trained

@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pwl_export.errors import notify
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.events import EventAssessment
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.events import EventAssessment
 from pwl_export.model import Grid
 from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import MAX_EXPONENT, Array

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pwl_export.errors import InputError
-from pwl_export.evaluate.assessment import Optimism
+from pwl_export.evaluation.assessment import Optimism
 from pwl_export.export.c import flash_bytes, to_c
 from pwl_export.export.c.size import linked_bytes
 from pwl_export.model import Model

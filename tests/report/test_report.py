@@ -15,7 +15,7 @@ from matplotlib.image import imread
 from models import RULES, binary, numbers, random_model, with_probabilities
 
 from pwl_export import load
-from pwl_export.evaluate.assessment import Assessment
+from pwl_export.evaluation.assessment import Assessment
 from pwl_export.model import Frame, Planes, Votes
 from pwl_export.report.picture import picture
 from pwl_export.train.optimisers.codes import pairwise_code

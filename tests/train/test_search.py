@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 import pwl_export
 from pwl_export import AllAtOnceClassifier, AutoClassifier, InputError, PrototypeClassifier, WindowClassifier
-from pwl_export.evaluate.ranking import auc_by_row
+from pwl_export.evaluation.ranking import auc_by_row
 from pwl_export.train.estimators import ESTIMATORS
 from pwl_export.train.search.choice import choose
 from pwl_export.train.search.workers import Workers

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pwl_export.evaluate.assessment import Optimism
-from pwl_export.evaluate.ranking import auc_by_row
+from pwl_export.evaluation.assessment import Optimism
+from pwl_export.evaluation.ranking import auc_by_row
 from pwl_export.model.limits import Array
 from pwl_export.train.search.folds import Plan
 from pwl_export.train.search.trial import Trial

@@ -13,9 +13,9 @@ from pwl_export.data.folders import origin_of, without_testing
 from pwl_export.data.rates import Rate, settled_rate
 from pwl_export.data.recordings import SampleTable, read_samples
 from pwl_export.errors import notify, require
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.events import EventAssessment
-from pwl_export.evaluate.takes import takes_of
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.takes import takes_of
 from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import MAX_RATE, MAX_SAMPLES, MAX_SMOOTH, MIN_RATE, Array
 from pwl_export.model.window import Recordings

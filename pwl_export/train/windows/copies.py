@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pwl_export.evaluate.conditions import resampled
-from pwl_export.evaluate.takes import Joiner, Take
+from pwl_export.evaluation.conditions import resampled
+from pwl_export.evaluation.takes import Joiner, Take
 from pwl_export.model.window import Window
 
 _AMPLE_EVENTS, _FEWEST_COPIES, _MOST_COPIES, _MOST_VALUES = 1_000, 3, 8, 30_000_000

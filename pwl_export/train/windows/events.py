@@ -10,7 +10,7 @@ import numpy as np
 from pwl_export.data.labels import label_value
 from pwl_export.data.recordings import is_usual_background
 from pwl_export.errors import require
-from pwl_export.evaluate.takes import Take, windows_of, with_clips_loose
+from pwl_export.evaluation.takes import Take, windows_of, with_clips_loose
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.labels import find_label

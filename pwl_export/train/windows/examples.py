@@ -8,7 +8,7 @@ import numpy as np
 from pwl_export.data.breaks import codes_of
 from pwl_export.data.recordings import Samples
 from pwl_export.errors import notify, require
-from pwl_export.evaluate.takes import Take
+from pwl_export.evaluation.takes import Take
 from pwl_export.model.cells import is_missing
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.limits import Array

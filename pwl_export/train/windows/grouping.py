@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pwl_export.errors import notify
-from pwl_export.evaluate.takes import Take
+from pwl_export.evaluation.takes import Take
 from pwl_export.train.windows.examples import spares_classes
 
 _GROUPS = 20  # into which clips or stretches of a log are dealt

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from pwl_export.errors import InputError, notify, silenced_notes
-from pwl_export.evaluate.assessment import Assessment
-from pwl_export.evaluate.events import EventAssessment
-from pwl_export.evaluate.streams import assess_windows
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.streams import assess_windows
 from pwl_export.model import Frame, Model
 from pwl_export.model.frame import counted
 from pwl_export.model.limits import Array

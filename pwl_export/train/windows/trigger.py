@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from pwl_export.evaluate.events import counts_of, f1_of, outcomes_of
-from pwl_export.evaluate.takes import Take, windows_of
+from pwl_export.evaluation.events import counts_of, f1_of, outcomes_of
+from pwl_export.evaluation.takes import Take, windows_of
 from pwl_export.model import Model
 from pwl_export.model.limits import MAX_SMOOTH, Array
 from pwl_export.model.window import Trigger, Window

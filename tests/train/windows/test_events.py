@@ -10,8 +10,8 @@ from conftest import need
 from signals import AXES, gesture, gesture_log, write_clips
 
 from pwl_export import AllAtOnceClassifier, InputError, SparseTreeClassifier, WindowClassifier, build, flash_bytes, load
-from pwl_export.evaluate.events import counts_of, outcomes_of
-from pwl_export.evaluate.takes import Event, Joiner, Take, windows_of
+from pwl_export.evaluation.events import counts_of, outcomes_of
+from pwl_export.evaluation.takes import Event, Joiner, Take, windows_of
 from pwl_export.model.window import Channel, Swing, Window
 
 QUICK = ("--events", "--method", "prototypes", "--effort", "quick", "--jobs", 1)

@@ -7,7 +7,7 @@ import pytest
 from signals import AXES, write_clips
 
 from pwl_export import AllAtOnceClassifier, Notice, WindowClassifier, to_c
-from pwl_export.evaluate.conditions import resampled
+from pwl_export.evaluation.conditions import resampled
 from pwl_export.export.packages.firmware import library_files
 
 

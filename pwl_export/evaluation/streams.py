@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pwl_export.evaluate.assessment import Assessment, Predictions, Timeline, as_text
-from pwl_export.evaluate.conditions import Change, Robustness, robustness
-from pwl_export.evaluate.takes import Event, Joiner, Take, windows_of
+from pwl_export.evaluation.assessment import Assessment, Predictions, Timeline, as_text
+from pwl_export.evaluation.conditions import Change, Robustness, robustness
+from pwl_export.evaluation.takes import Event, Joiner, Take, windows_of
 from pwl_export.model import Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Recordings, Windows

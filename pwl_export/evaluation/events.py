@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pwl_export.evaluate.assessment import wilson_interval
-from pwl_export.evaluate.conditions import Change, Robustness, robustness
-from pwl_export.evaluate.takes import Event, Take, windows_of
+from pwl_export.evaluation.assessment import wilson_interval
+from pwl_export.evaluation.conditions import Change, Robustness, robustness
+from pwl_export.evaluation.takes import Event, Take, windows_of
 from pwl_export.model import NO_CLASS, Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Windows

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from pwl_export.evaluate.conditions import Robustness
-from pwl_export.evaluate.ranking import Ranking
+from pwl_export.evaluation.conditions import Robustness
+from pwl_export.evaluation.ranking import Ranking
 from pwl_export.model import Frame, Model
 from pwl_export.model.limits import Array
 
