@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pwl_export.deploy import to_sql as to_sql
     from pwl_export.errors import InputError as InputError
     from pwl_export.errors import Notice as Notice
+    from pwl_export.evaluating import evaluate as evaluate
     from pwl_export.export.c import flash_bytes as flash_bytes
     from pwl_export.export.c import to_c as to_c
     from pwl_export.export.onnx import to_onnx as to_onnx
@@ -52,6 +53,7 @@ _HOMES = {
     "SparseTreeClassifier": "train.estimators",
     "WindowClassifier": "train.windows",
     "build": "building",
+    "evaluate": "evaluating",
     "distil": "importing",
     "import_model": "importing",
     "flash_bytes": "export.c",

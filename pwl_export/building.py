@@ -1,38 +1,32 @@
 """`build` for Python, which hands a caller's tables to the main job."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from pwl_export.data import ReadOptions
 from pwl_export.data.folders import Files, origin_of
-from pwl_export.data.rates import require_rate_of_model
-from pwl_export.data.recordings import Samples, Scoring, background_among
-from pwl_export.errors import require
+from pwl_export.data.recordings import Scoring
+from pwl_export.data.training import first_dates
+from pwl_export.errors import recorded_notes, require
 from pwl_export.folder import Folder
-from pwl_export.importing.convert import import_with_labels, labelled_in_memory, recalibrated
-from pwl_export.importing.labels import spelt_as_classes
-from pwl_export.job import Built, Job, TestRows, TestSamples
-from pwl_export.model import Frame, Label, Model
-from pwl_export.model.cells import is_missing
-from pwl_export.model.drift import warn_of_units
+from pwl_export.importing.convert import Imported, import_with_labels, labelled_in_memory, recalibrated
+from pwl_export.job import Built, Job
+from pwl_export.model import Frame, Label
 from pwl_export.model.frame import column_keys
-from pwl_export.model.limits import Array
-from pwl_export.model.window import Breaks, Recordings
-from pwl_export.model.window.window import as_samples
+from pwl_export.report.review import NOT_AN_INPUT, Review
 from pwl_export.serving import Serving
+from pwl_export.testing import TestRows, TestSamples
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.estimators import AutoClassifier
+from pwl_export.train.finish.decide import Goal
 from pwl_export.train.options import check_options
-from pwl_export.train.prepare.inputs import checked_labels, typed_table
+from pwl_export.train.prepare.inputs import name_of, training_table
 from pwl_export.train.windows import WindowClassifier
-from pwl_export.train.windows.channels import as_labelled_samples
 
 
 def build(
@@ -45,6 +39,12 @@ def build(
     name: str = "model",
     groups: Any = None,
     test: tuple[Any, Any] | None = None,
+    time: str | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    miss_cost: Mapping[Any, float] | None = None,
     force: bool = False,
     proba: bool = False,
     dialect: str | None = None,
@@ -53,7 +53,10 @@ def build(
     catalog: str | None = None,
     keep: Sequence[str] | None = None,
     reasons: int = 0,
+    reason_details: bool = False,
+    fingerprint: bool = False,
     view: str | None = None,
+    monitor: bool = False,
     classes: Sequence[Label] | None = None,
     missing_value: float | None = None,
 ) -> Built:
@@ -67,7 +70,7 @@ def build(
         The folder to write to.
     estimator : one of this package's estimators, or None
         A copy of it is fitted. The default is `AutoClassifier()`.
-    source : a model that was trained elsewhere, the path of its file, or None
+    source : a model that was trained here or elsewhere, the path of its file, or None
         It is imported instead.
     name : str
         The name of the files, and the prefix of the header's functions.
@@ -75,14 +78,18 @@ def build(
         The subject or device of each row. Each stays on one side of every split.
     test : (X, y) or None
         Rows on which to measure the accuracy. They are never trained on. With paths, it defaults to any testing folder.
+    time, positive, threshold, recall, precision, miss_cost
+        These are as in the estimators, and replace the estimator's own. A source takes all but `time`.
     force : bool
         Replace files that pwl-export did not write.
     proba : bool
         Add probabilities to the ONNX graph and the SQL.
     dialect : str or None
         Write this engine's SQL too, beside SQLite's and DuckDB's.
-    table, schema, catalog, keep, reasons, view
+    table, schema, catalog, keep, reasons, reason_details, fingerprint, view
         These shape the SQL, as in `to_sql`.
+    monitor : bool
+        Write and check the query that measures drift too.
     classes, missing_value
         These describe a source, as in `import_model`. Without `classes`, y settles the order of numbered classes.
     """
@@ -96,42 +103,48 @@ def build(
         f"estimator must be one of pwl_export's; fit a {type(estimator).__name__} yourself and pass it as source",
     )
     require(test is None or (isinstance(test, tuple | list) and len(test) == 2), "test must be a pair (X, y)")
-    origin = origin_of(X) if isinstance(estimator, WindowClassifier) else None
+    require(source is None or time is None, "time is for training, and a source has been trained already")
+    notes: list[str] = []
+    with recorded_notes(notes):
+        origin = origin_of(X) if isinstance(estimator, WindowClassifier) else None
     require(test is None or y is not None or origin, "test needs the labels y too")
-    serving = Serving(proba, dialect, table, schema, catalog, keep, reasons, view)
+    serving = Serving(proba, dialect, table, schema, catalog, keep, reasons, view, reason_details, fingerprint, monitor)
+    goal = Goal(positive, threshold, recall, precision, miss_cost)
+    given = {name: value for name, value in (vars(goal) | {"time": time}).items() if value is not None}
+    estimator = (AutoClassifier() if estimator is None else clone(estimator)).set_params(**given)
+    how = f"estimator={estimator!r}" if source is None else f"source={type(source).__name__}"
+    if source is not None:
+        how += "".join(f", {name}={value!r}" for name, value in given.items())
+    title = origin.name if origin else "a table in Python"
     job = Job(
-        Folder(Path(out), name, force, dialect), origin.name if origin else "a table in Python", lambda _: None, serving
+        Folder(Path(out), name, force, dialect, monitor),
+        serving,
+        title,
+        f"pwl_export.build(X, y, out, {how})",
+        notes=notes,
     )
-    test_rows = None if test is None else TestRows("the test rows", partial(_test_rows, *test))
-    estimator = AutoClassifier() if estimator is None else clone(estimator)
+    test_rows = None if test is None else TestRows.in_memory(*test)
     with job.running(has_windows=isinstance(estimator, WindowClassifier)):
         if source is not None:
-            model, rows, labels = _imported(source, X, y, classes, missing_value)
-            return job.deliver(model, rows, labels, test_rows)
+            return job.deliver(*_imported(source, X, y, classes, missing_value, goal), test_rows)
         if isinstance(estimator, WindowClassifier):
             return _on_windows(job, estimator, origin or X, y, groups, test)
         check_options(estimator)
-        labels = checked_labels(y)
-        rows, estimator.categorical = typed_table(X, estimator.categorical)
-        return job.train(estimator, rows, labels, None if groups is None else np.asarray(groups), test_rows)
+        return job.train(estimator, training_table(X, y, groups, estimator.categorical, estimator.time), test_rows)
 
 
 def _imported(
-    source: Any, X: Any, y: Any, classes: Sequence[Label] | None, missing_value: float | None
-) -> tuple[Model, Frame, Array | None]:
+    source: Any, X: Any, y: Any, classes: Sequence[Label] | None, missing_value: float | None, goal: Goal
+) -> tuple[Imported, Review]:
     read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
-    model, labelled = import_with_labels(source, X, read_labelled, classes=classes, missing_value=missing_value)
-    if labelled is None:
-        return model, model.encoding.frame(X, model.used_columns), None
-    if not model.calibration:
-        model = recalibrated(model, *labelled)
-    return model, labelled.rows, labelled.labels
-
-
-def _test_rows(X: Any, y: Any, model: Model) -> tuple[Frame, Array]:
-    # Every column is read, since rows that training had too are told by all of their values.
-    rows, labels = labelled_in_memory(model, X, y, range(len(model.features)))
-    return rows, spelt_as_classes(model, labels)
+    imported = import_with_labels(source, X, read_labelled, classes=classes, missing_value=missing_value, goal=goal)
+    model, labelled, _ = imported
+    if labelled and not model.calibration:
+        imported = imported._replace(model=recalibrated(model, *labelled))
+    rows, labels = labelled or (model.encoding.frame(X, model.used_columns), None)
+    given = Frame({name: X[key] for name, key in keys.items()}) if (keys := column_keys(X)) else rows
+    unknown = {name: NOT_AN_INPUT for name in given.columns if name not in model.features}
+    return imported, Review(rows, labels, name_of(y), first_dates(given), unknown)
 
 
 def _on_windows(
@@ -146,32 +159,7 @@ def _on_windows(
     origin = origin_of(test[0])
     scoring = Scoring(ReadOptions(), estimator.recording, estimator.rate, background=estimator.named_background or ())
     if origin:
-        samples = TestSamples.of_files(origin, scoring._replace(label=test[1]), examples)
+        samples = TestSamples.of_files(origin, scoring._replace(label=test[1]), examples.labels)
     else:
-        samples = TestSamples("the test samples", partial(_test_samples, *test, scoring))
+        samples = TestSamples.in_memory(*test, scoring)
     return job.train_on_windows(estimator, examples, samples)
-
-
-def _test_samples(X: Any, y: Any, scoring: Scoring, model: Model) -> Samples:
-    window = model.window
-    assert window
-    keys = column_keys(X)
-    if not keys and np.ndim(X) == 3:
-        require(len(X) == len(y), f"the test labels must be as many as the {len(X):,} windows")
-        clips = as_samples(X if model.trigger else window.checked(X))
-        require(clips.shape[2] == len(model.features), f"the test clips need {len(model.features)} channels")
-        recordings = Recordings.of(model.features, list(clips))
-        breaks = Breaks(np.arange(len(recordings.samples)), recordings.edges, [], {})
-        labels = np.asarray(y).repeat(clips.shape[1])
-    else:
-        recording = window.recording if window.recording in (keys or ()) else None
-        (given, labels, breaks), _, rate = as_labelled_samples(X, y, None, recording, model.features, window.length)
-        require_rate_of_model(window.rate, scoring.rate, rate, "the test data")
-        order = [given.channels.index(channel) for channel in model.features]
-        recordings = replace(given, channels=model.features, samples=given.samples[:, order])
-    warn_of_units(model, recordings)
-    quiet = background_among(labels, model, scoring.background) if model.trigger else []
-    is_known = np.array([not is_missing(label) and label not in quiet for label in labels.tolist()])
-    spelt = np.full(len(labels), None)
-    spelt[is_known] = spelt_as_classes(model, labels[is_known])
-    return Samples(recordings, spelt, breaks)

@@ -1,6 +1,6 @@
 """Writing several files to a folder, which may hold other models and the user's own files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from pwl_export.ownership import Kind, check_replaceable, kind_of, model_of_repo
 
 # No one text suits both SQL engines, so each target is checked on a file of its own.
 EXPORTS = {"c": ".h", "onnx": ".onnx", **{name: f".{name}.sql" for name in DIALECTS}, "sqlite": ".sql"}
+EXPORTS |= {f"{name} monitor": f".monitor{EXPORTS[name]}" for name in DIALECTS}
 _OTHER_SUFFIXES = (".report.html", ".sqlite.sql", ".zip")  # which an earlier build or `export` may have left
 
 
@@ -33,7 +34,7 @@ class Folder:
     model waits in `unfinished` until its exports are ready, so that `NAME.json` always matches the files beside it.
     """
 
-    def __init__(self, path: Path, name: str, force: bool, dialect: str | None = None) -> None:
+    def __init__(self, path: Path, name: str, force: bool, dialect: str | None = None, monitor: bool = False) -> None:
         check_name(name)
         self.name = name
         self._path = path
@@ -43,6 +44,8 @@ class Folder:
         for target in ("c", "onnx", "sqlite", "duckdb", dialect):
             if target:
                 self.paths[target] = self._exports[target]
+            if monitor and target in DIALECTS:
+                self.paths[f"{target} monitor"] = self._exports[f"{target} monitor"]
         self.paths["report"] = path / "report.html"
         self.unfinished = path / f"{name}.unfinished.json"
 
@@ -64,12 +67,19 @@ class Folder:
         self.check()
         moved = self._earlier_report()
         files = {self.paths[key]: content for key, content in contents.items()}
+        _replace({**moved, **files, self.unfinished: None}, self._outdated(fingerprint))
+        for path in moved:
+            notify(_moved_note(path))
+
+    def notes_of_writing(self, kinds: Iterable[str], fingerprint: str) -> list[str]:
+        """Return the notes that `write` will give, so that the report among its files can hold them too."""
+        removed = _removable(self._outdated(fingerprint), [self.paths[kind] for kind in kinds])
+        return [*map(_removed_note, removed), *map(_moved_note, self._earlier_report())]
+
+    def _outdated(self, fingerprint: str) -> list[Path]:
         others = [self._path / (self.name + suffix) for suffix in _OTHER_SUFFIXES]
         earlier = [path for path in (*self._exports.values(), *others) if path.is_file()]
-        outdated = [path for path in earlier if fingerprint.encode() not in path.read_bytes()]
-        _replace({**moved, **files, self.unfinished: None}, outdated)
-        for path in moved:
-            notify(f"the report of the earlier model is now {path}")
+        return [path for path in earlier if fingerprint.encode() not in path.read_bytes()]
 
     def _earlier_report(self) -> dict[Path, bytes]:
         """Give the report that is there under its new path, if it is about a model of another name."""
@@ -83,9 +93,21 @@ class Folder:
 
 
 def _replace(contents: Mapping[Path, bytes | None], outdated: Iterable[Path]) -> None:
-    removed = [path for path in outdated if path not in contents and kind_of(path) in (Kind.EXPORT, Kind.REPORT)]
+    removed = _removable(outdated, contents)
     write_all({**dict.fromkeys(removed), **contents}, make_folders=True)
     for path in removed:
-        notify(f"removed {path}, which an earlier run wrote")
+        notify(_removed_note(path))
         with suppress(OSError):  # only a sketch has a folder to itself, which is now empty
             path.parent.rmdir()
+
+
+def _removable(outdated: Iterable[Path], written: Collection[Path]) -> list[Path]:
+    return [path for path in outdated if path not in written and kind_of(path) in (Kind.EXPORT, Kind.REPORT)]
+
+
+def _removed_note(path: Path) -> str:
+    return f"removed {path}, which an earlier run wrote"
+
+
+def _moved_note(path: Path) -> str:
+    return f"the report of the earlier model is now {path}"

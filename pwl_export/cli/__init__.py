@@ -15,6 +15,7 @@ import click
 
 from pwl_export.cli.build import build
 from pwl_export.cli.compare import compare
+from pwl_export.cli.evaluate import evaluate
 from pwl_export.cli.explain import explain
 from pwl_export.cli.export import export
 from pwl_export.cli.fit import fit
@@ -33,7 +34,7 @@ _PASSWORD = re.compile(r"(\w:/+[^:/\s]*:|\w:(?!/))\S*(?=@)|(\b(?:password|pwd) *
 
 
 @click.group(
-    commands=[build, fit, import_, predict, export, verify, info, explain, plot, compare],
+    commands=[build, fit, import_, predict, evaluate, export, verify, info, explain, plot, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(VERSION)

@@ -1,6 +1,7 @@
 """`build`: the main job."""
 
 import json
+import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,8 @@ from pwl_export.cli import options as shared
 from pwl_export.cli.fit import (
     FOR_RECORDINGS,
     has_windows,
-    make_estimator,
     read_examples,
-    read_table,
+    read_for_training,
     refuse_window_options,
 )
 from pwl_export.cli.help import Command, under
@@ -24,14 +24,15 @@ from pwl_export.errors import recorded_notes, require
 from pwl_export.files import STANDARD_STREAM
 
 if TYPE_CHECKING:
-    from pwl_export.data import Origin
+    from pwl_export.data import Origin, ReadOptions
     from pwl_export.data.folders import Files
     from pwl_export.job import Built, Job
+    from pwl_export.testing import TestRows
 
 
 @click.command(
     cls=Command,
-    main_options=("out", "label", "budget", "source", "window", "events", "dialect", "test"),
+    main_options=("out", "label", "time", "budget", "source", "window", "events", "dialect", "test"),
     greedy="--test",
 )
 @click.option("-o", "--out", required=True, type=shared.PATH, help="The folder to write to.")
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
     help="Measure accuracy on these rows or recordings, which are never trained on.",
 )
 @shared.several_data
-@shared.selecting
+@shared.selecting_in_time
 @under(
     "SQL and ONNX",
     click.option("--proba", is_flag=True, help="Add probabilities to the ONNX graph and the SQL, and check them."),
@@ -56,11 +57,14 @@ if TYPE_CHECKING:
     shared.catalog,
     shared.keep,
     shared.reasons,
+    shared.reason_details,
+    shared.fingerprint,
     shared.view,
+    click.option("--monitor", is_flag=True, help="Write and check the query that measures drift too."),
 )
 @under(
     "A model that is already trained",
-    click.option("--from", "source", type=shared.PATH, help="Import this saved model, instead of training one."),
+    click.option("--from", "source", type=shared.PATH, help="Take this saved model, ours or another library's."),
     shared.classes,
     missing_value,
 )
@@ -88,7 +92,7 @@ def build(
 
     require(out is not STANDARD_STREAM, "build writes several files, so --out must be a folder")
     require(not any(path is STANDARD_STREAM for path in test), "--test must be a file, since it is read twice")
-    folder = Folder(out, name, force, options["dialect"])
+    folder = Folder(out, name, force, options["dialect"], options["monitor"])
     serving = shared.take(Serving, options)
     if isinstance(data[0], Query) and not data[0].file and data[0].engine == serving.dialect:
         serving = replace(serving, url=data[0].where)
@@ -104,7 +108,7 @@ def build(
     _refuse_shared_files(origin, tested)
     shared.refuse_overwriting([origin, tested, source], [*folder.paths.values(), folder.unfinished])
     title = "standard input" if origin is STANDARD_STREAM else origin.name
-    job = Job(folder, title, partial(click.echo, err=as_json), serving)
+    job = Job(folder, serving, title, _command(data), partial(click.echo, err=as_json), with_options, notes)
     with job.running(has_windows=has_windows(options)):
         test_file = test[0] if test else None
         if source:
@@ -118,31 +122,41 @@ def build(
                 refuse_window_options(options)
                 built = _on_rows(job, data[0], test_file, options)
     if as_json:
-        findings = list(map(with_options, [*notes, *built.findings]))
-        click.echo(json.dumps(built.as_dict() | {"findings": findings}, indent=2))
+        click.echo(json.dumps(built.as_dict(), indent=2))
     return 0 if built.passed else 1
 
 
+def _command(data: "tuple[Origin, ...]") -> str:
+    """Return the command as it was typed, but for the address of a server, which may hold a password."""
+    from pwl_export.data import Query
+
+    hidden = {origin.where for origin in data if isinstance(origin, Query) and not origin.file}
+    typed = click.get_current_context().meta["typed"]
+    return shlex.join(["pwl-export", "build", *("DATABASE_URL" if word in hidden else word for word in typed)])
+
+
 def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
-    from pwl_export.data import ReadOptions, read_labelled, require_columns
-    from pwl_export.job import TestRows
+    from pwl_export.data import ReadOptions, require_columns
 
     label, reading = options["label"], shared.take(ReadOptions, dict(options))
-    table, test_rows = read_table(data, options), None
+    estimator, table = read_for_training(data, options)
     if test:
         require_columns(test, [label, *table.features.columns], reading)
-        test_rows = TestRows(
-            test.name, lambda model: read_labelled(test, model, label, reading, range(len(model.features)))
-        )
-    estimator = make_estimator(table.labels, table.categorical, **options)
-    return job.train(estimator, table.features, table.labels, table.groups, test_rows)
+    return job.train(estimator, table, _test_rows(test, label, reading) if test else None)
+
+
+def _test_rows(test: Path, label: str, reading: "ReadOptions") -> "TestRows":
+    from pwl_export.data import read_labelled
+    from pwl_export.testing import TestRows
+
+    return TestRows(test.name, lambda model: read_labelled(test, model, label, reading, range(len(model.features))))
 
 
 def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None", options: dict[str, Any]) -> "Built":
     from pwl_export.data import ReadOptions, require_columns
     from pwl_export.data.folders import Files
     from pwl_export.data.recordings import Scoring
-    from pwl_export.job import TestSamples
+    from pwl_export.testing import TestSamples
 
     reading = shared.take(ReadOptions, dict(options))
     scoring = Scoring(reading, options["recording"], options["rate"], options["label"], options["background"] or ())
@@ -151,7 +165,8 @@ def _on_windows(job: "Job", data: "Origin | Files", test: "Path | Files | None",
     estimator, examples = read_examples(data, options)
     if isinstance(test, Path) and scoring.label:
         require_columns(test, [scoring.label, *examples.base.names, *filter(None, [scoring.recording])], reading)
-    return job.train_on_windows(estimator, examples, TestSamples.of_files(test, scoring, examples) if test else None)
+    samples = TestSamples.of_files(test, scoring, examples.labels) if test else None
+    return job.train_on_windows(estimator, examples, samples)
 
 
 def _refuse_shared_files(data: "Origin | Files", test: "Path | Files | None") -> None:
@@ -169,18 +184,14 @@ def _refuse_shared_files(data: "Origin | Files", test: "Path | Files | None") ->
 
 
 def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
-    from pwl_export.data import ReadOptions, read_labelled
-    from pwl_export.job import TestRows
+    from pwl_export.data import ReadOptions
+    from pwl_export.train.finish.decide import Goal
 
     label, rest = options["label"], dict(options)
     reading, context = shared.take(ReadOptions, rest), click.get_current_context()
+    shared.take(Goal, rest)
     for name in rest.keys() - {"label", "ignore", "classes", "budget", "missing_value"}:
         is_default = context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
         require(is_default, f"{shared.flag(name)} is for training; with --from, set it in the source itself")
     require(label or not test, "--test needs --label")
-    model, rows, labels = imported(source, data, options)
-    everything = range(len(model.features))
-    test_rows = (
-        TestRows(test.name, lambda model: read_labelled(test, model, label, reading, everything)) if test else None
-    )
-    return job.deliver(model, rows, labels, test_rows)
+    return job.deliver(*imported(source, data, options), _test_rows(test, label, reading) if test else None)

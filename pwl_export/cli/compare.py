@@ -27,12 +27,10 @@ if TYPE_CHECKING:
 def compare(data: "Origin", methods: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Cross-validate the methods on DATA, with what each costs."""
     from pwl_export.train.compare import compare_methods
-    from pwl_export.train.prepare.inputs import Table
 
     table = read_table(data, options)
     given = {name: value for name, value in options.items() if value is not None}
-    rows = Table(table.features, table.categorical)
-    entries = list(compare_methods(rows, table.labels, table.groups, list(methods or shared.METHODS[:-1]), **given))
+    entries = list(compare_methods(table, list(methods or shared.METHODS[:-1]), **given))
     require(entries, "no method could be trained on this data")
     if as_json:
         click.echo(json.dumps([entry._asdict() for entry in entries], indent=2))

@@ -14,7 +14,8 @@ from pwl_export.ownership import Kind, check_replaceable
 if TYPE_CHECKING:
     from pwl_export.model import Model
 
-_QUERY = ("dialect", "table", "schema", "catalog", "keep", "column", "scores", "margin", "proba", "reasons")
+_QUERY: tuple[str, ...] = ("dialect", "table", "schema", "catalog", "keep", "column", "scores", "margin", "proba")
+_QUERY += ("reasons", "reason_details", "fingerprint", "monitor")
 _OPTIONS = {
     "c": ("optimize",),
     "arduino": ("optimize",),
@@ -63,10 +64,15 @@ _OPTIONS = {
     click.option("--margin", is_flag=True, default=None, help="Add the winner's lead."),
     click.option("--proba", is_flag=True, default=None, help="Add each class's probability, in ONNX too."),
     shared.reasons,
+    shared.reason_details,
+    shared.fingerprint,
 )
 @under(
     "Other forms of SQL",
     shared.view,
+    click.option(
+        "--monitor", is_flag=True, default=None, help="Write a query that measures drift. For dbt, add it with a test."
+    ),
     click.option("--expression", is_flag=True, default=None, help="Write one CASE expression instead of a query."),
     click.option(
         "--self-test", is_flag=True, default=None, help="Write a query that checks the engine, and needs no table."

@@ -25,7 +25,7 @@ _OF_WINDOWS = ("window", "hop", "recording", "smooth", "events", "background", "
 @click.option("-o", "--out", "output", required=True, type=shared.PATH, help="The model file to write.")
 @shared.force
 @shared.several_data
-@shared.selecting
+@shared.selecting_in_time
 @training
 @shared.reading
 def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -> None:
@@ -35,24 +35,28 @@ def fit(data: "tuple[Origin, ...]", output: Path, force: bool, **options: Any) -
     """
     from pwl_export.files import STANDARD_STREAM
     from pwl_export.ownership import Kind, check_replaceable
-    from pwl_export.report.accuracy import accuracy_lines, for_terminal
-    from pwl_export.report.summary import training_lines
+    from pwl_export.report.accuracy import accuracy_lines, leak_finding
+    from pwl_export.report.summary import decision_line, summary_text, training_lines
+    from pwl_export.train.leaks import leak_of
 
     origin = shared.one_origin(data) if has_windows(options) else shared.one_table(data, FOR_RECORDINGS)
     shared.refuse_overwriting([origin], [output])
     check_replaceable(output, Kind.MODEL, force)
     estimator: PlaneClassifier
     rows: Any
+    leak = None
     if has_windows(options):
         windowed, examples = read_examples(origin, options)
         estimator, rows = windowed.fit_examples(examples), examples.windows
     else:
         refuse_window_options(options)
-        table = read_table(data[0], options)
-        estimator, rows = make_estimator(table.labels, table.categorical, **options), table.features
-        estimator.fit(rows, table.labels, groups=table.groups)
-    lines = training_lines(estimator, rows) | accuracy_lines(estimator.estimate_)
-    click.echo(for_terminal(lines), err=output is STANDARD_STREAM)
+        estimator, table = read_for_training(data[0], options)
+        rows = table.features
+        leak = leak_of(estimator.fit_table(table), table)
+    found = estimator.estimate_
+    lines = training_lines(estimator, rows) | decision_line(estimator.model_, estimator.reached_, found)
+    text = summary_text(lines | accuracy_lines(found), found, leak and leak_finding(leak))
+    click.echo(text, err=output is STANDARD_STREAM)
     estimator.model_.save(output)
     if output is not STANDARD_STREAM:
         click.echo(f"Wrote     {output}")
@@ -64,6 +68,12 @@ def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
 
     _require_label(options)
     return read_training(data, shared.take(Selection, options), shared.take(ReadOptions, options))
+
+
+def read_for_training(data: "Origin", options: dict[str, Any]) -> tuple["PlaneClassifier", "TrainingTable"]:
+    time = options["time"]
+    table = read_table(data, options)
+    return make_estimator(table.labels, table.categorical, time=time, **options), table
 
 
 def has_windows(options: dict[str, Any]) -> bool:
@@ -87,6 +97,7 @@ def read_examples(data: "Origin | Files", options: dict[str, Any]) -> tuple["Win
     require(
         options["missing"] != "fill", "a window with a missing value gets no class, so --missing fill does not apply"
     )
+    require(options["time"] is None, "--time is for tables; to hold out sessions of recordings, use --group")
     selection = shared.take(Selection, options)
     reading = shared.take(ReadOptions, options)
     own = {name: options.pop(name) for name in (*_OF_WINDOWS, "max_features")}

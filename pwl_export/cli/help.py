@@ -23,6 +23,7 @@ class Command(click.Command):
         self._greedy = greedy
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = list(args)
         with_values = {name for param in self.params if not getattr(param, "is_flag", True) for name in param.opts}
         spelt_out: list[str] = []
         last_option = ""

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pwl_export.cli import options as shared
-from pwl_export.cli.help import Command
+from pwl_export.cli.help import Command, under
+from pwl_export.cli.training import decision
 from pwl_export.errors import require, silenced_notes
 from pwl_export.files import STANDARD_STREAM, reading
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin, ReadOptions
-    from pwl_export.importing.convert import Labelled
-    from pwl_export.model import Frame, Model
-    from pwl_export.model.limits import Array
+    from pwl_export.importing.convert import Imported, Labelled
+    from pwl_export.model import Model
+    from pwl_export.report.review import Review
 
 missing_value = click.option(
     "--missing-value",
@@ -39,67 +41,90 @@ missing_value = click.option(
 @click.option(
     "--ignore", multiple=True, metavar="COLS", help="Columns that are no inputs, for a source that has no names."
 )
+@under("A decision of its own", *decision)
 @shared.reading
 def import_(source: Path, data: "Origin", output: Path, force: bool, **options: Any) -> None:
-    """Convert SOURCE, a saved LightGBM, XGBoost, CatBoost or ONNX model.
+    """Convert SOURCE, a saved LightGBM, XGBoost, CatBoost, ONNX or pwl-export model.
 
     DATA holds rows like those that it was trained on, and gives the columns' names, categories and ranges.
     """
     from pwl_export.evaluation.assessment import assess_imported
+    from pwl_export.evaluation.leaks import leak_of_import
+    from pwl_export.importing.convert import counting
     from pwl_export.ownership import Kind, check_replaceable
-    from pwl_export.report.accuracy import accuracy_lines, for_terminal
-    from pwl_export.report.summary import training_lines
+    from pwl_export.report.accuracy import accuracy_lines, leak_finding
+    from pwl_export.report.summary import decision_line, summary_text, training_lines
 
     shared.refuse_overwriting([source, data], [output])
     check_replaceable(output, Kind.MODEL, force)
-    model, rows, labels = imported(source, data, options)
-    lines = training_lines(model, rows)
+    (model, _, reached), review = imported(source, data, options)
+    rows, labels = review.rows, review.labels
+    model = counting(model, rows)
+    found = leak = None
     if labels is not None:
-        title = "standard input" if data is STANDARD_STREAM else data.name
-        lines |= accuracy_lines(assess_imported(model, rows, labels, title))
-    click.echo(for_terminal(lines), err=output is STANDARD_STREAM)
+        found = assess_imported(model, rows, labels, "standard input" if data is STANDARD_STREAM else data.name)
+        leak = leak_of_import(model, rows, labels)
+    lines = (
+        training_lines(model, rows) | decision_line(model, reached, found) | (accuracy_lines(found) if found else {})
+    )
+    click.echo(summary_text(lines, found, leak and leak_finding(leak)), err=output is STANDARD_STREAM)
     model.save(output)
     if output is not STANDARD_STREAM:
         click.echo(f"Wrote     {output}")
 
 
-def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Model", "Frame", "Array | None"]:
-    """Return the model, the rows of `data` in its columns, and their labels if a column of them is named."""
+def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Imported", "Review"]:
+    """Return the model, and the rows of `data` in its columns, with their labels if a column of them is named."""
     import numpy as np
 
-    from pwl_export.data import ReadOptions, read_inputs
+    from pwl_export.data import ReadOptions, read_inputs, read_rows
+    from pwl_export.data.inputs import read_outline
     from pwl_export.data.labels import typed_labels
-    from pwl_export.importing.convert import import_with_labels
+    from pwl_export.importing.convert import import_with_labels, own_model
     from pwl_export.importing.libraries import read_source
+    from pwl_export.report.review import NOT_AN_INPUT, Review
+    from pwl_export.train.finish.decide import Goal
 
     label = options["label"]
-    if label and data is STANDARD_STREAM:  # the labels are read in a second pass
+    if data is STANDARD_STREAM:  # the labels and the dates are read in further passes
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder) / "standard input"
             with reading(STANDARD_STREAM) as stream, copy.open("wb") as file:
                 shutil.copyfileobj(stream, file)
             return imported(source, copy, options)
-    given = read_source(source)
     read_options = shared.take(ReadOptions, dict(options))
-    rows = read_inputs(data, given.names, [*filter(None, [label]), *options["ignore"]], read_options)
-    require(
-        len(rows.columns) == given.width,
-        f"{source} names no columns and takes {given.width:,} by position, but {data} has {len(rows.columns):,}; "
-        "leave out the others with --label and --ignore",
-    )
+    given: Any = own_model(source)
+    if given:
+        require(not given.window, "only a model of rows can be imported; export and evaluate take this one")
+        also = range(0)  # the file need not have the columns that the model does not read
+        rows = given.encoding.frame(read_rows(data, given, read_options), given.used_columns)
+    else:
+        given = read_source(source)
+        also = range(given.width)
+        rows = read_inputs(data, given.names, [*filter(None, [label]), *options["ignore"]], read_options)
+        require(
+            len(rows.columns) == given.width,
+            f"{source} names no columns and takes {given.width:,} by position, but {data} has {len(rows.columns):,}; "
+            "leave out the others with --label and --ignore",
+        )
     classes = options["classes"] and typed_labels(np.array(options["classes"], dtype=object), "--classes").tolist()
-    model, labelled = import_with_labels(
+    result = import_with_labels(
         given,
         rows,
-        partial(_labelled, data, label, read_options) if label else None,
+        partial(_labelled, data, label, read_options, also) if label else None,
         classes=classes,
         budget=options["budget"],
         missing_value=options["missing_value"],
+        goal=shared.take(Goal, dict(options)),
     )
-    return (model, *labelled) if labelled else (model, rows, None)
+    features = result.model.features
+    names, times = read_outline(data, read_options, features)
+    unknown = {name: NOT_AN_INPUT for name in names if name not in (*features, label)}
+    rows, labels = result.labelled or (rows, None)
+    return result, Review(rows, labels, label or "", times, unknown)
 
 
-def _labelled(data: "Origin", label: str, options: "ReadOptions", model: "Model") -> "Labelled":
+def _labelled(data: "Origin", label: str, options: "ReadOptions", also: Sequence[int], model: "Model") -> "Labelled":
     from pwl_export.data import read_classes, read_labelled
     from pwl_export.importing.convert import Labelled
     from pwl_export.model.frame import as_array
@@ -108,7 +133,8 @@ def _labelled(data: "Origin", label: str, options: "ReadOptions", model: "Model"
     classes = read_classes(data, label, options)
     # The model's classes may still be only numbers, and then the labels are rightly not among them.
     with silenced_notes():
-        rows, words = read_labelled(data, model, label, options, range(len(model.features)))
+        rows, words = read_labelled(data, model, label, options, also)
+    rows = model.encoding.frame(rows, [model.features.index(name) for name in rows.columns])
     typed = {word: find_label(word, classes) for word in set(words.tolist())}
     labels = [word if typed[word] is None else typed[word] for word in words.tolist()]
     return Labelled(rows, as_array(labels))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pwl_export.cli.help import together, under
+from pwl_export.cli.help import under
 from pwl_export.errors import require
 from pwl_export.files import STANDARD_STREAM
 from pwl_export.train import families
@@ -30,7 +30,7 @@ class _PathOrStream(click.Path):
 
             return Query(value, ctx.meta["query"])
         if re.match(r"[\w+]{2,}://", str(value)):
-            self.fail("it is a URL, and not a file; fit and build read a database with --query", param, ctx)
+            self.fail("it is a URL, and not a file; fit, build and evaluate read a database with --query", param, ctx)
         return STANDARD_STREAM if value == "-" else super().convert(value, param, ctx)
 
 
@@ -125,24 +125,30 @@ reading = under(
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 1/2/2024, if not evident."),
 )
 
-selecting = together(
-    under(
-        "Rows and columns",
-        click.option(
-            "--label", metavar="COL", help="The column to predict.  [for recordings, the default is each file's name]"
-        ),
-        click.option(
-            "--query",
-            metavar="SQL",
-            is_eager=True,  # DATA's meaning depends on it
-            expose_value=False,
-            callback=lambda context, _, sql: context.meta.update(query=sql),
-            help="Take the rows of this SELECT. DATA is then a database URL, or a DuckDB or SQLite file.",
-        ),
-        click.option("--features", multiple=True, metavar="COLS", help="Use just these columns (a,b,c)."),
-        click.option("--ignore", multiple=True, metavar="COLS", help="Leave these columns out."),
-        click.option("--categorical", multiple=True, metavar="COLS", help="Treat these columns as categories."),
-        click.option("--group", metavar="COL", help="Keep each value of this column on one side of every split."),
+query = click.option(
+    "--query",
+    metavar="SQL",
+    is_eager=True,  # DATA's meaning depends on it
+    expose_value=False,
+    callback=lambda context, _, sql: context.meta.update(query=sql),
+    help="Take the rows of this SELECT. DATA is then a database URL, or a DuckDB or SQLite file.",
+)
+_selecting = (
+    click.option(
+        "--label", metavar="COL", help="The column to predict.  [for recordings, the default is each file's name]"
+    ),
+    query,
+    click.option("--features", multiple=True, metavar="COLS", help="Use just these columns (a,b,c)."),
+    click.option("--ignore", multiple=True, metavar="COLS", help="Leave these columns out."),
+    click.option("--categorical", multiple=True, metavar="COLS", help="Treat these columns as categories."),
+    click.option("--group", metavar="COL", help="Keep each value of this column on one side of every split."),
+)
+selecting = under("Rows and columns", *_selecting)
+selecting_in_time = under(
+    "Rows and columns",
+    *_selecting,
+    click.option(
+        "--time", metavar="COL", help="Choose the model and set its decision on the latest rows by this column."
     ),
 )
 
@@ -189,6 +195,12 @@ reasons = click.option(
     metavar="N",
     help="Name the N columns that push each row furthest towards the positive class.",
 )
+reason_details = click.option(
+    "--reason-details", is_flag=True, default=None, help="Follow each reason with its value and its points."
+)
+fingerprint = click.option(
+    "--fingerprint", is_flag=True, default=None, help="Add a column with the model's fingerprint."
+)
 optimize = click.option(
     "--optimize",
     type=click.Choice(["size", "speed"]),
@@ -200,4 +212,4 @@ catalog = click.option("--catalog", metavar="NAME", help="The catalog, database 
 keep = click.option(
     "--keep", metavar="COLS", callback=comma_list, help="The table's own columns to pass through.  [default: all]"
 )
-view = click.option("--view", metavar="NAME", help="Wrap the query in CREATE VIEW.")
+view = click.option("--view", metavar="NAME", help="Make the query a view, which replaces any earlier one.")

@@ -20,6 +20,19 @@ def _columns(_: object, __: object, values: tuple[str, ...]) -> list[str] | None
     return [name for value in values for name in comma_list(None, None, value) or ()] or None
 
 
+decision = (
+    click.option("--positive", metavar="LABEL", help="The class that you are looking for."),
+    click.option("--threshold", type=float, metavar="P", help="Give the positive class from this probability up."),
+    click.option("--recall", type=float, metavar="R", help="Find this share of the positive rows, such as 0.8."),
+    click.option("--precision", type=float, metavar="P", help="Flag as many rows as this precision allows."),
+    click.option(
+        "--miss-cost",
+        metavar="LABEL=COST,...",
+        callback=_costs,
+        help="What missing a row of each class costs; 1 if not named.",
+    ),
+)
+
 training = together(
     under(
         "Limits on the model",
@@ -52,16 +65,7 @@ training = together(
     ),
     under(
         "A rare class, and the cost of mistakes",
-        click.option("--positive", metavar="LABEL", help="The class that you are looking for."),
-        click.option("--threshold", type=float, metavar="P", help="Give the positive class from this probability up."),
-        click.option("--recall", type=float, metavar="R", help="Find this share of the positive rows, such as 0.8."),
-        click.option("--precision", type=float, metavar="P", help="Flag as many rows as this precision allows."),
-        click.option(
-            "--miss-cost",
-            metavar="LABEL=COST,...",
-            callback=_costs,
-            help="What missing a row of each class costs; 1 if not named.",
-        ),
+        *decision,
         balanced,
         *(
             click.option(
@@ -144,6 +148,9 @@ training = together(
 def with_options(message: str) -> str:
     """Spell each parameter that a message names in backticks as the option that sets it."""
     options = {"groups": "--group", "channels": "--features"}
+    options |= {
+        name: "--" + name.replace("_", "-") for name in ("time", "keep", "reasons", "reason_details", "missing_value")
+    }
     for option in click.command()(training(lambda: None)).params:
         options[str(option.name)] = option.opts[0]
     return re.sub(r"`(\w+)`", lambda match: options.get(match[1], match[0]), message)

@@ -23,6 +23,7 @@ from pwl_export.errors import require
 @click.option("--file", type=shared.PATH, help="Check this earlier export instead of a fresh one.")
 @shared.optimize
 @click.option("--proba", is_flag=True, help="Check ONNX's and SQL's probabilities too, to within 1e-6.")
+@click.option("--monitor", is_flag=True, help="Check the query that measures drift instead.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @under(
     "Your own database",

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from pwl_export.data import cells, kinds
-from pwl_export.data.formats.batch import Batch
 from pwl_export.data.formats.query import Origin
 from pwl_export.data.formats.source import ReadOptions, open_source
 from pwl_export.data.labels import typed_labels
-from pwl_export.data.training import labelled_rows, positions
-from pwl_export.errors import require
+from pwl_export.data.training import all_rows, dates_among, labelled_rows, positions
 from pwl_export.model import Frame, Label
+from pwl_export.model.frame import Key
 from pwl_export.model.limits import Array
 
 
@@ -20,9 +19,7 @@ def read_inputs(path: Origin, names: Sequence[str], ignored: Sequence[str], opti
         wanted = sorted(set(range(len(source.names))) - positions(source, tuple(ignored)))
         if names and not source.is_numbered:
             wanted = [source.position(name if name in source.names else loose.get(name, name)) for name in names]
-        batches = list(source.batches)
-    require(batches, f"{path} has a header but no rows")
-    batch = Batch.concatenate(batches)
+        batch = all_rows(source)
     decimal = source.decimal(batch, wanted)
 
     def values(at: int) -> Array:
@@ -39,3 +36,10 @@ def read_classes(path: Origin, label: str, options: ReadOptions) -> tuple[Label,
     with open_source(path, options, [label]) as source:
         _, words = labelled_rows(source, source.position(label))
     return tuple(sorted(set(typed_labels(words, label).tolist())))
+
+
+def read_outline(path: Origin, options: ReadOptions, expected: Sequence[str]) -> tuple[list[str], Key | None]:
+    """Return the names of all the columns, and the first column of dates."""
+    with open_source(path, options, expected) as source:
+        batch = all_rows(source)
+    return list(filter(None, source.names)), dates_among(source, batch, list(range(len(source.names))))

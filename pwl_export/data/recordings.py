@@ -24,7 +24,7 @@ from pwl_export.errors import InputError, notify, require
 from pwl_export.files import STANDARD_STREAM
 from pwl_export.model import Column, Frame, Model
 from pwl_export.model.drift import warn_of_units
-from pwl_export.model.frame import Names, counted, listing
+from pwl_export.model.frame import Key, Names, counted, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Breaks, Recordings
 
@@ -56,6 +56,7 @@ class Scoring(NamedTuple):
     rate: float | None = None
     label: str | None = None
     background: Collection[str] = ()
+    by: str | None = None  # a column of segments to report on
 
 
 def is_usual_background(label: object) -> bool:
@@ -114,15 +115,37 @@ def read_recordings(
 
 def read_labelled_samples(origin: Origin | Files, model: Model, scoring: Scoring) -> Samples:
     """Read samples with their labels as text, spelt as the model spells its classes."""
-    origin = origin if scoring.label else _named_by_class(origin)
-    recordings, table, breaks = _recordings(origin, model, scoring, is_labelled=True)
+    return read_new_samples(origin, model, scoring, is_labelled=True)[0]
+
+
+def read_new_samples(
+    origin: Origin | Files, model: Model, scoring: Scoring, is_labelled: bool
+) -> tuple[Samples, Key | None]:
+    """Read samples whose labels may all be None, and each one's value in the column `by`."""
+    if is_labelled and not scoring.label:
+        origin = _named_by_class(origin)
+    recordings, table, breaks = _recordings(origin, model, scoring, is_labelled)
+    by = None
+    if scoring.by:
+        require(scoring.by in table.columns, f"{origin} has no column {scoring.by!r}")
+        by = Key(scoring.by, table.columns[scoring.by][breaks.order])
+    if not is_labelled:
+        return Samples(recordings, np.full(len(breaks.order), None), breaks), by
     assert table.words is not None
     labels = label_words(table.words[breaks.order], set(map(str, model.classes)))
     if model.trigger:
         labels[np.isin(labels, background_among(labels, model, scoring.background))] = None
     known = np.not_equal(labels, np.array(None))
     labels[known] = as_classes(labels[known], model, origin)
-    return Samples(recordings, labels, breaks)
+    return Samples(recordings, labels, breaks), by
+
+
+def names_give_classes(origin: Origin | Files, classes: Collection[str]) -> bool:
+    """Return whether the name of any of the files, or of its folder, is one of these classes."""
+    if origin is STANDARD_STREAM or not isinstance(origin, Path | Files):
+        return False
+    files = _named_by_class(origin)
+    return any(files.class_of(file, classes) in classes for file in files.files)
 
 
 def require_known_classes(origin: Origin | Files, classes: Collection[str]) -> None:
@@ -242,7 +265,7 @@ def _recordings(
     rows = np.column_stack([table.columns.get(name, np.zeros(count)) for name in model.features])
 
     clocks = [name for name in window.clocks if name in table.columns and name != scoring.recording]
-    stored = (table.file_column, scoring.recording, window.recording, *window.marks)
+    stored = (table.file_column, scoring.recording, window.recording, *window.marks, scoring.by)
     marks = [name for name in dict.fromkeys(stored) if name and name in table.columns and name not in clocks]
     others = [name for name in table.columns if name not in (*model.features, *marks, *clocks)]
     breaks, stamped = find_breaks(table.columns, count, marks, clocks, others, window.length)
@@ -260,7 +283,7 @@ def _read_to_score(model: Model, scoring: Scoring, is_named: bool, source: Sourc
         channels = counted(len(source.names), "channel")
         raise InputError(f"{source.path} has {channels}, but the model was trained on {len(model.features)}")
     is_bare = source.is_numbered and len(source.names) == len(model.features)  # so every column is a channel
-    stored = [name for name in (window.recording, *window.marks, *window.clocks) if name and not is_bare]
+    stored = [name for name in (window.recording, *window.marks, *window.clocks, scoring.by) if name and not is_bare]
     present = [name for name in stored if source.find(name) is not None]
     clocks = [name for name in present if name in window.clocks and name != scoring.recording]
     marks = [name for name in (scoring.recording, *present) if name and name not in clocks]

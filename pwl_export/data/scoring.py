@@ -1,7 +1,7 @@
 """Reading a file to score."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from pwl_export.data.dates import DateReader
 from pwl_export.data.formats.batch import Batch
 from pwl_export.data.formats.query import Origin
 from pwl_export.data.formats.source import ReadOptions, Source, open_source
+from pwl_export.data.keys import read_key
 from pwl_export.data.labels import label_value
-from pwl_export.data.training import labelled_rows
+from pwl_export.data.training import all_rows, labelled_among, labelled_rows
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Column, Frame, Levels, Model
 from pwl_export.model.cells import folded
-from pwl_export.model.frame import listing, match_columns
+from pwl_export.model.frame import Key, listing, match_columns
 from pwl_export.model.limits import Array
 
 
@@ -81,12 +82,53 @@ def _model_columns(source: Source, model: Model, also: Sequence[int]) -> ModelCo
 
 
 def stream_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Iterator[Frame]:
-    with open_source(path, options, set(model.features)) as source:
+    return (rows for rows, _ in stream_rows_keeping(path, model, options, (), also))
+
+
+def stream_rows_keeping(
+    path: Origin, model: Model, options: ReadOptions, keep: Sequence[str], also: Sequence[int] = ()
+) -> Iterator[tuple[Frame, list[Array]]]:
+    """Yield each batch of rows in the model's columns, with the columns to `keep` as the file spells them."""
+    with open_source(path, options, {*model.features, *keep}) as source:
         require(
             source.cut_row is None,
             f"{path}: row {source.cut_row} has another number of cells than the rows below it; correct or delete it",
         )
-        yield from map(_model_columns(source, model, also).read, source.batches)
+        columns = _model_columns(source, model, also)
+        kept = list(map(source.position, keep))
+        for batch in source.batches:
+            yield columns.read(batch), [cells.texts(source.plain(batch, at)) for at in kept]
+
+
+class NewRows(NamedTuple):
+    """Rows to evaluate on."""
+
+    frames: list[Frame]  # in the columns of each model
+    labels: Array | None  # as text that is spelt as the first model's classes are, with None where a row has none
+    by: Key | None
+    kept: dict[str, Array]
+
+
+def read_new_rows(
+    path: Origin, models: Sequence[Model], label: str | None, by: str | None, keep: Sequence[str], options: ReadOptions
+) -> NewRows:
+    """Read every row, whether it has a label or not."""
+    model = models[0]
+    with open_source(path, options, set(model.features)) as source:
+        readers = [_model_columns(source, one, ()) for one in models]
+        positions = {name: source.position(name) for name in filter(None, [label, by, *keep])}
+        batch = all_rows(source)
+    labels = None
+    if label:
+        labelled, words = labelled_among(batch, source, positions[label], set(map(str, model.classes)))
+        labels = np.full(len(batch.rows), None)
+        labels[np.isin(batch.rows, labelled.rows)] = as_classes(words, model, path)
+    return NewRows(
+        frames=[reader.read(batch) for reader in readers],
+        labels=labels,
+        by=read_key(source, batch, positions[by]) if by else None,
+        kept={name: cells.texts(source.plain(batch, positions[name])) for name in keep},
+    )
 
 
 def read_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Frame:

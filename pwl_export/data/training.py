@@ -1,7 +1,8 @@
 """Reading a file to train on."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from pwl_export.data.dates import DateReader, are_dates, as_datetimes, tell_of_d
 from pwl_export.data.formats.batch import Batch
 from pwl_export.data.formats.query import Origin
 from pwl_export.data.formats.source import ReadOptions, Source, open_source
+from pwl_export.data.keys import read_key, repeating_identifier
 from pwl_export.data.labels import label_words, typed_labels
 from pwl_export.data.totals import ends_in_totals
-from pwl_export.errors import notify, require
+from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Frame
-from pwl_export.model.frame import listing
+from pwl_export.model.frame import Key, listing
 from pwl_export.model.limits import MAX_FEATURES, Array
 
 _OR_ELSE = "or name the column in --categorical or --ignore"
@@ -29,25 +31,46 @@ class Selection:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     group: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True)
 class TrainingTable:
+    """Typed rows with their labels, and the other columns that say how to split them."""
+
     features: Frame
     labels: Array
     categorical: list[str]
-    groups: Array | None
+    groups: Key | None = None
+    times: Key | None = None  # the column that the user named, or else the table's first column of dates
+    label: str = ""  # the name of its column
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason for each of the other columns
+
+    def take(self, rows: Array) -> "TrainingTable":
+        return replace(
+            self,
+            features=self.features.take(rows),
+            labels=self.labels[rows],
+            groups=self.groups and self.groups.take(rows),
+            times=self.times and self.times.take(rows),
+        )
+
+    def without(self, names: Collection[str]) -> "TrainingTable":
+        features = Frame({name: self.features[name] for name in self.features.columns if name not in names})
+        return replace(self, features=features, categorical=[name for name in self.categorical if name not in names])
 
 
 def read_training(path: Origin, selection: Selection, options: ReadOptions) -> TrainingTable:
     with open_source(path, options, [selection.label]) as source:
         label = source.position(selection.label)
         group = source.position(selection.group) if selection.group else None
+        time = source.position(selection.time) if selection.time else None
         chosen, ignored, categorical = (
             positions(source, names) for names in (selection.features, selection.ignore, selection.categorical)
         )
         require(label not in chosen | categorical, f"{selection.label!r} is the label, so it cannot be a feature")
         require(label != group, f"{selection.label!r} is the label, so it cannot be the group")
+        require(label != time, f"{selection.label!r} is the label, so it cannot be the time")
         require(group not in chosen, f"{selection.group!r} is the group, so it cannot be a feature")
         batch, words = labelled_rows(source, label)
     labels = typed_labels(words, source.names[label])
@@ -56,19 +79,82 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
         f"column {source.names[label]!r} holds only one class, {words[0]!r}; a classifier needs two",
     )
 
-    candidates = sorted((chosen or set(range(len(source.names)))) - ignored - {label, group})
+    others = [at for at in range(len(source.names)) if at != label]
+    reasons = {at: "it is not among the chosen columns" for at in others if chosen and at not in chosen}
+    reasons |= dict.fromkeys(ignored - {label}, "it was to be ignored")
+    times = None
+    if time is not None:
+        times = read_key(source, batch, time)
+        if times.values.dtype.kind != "M":  # a date still has a weekday and a month to learn from
+            reasons[time] = "it is the time"
+    if group is not None:
+        reasons[group] = "it is the group"
+    candidates = [at for at in others if at not in reasons]
     _check_width(source, batch, candidates)
-    columns = _columns(source, batch, candidates, chosen | categorical, categorical)
-    as_categories = [source.names[at] for at in categorical if source.names[at] in columns]
-    groups = None if group is None else np.array(list(map(str, batch.columns[group].to_pylist())))
-    return TrainingTable(Frame(columns), labels, as_categories, groups)
+    columns, useless = _columns(source, batch, candidates, chosen | categorical, categorical)
+    reasons |= useless
+
+    if group is None:
+        groups = _repeating_identifier(source, batch, reasons)
+    else:
+        groups = Key(source.names[group], np.array(list(map(str, batch.columns[group].to_pylist()))))
+    return TrainingTable(
+        features=Frame(columns),
+        labels=labels,
+        categorical=[source.names[at] for at in categorical if source.names[at] in columns],
+        groups=groups,
+        times=times or first_dates(Frame(columns)) or dates_among(source, batch, sorted(reasons)),
+        label=source.names[label],
+        left_out={source.names[at] or f"column {at + 1}": reasons[at] for at in sorted(reasons)},
+    )
+
+
+def first_dates(rows: Frame) -> Key | None:
+    """Return the first column of dates that most rows have."""
+    keys = (Key(name, rows[name]) for name in rows.columns)
+    return next(filter(_dates_most_rows, keys), None)
+
+
+def _dates_most_rows(key: Key) -> bool:
+    return key.values.dtype.kind == "M" and bool(np.isnat(key.values).mean() < 0.5)
+
+
+def dates_among(source: Source, batch: Batch, columns: list[int]) -> Key | None:
+    """Return the first of these columns that dates most rows, though it is not learned from."""
+    for at in columns:
+        with suppress(InputError):  # a column that nobody asked for must not stop the work
+            if not cells.is_number(batch.columns[at]) and are_dates(cells.texts(source.plain(batch, at)[:200])):
+                key = read_key(source, batch, at)
+                if _dates_most_rows(key):
+                    return key
+    return None
+
+
+def _repeating_identifier(source: Source, batch: Batch, reasons: dict[int, str]) -> Key | None:
+    """Return the first identifier whose values repeat, whether it was found to be one or the user left it out."""
+    for at, reason in sorted(reasons.items()):
+        name = source.names[at]
+        is_found = reason.startswith(usefulness.IDENTIFIER)
+        if is_found or (usefulness.is_named_as_id(name) and cells.is_plain(batch.columns[at])):
+            words = cells.texts(batch.columns[at])
+            is_identifier = is_found or usefulness.reason_to_leave_out(name, words) == usefulness.IDENTIFIER
+            if is_identifier and (groups := repeating_identifier(name, words)):
+                return groups
+    return None
+
+
+def all_rows(source: Source) -> Batch:
+    batches = list(source.batches)
+    require(batches, f"{source.path} has a header but no rows")
+    return Batch.concatenate(batches)
 
 
 def labelled_rows(source: Source, label: int, classes: Collection[str] = ()) -> tuple[Batch, Array]:
     """Return all the rows that have a label, and the labels as they are spelt. The `classes` are known to be labels."""
-    batches = list(source.batches)
-    require(batches, f"{source.path} has a header but no rows")
-    batch = Batch.concatenate(batches)
+    return labelled_among(all_rows(source), source, label, classes)
+
+
+def labelled_among(batch: Batch, source: Source, label: int, classes: Collection[str]) -> tuple[Batch, Array]:
     given = cells.texts(source.plain(batch, label))
     words = label_words(given, classes)
     kept = np.not_equal(words, np.array(None))
@@ -105,16 +191,19 @@ def _check_width(source: Source, batch: Batch, candidates: list[int]) -> None:
 
 def _columns(
     source: Source, batch: Batch, candidates: list[int], asked_for: set[int], categorical: set[int]
-) -> dict[str, Array]:
+) -> tuple[dict[str, Array], dict[int, str]]:
+    """Return the typed columns by their names, and the reason for each that is left out by its position."""
     decimal = source.decimal(batch, candidates)
     untyped = [batch.columns[at] for at in candidates if at not in categorical]
     source.mark.check_evidence(untyped)
     is_typed = source.delimiter is None and kinds.types_are_meant(untyped, decimal)
-    columns, left_out, could_stay = {}, [], []
+    columns = {}
+    reasons = {}
+    could_stay = []
     for at in candidates:
         name, found = source.names[at], batch.columns[at]
         if not name or not (at in asked_for or cells.is_plain(found)):
-            left_out.append(f"{name!r} (it holds {found.type} values)" if name else f"column {at + 1} (it has no name)")
+            reasons[at] = f"it holds {found.type} values" if name else "it has no name"
             continue
         words = None
         if at in categorical:
@@ -127,7 +216,7 @@ def _columns(
         else:
             values = kinds.text_categories(name, words, _OR_ELSE)
         if at not in asked_for and (reason := usefulness.reason_to_leave_out(name, values, words)):
-            left_out.append(f"{name!r} ({reason})")
+            reasons[at] = reason
             if reason not in (usefulness.CONSTANT, usefulness.EMPTY):
                 could_stay.append(name)
             continue
@@ -136,11 +225,13 @@ def _columns(
             tell_of_databases(name, words)
         if at not in categorical and (doubt := kinds.doubt(values)):
             notify(f"column {name!r} {doubt}")
-    _tell_of_left_out(source, bool(columns), left_out, could_stay)
-    return columns
+    _tell_of_left_out(source, bool(columns), reasons, could_stay)
+    return columns, reasons
 
 
-def _tell_of_left_out(source: Source, has_columns: bool, left_out: list[str], could_stay: list[str]) -> None:
+def _tell_of_left_out(source: Source, has_columns: bool, reasons: dict[int, str], could_stay: list[str]) -> None:
+    names = {at: repr(source.names[at]) if source.names[at] else f"column {at + 1}" for at in reasons}
+    left_out = [f"{names[at]} ({reason})" for at, reason in reasons.items()]
     shown = ", ".join(left_out[:12])
     if len(left_out) > 12:
         shown += f" and {len(left_out) - 12} more"

@@ -8,7 +8,7 @@ from pwl_export.data.clocks import FEW_VALUES, is_named_as_stamp, words_of
 from pwl_export.data.kinds import rises
 from pwl_export.model.limits import Array
 
-CONSTANT, EMPTY = "it is constant", "it is empty"
+CONSTANT, EMPTY, IDENTIFIER = "it is constant", "it is empty", "it is an identifier"
 
 _FEW_DAYS = 28  # a logger's stamps say which session a row is from, whereas months of dates may hold a pattern
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid)|id .*|unnamed \d+")
@@ -45,17 +45,17 @@ def reason_to_leave_out(name: str, values: Array, words: Array | None = None) ->
     if is_varied and _COUNTER_NAME.search(name) and np.mean(known[1:] == known[:-1] + 1) > 0.9:
         return "it numbers the rows"
     if is_varied and is_named_as_id(name) and (known == np.floor(known)).all():
-        return "it is an identifier"
+        return IDENTIFIER
     return "it is a time stamp" if is_named_as_stamp(name) and rises(known) else None
 
 
 def _reason_for_text(name: str, known: Array, distinct: int) -> str | None:
     is_id = is_named_as_id(name) or 2 * sum(bool(_EMAIL.fullmatch(word)) for word in set(known.tolist())) > distinct
     if is_id and distinct > min(FEW_VALUES, max(2, 0.9 * len(known))):
-        return "it is an identifier"
+        return IDENTIFIER
     is_sparse = distinct > max(FEW_VALUES, len(known) / 4)
     if is_sparse and np.mean([len(word.split()) for word in set(known.tolist())]) > 3:
         return "it holds free text"
     if distinct > FEW_VALUES and 2 * distinct > len(known):
-        return f"it is an identifier or free text, with {distinct:,} different values"
+        return f"{IDENTIFIER} or free text, with {distinct:,} different values"
     return None

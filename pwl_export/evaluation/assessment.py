@@ -1,20 +1,23 @@
 """A model's accuracy and other figures, from its answers to rows that it did not learn from."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from pwl_export.evaluation.conditions import Robustness
+from pwl_export.evaluation.intervals import Z, effective_rows, wilson_interval
 from pwl_export.evaluation.ranking import Ranking
+from pwl_export.evaluation.segments import segments_of
 from pwl_export.model import Frame, Model
+from pwl_export.model.frame import Key
 from pwl_export.model.limits import Array
 
-_Z = 1.96  # for 95%
+_CLEARLY = 2.33  # standard errors, which chance passes once in a hundred times
+_LEAST_GAP = 0.01  # which fewer rows to train on may explain
 
 
 class Predictions(NamedTuple):
@@ -40,6 +43,24 @@ class Predictions(NamedTuple):
             labels.astype(str).astype(object), as_text(model, np.concatenate(winners)), by_class, positive
         )
 
+    @staticmethod
+    def joined(parts: list["Predictions"]) -> "Predictions":
+        """Put several models' rows together. A model gives no probability to a class that it lacks."""
+        truth = np.concatenate([part.truth for part in parts])
+        probabilities = {}
+        if parts[0].probabilities:
+            # The product keeps NaN where a row has no probabilities at all.
+            nothing = [0 * next(iter(part.probabilities.values())) for part in parts]
+            for label in np.unique(truth).tolist():
+                own = [part.probabilities.get(label, zeros) for part, zeros in zip(parts, nothing, strict=True)]
+                probabilities[label] = np.concatenate(own)
+        positive = next((part.positive for part in parts if part.positive is not None), None)
+        return Predictions(truth, np.concatenate([part.answers for part in parts]), probabilities, positive)
+
+    def take(self, rows: Array) -> "Predictions":
+        probabilities = {label: values[rows] for label, values in self.probabilities.items()}
+        return Predictions(self.truth[rows], self.answers[rows], probabilities, self.positive)
+
 
 class Optimism(NamedTuple):
     """By how much each figure flatters a model that was chosen on the same rows."""
@@ -57,19 +78,19 @@ class Timeline(NamedTuple):
     answers: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assessment:
-    """`confusion[i, j]` counts rows of class i given class j, and its last column is for no class."""
+    """The figures of some predictions. `method` says in words where their rows came from."""
 
     method: str
-    classes: list[str] = field(repr=False)
-    confusion: Array = field(repr=False)
+    predictions: Predictions = field(repr=False)
     commonest: str  # in training
-    rankings: tuple[Ranking, ...] = field(default=(), repr=False)  # of each class that some rows have and some lack
-    positive: str | None = None
     optimism: Optimism = field(default_factory=Optimism)
-    is_held_out: bool = True  # or else the model's source may have trained on the rows
-    worth: float = 1  # of a row, as a share of an independent one
+    is_held_out: bool = True  # or else the model may have trained on the rows
+    groups: Array | None = field(default=None, repr=False)  # whose rows err together, which widens the intervals
+    by: Key | None = field(default=None, repr=False)  # the column by which the figures are broken down
+    is_forecast: bool = False  # whether the rows are the latest by that column, and stand for the periods to come
+    second: "Assessment | None" = field(default=None, repr=False)  # of a dated table, the split that does not lead
     timeline: Timeline | None = field(default=None, repr=False)  # if the rows are windows
     smoothed: float | None = None  # the accuracy of a stream's answers
     off_centre: float | None = None  # the accuracy on clips as a stream meets them
@@ -78,31 +99,47 @@ class Assessment:
 
     @staticmethod
     def of(method: str, parts: list[Predictions], training_labels: Array) -> "Assessment":
-        truth = np.concatenate([part.truth for part in parts])
-        answers = np.concatenate([part.answers for part in parts])
-        classes = sorted({*truth, *answers} - {None}, key=lambda label: (len(label) * label.isdigit(), label))
-        position = {label: at for at, label in enumerate([*classes, None])}
-        confusion = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
-        np.add.at(confusion, ([position[label] for label in truth], [position[label] for label in answers]), 1)
         labels, counts = np.unique(training_labels, return_counts=True)
-        positive = next((part.positive for part in parts if part.positive is not None), None)
-        return Assessment(method, classes, confusion, str(labels[counts.argmax()]), _rankings(parts, truth), positive)
+        return Assessment(method, Predictions.joined(parts), str(labels[counts.argmax()]))
 
     @staticmethod
     def on(model: Model, rows: Any, labels: Array, method: str, training_labels: Array) -> "Assessment":
         """Measure one model on rows as `Model.predict` takes them."""
         return Assessment.of(method, [Predictions.of(model, model.chunks(rows), labels)], training_labels)
 
-    def clustered(self, is_right: Array, groups: Array) -> "Assessment":
-        """Widen the interval for rows that come in groups, which err together and so tell less than separate rows."""
-        group_of_row = np.unique(groups, return_inverse=True)[1]
-        count = group_of_row.max() + 1
-        least = count / len(groups)
-        errors = np.bincount(group_of_row, is_right - is_right.mean())
-        if count < 2 or not errors.any():
-            return replace(self, worth=least)
-        variance = (errors**2).sum() * count / (count - 1) * (stdtrit(count - 1, 0.975) / _Z) ** 2
-        return replace(self, worth=float(np.clip(is_right.var() * len(groups) / variance, least, 1)))
+    @cached_property
+    def classes(self) -> list[str]:
+        labels = {*self.predictions.truth, *self.predictions.answers} - {None}
+        return sorted(labels, key=lambda label: (len(label) * label.isdigit(), label))
+
+    @cached_property
+    def confusion(self) -> Array:
+        """Entry [i, j] counts the rows of class i that were given class j. The last column is for no class."""
+        position = {label: at for at, label in enumerate([*self.classes, None])}
+        truth = [position[label] for label in self.predictions.truth]
+        answers = [position[label] for label in self.predictions.answers]
+        confusion = np.zeros((len(self.classes), len(self.classes) + 1), dtype=np.int64)
+        np.add.at(confusion, (truth, answers), 1)
+        return confusion
+
+    @cached_property
+    def rankings(self) -> tuple[Ranking, ...]:
+        """The ranking of each class that some rows have and some lack."""
+        rankings = []
+        for label, probabilities in self.predictions.probabilities.items():
+            is_scored = ~np.isnan(probabilities)
+            rankings.append(Ranking(label, self.predictions.truth[is_scored] == label, probabilities[is_scored]))
+        return tuple(ranking for ranking in rankings if 0 < ranking.truth.sum() < len(ranking.truth))
+
+    def take(self, rows: Array) -> "Assessment":
+        """Return the figures of some of the rows. They are about the same class as those of all the rows."""
+        predictions = self.predictions.take(rows)._replace(positive=self.label)
+        groups = None if self.groups is None else self.groups[rows]
+        return Assessment(self.method, predictions, self.commonest, is_held_out=self.is_held_out, groups=groups)
+
+    @property
+    def positive(self) -> str | None:
+        return self.predictions.positive
 
     @property
     def unit(self) -> str:
@@ -110,7 +147,11 @@ class Assessment:
 
     @property
     def rows(self) -> int:
-        return int(self.confusion.sum())
+        return len(self.predictions.truth)
+
+    @property
+    def is_right(self) -> Array:
+        return np.asarray(self.predictions.answers == self.predictions.truth)
 
     @property
     def accuracy(self) -> float:
@@ -118,7 +159,23 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.accuracy, self.rows * self.worth)
+        return wilson_interval(self.accuracy, self._effective_rows(self.is_right, np.arange(self.rows)))
+
+    def recall_interval(self, label: str) -> tuple[float, float]:
+        rows = np.flatnonzero(self.predictions.truth == label)
+        is_found = self.predictions.answers[rows] == label
+        return wilson_interval(self.recalls[label], self._effective_rows(is_found, rows))
+
+    def precision_interval(self, label: str) -> tuple[float, float]:
+        rows = np.flatnonzero(self.predictions.answers == label)
+        is_right = self.predictions.truth[rows] == label
+        return wilson_interval(self.precisions[label], self._effective_rows(is_right, rows))
+
+    def share_given(self, label: str) -> float:
+        return float(np.mean(self.predictions.answers == label))
+
+    def share_of(self, label: str) -> float:
+        return float(np.mean(self.predictions.truth == label))
 
     @property
     def recalls(self) -> dict[str, float]:
@@ -142,9 +199,29 @@ class Assessment:
         return len(self.rankings) == 2 or self.focus.label == self.positive
 
     @property
+    def label(self) -> str | None:
+        """The one class that the figures are about, if there is one."""
+        return self.focus.label if self.rankings and self.is_about_one else self.positive
+
+    @property
     def auc(self) -> float:
-        rankings = [self.focus] if self.is_about_one else self.rankings
-        return float(np.mean([ranking.auc for ranking in rankings])) - self.optimism.auc
+        return float(np.mean([ranking.auc for ranking in self._leading_rankings])) - self.optimism.auc
+
+    @property
+    def auc_parts(self) -> Array:
+        """The part in the AUC of each row that has probabilities."""
+        return np.asarray(np.mean([ranking.parts for ranking in self._leading_rankings], axis=0))
+
+    @cached_property
+    def auc_interval(self) -> tuple[float, float]:
+        """Wilson's interval for as many trials as would have DeLong's variance."""
+        parts = self.auc_parts
+        scored = np.flatnonzero(~np.isnan(self.predictions.probabilities[self.focus.label]))
+        rows = self._effective_rows(parts, scored)
+        auc = float(np.clip(self.auc, 0, 1))
+        if parts.var() > 1e-12 and 0 < auc < 1:
+            return wilson_interval(auc, auc * (1 - auc) * rows / parts.var())
+        return wilson_interval(auc, rows * min(ranking.truth.mean() for ranking in self.rankings))
 
     @property
     def log_loss(self) -> float:
@@ -160,16 +237,45 @@ class Assessment:
     def unclassified(self) -> float:
         return float(self.confusion[:, -1].sum() / self.rows)
 
+    def is_clearly_worse(self, other: "Assessment") -> bool:
+        """Return whether the accuracy, the AUC or the positive class's recall trails by more than chance explains."""
+        figures = [(self.accuracy, self.interval, other.accuracy, other.interval)]
+        if self.rankings and other.rankings:
+            figures.append((self.auc, self.auc_interval, other.auc, other.auc_interval))
+        label = self.positive
+        if label in self.recalls and label in other.recalls:
+            ours, theirs = self.recall_interval(label), other.recall_interval(label)
+            figures.append((self.recalls[label], ours, other.recalls[label], theirs))
+        for own, (_, own_highest), rival, (rival_lowest, _) in figures:
+            error = np.hypot(own_highest - own, rival - rival_lowest) / Z
+            if rival - own > max(_CLEARLY * error, _LEAST_GAP):
+                return True
+        return False
 
-def wilson_interval(share: float, count: float) -> tuple[float, float]:
-    """Return Wilson's 95% interval for a share of this many trials, which stays honest near 100%."""
-    k = _Z**2 / count
-    reach = math.sqrt(k * share * (1 - share) + k * k / 4)
-    return (share + k / 2 - reach) / (1 + k), (share + k / 2 + reach) / (1 + k)
+    @property
+    def _leading_rankings(self) -> tuple[Ranking, ...]:
+        return (self.focus,) if self.is_about_one else self.rankings
+
+    def _effective_rows(self, values: Array, rows: Array) -> float:
+        """Return how many independent rows these are worth, for the mean of these values of theirs."""
+        count = effective_rows(values, None if self.groups is None else self.groups[rows])
+        if not self.is_forecast:
+            return count
+        if len(np.unique(periods := self._periods[rows])) > 1:
+            count = min(count, effective_rows(values, periods))
+        return count / 2  # the periods to come differ by chance as much as these did
+
+    @cached_property
+    def _periods(self) -> Array:
+        assert self.by
+        periods = np.zeros(self.rows, dtype=np.int64)
+        for at, rows in enumerate(segments_of(self.by).values()):
+            periods[rows] = at
+        return periods
 
 
 def assess_imported(model: Model, rows: Frame, labels: Array, title: str) -> Assessment:
-    """Measure an imported model on the rows that it was imported with, which its source may have trained on."""
+    """Measure a model on the rows that it was imported with, which it may have been trained on."""
     return replace(Assessment.on(model, rows, labels, f"of {title}", labels), is_held_out=False)
 
 
@@ -184,16 +290,3 @@ def repeated_rows(model: Model, test: Frame, training: Frame) -> int:
     repeats = sum(row.tobytes() in trained for row in model.encoding.numbers(test))
     by_chance = sum(count for count in trained.values() if count > 1) / len(training)
     return repeats if repeats / len(test) > by_chance + 0.05 else 0
-
-
-def _rankings(parts: list[Predictions], truth: Array) -> tuple[Ranking, ...]:
-    if not parts[0].probabilities:
-        return ()
-    rankings = []
-    for label in np.unique(truth).tolist():
-        # A model that lacks the class gives it nothing, or NaN where it gives no probabilities at all.
-        own = [part.probabilities.get(label, 0 * next(iter(part.probabilities.values()))) for part in parts]
-        probabilities = np.concatenate(own)
-        is_scored = ~np.isnan(probabilities)
-        rankings.append(Ranking(label, truth[is_scored] == label, probabilities[is_scored]))
-    return tuple(ranking for ranking in rankings if 0 < ranking.truth.sum() < len(ranking.truth))

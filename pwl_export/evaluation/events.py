@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pwl_export.evaluation.assessment import wilson_interval
 from pwl_export.evaluation.conditions import Change, Robustness, robustness
+from pwl_export.evaluation.intervals import wilson_interval
 from pwl_export.evaluation.takes import Event, Take, windows_of
 from pwl_export.model import NO_CLASS, Model
 from pwl_export.model.limits import Array

@@ -12,20 +12,12 @@ _GROUPS, _FEWEST_IN_GROUP = 10, 20
 
 
 def auc_by_row(probabilities: Array, truth: Array) -> Array:
-    """Return each row's part in the AUC over classes, so that the mean over any of the rows is about their AUC.
-
-    `probabilities` has shape (classes, rows). A row's part is the share of the other side's rows that it is in the
-    right order with, as in DeLong's method.
-    """
+    """Return each row's part in the mean AUC over the classes. `probabilities` has shape (classes, rows)."""
     parts = []
     for position, values in enumerate(probabilities):
         is_own = truth == position
         if is_own.any() and not is_own.all():
-            above = _share_below(values[~is_own], values)
-            auc = above[is_own].mean()
-            of_own = (above - auc) / is_own.mean()
-            of_others = (1 - _share_below(values[is_own], values) - auc) / (1 - is_own.mean())
-            parts.append(auc + np.where(is_own, of_own, of_others))
+            parts.append(Ranking(str(position), is_own, values).parts)
     return np.asarray(np.mean(parts, axis=0)) if parts else np.zeros(len(truth))
 
 
@@ -46,6 +38,19 @@ class Ranking:
     @cached_property
     def auc(self) -> float:
         return float(_share_below(self.probabilities[~self.truth], self.probabilities[self.truth]).mean())
+
+    @property
+    def parts(self) -> Array:
+        """Each row's part in the AUC, so that the mean over any of the rows is about their AUC.
+
+        It rests on the share of the other side's rows that the row is in the right order with, as in DeLong's method.
+        """
+        is_own, values = self.truth, self.probabilities
+        above = _share_below(values[~is_own], values)
+        auc = above[is_own].mean()
+        of_own = (above - auc) / is_own.mean()
+        of_others = (1 - _share_below(values[is_own], values) - auc) / (1 - is_own.mean())
+        return np.asarray(auc + np.where(is_own, of_own, of_others))
 
     @cached_property
     def gains(self) -> tuple[Array, Array]:

@@ -21,8 +21,7 @@ _MOST_CLIPS = 500
 def assess_windows(method: str, tests: list[Test], groups: Array, training_labels: Array) -> Assessment:
     """Measure each model on its windows. `groups` has the subject or the recording of each window, test by test."""
     parts = [Predictions.of(model, model.chunks(windows), labels) for model, windows, labels in tests]
-    is_right = np.concatenate([part.answers == part.truth for part in parts])
-    assessment = Assessment.of(method, parts, training_labels).clustered(is_right, groups)
+    assessment = replace(Assessment.of(method, parts, training_labels), groups=groups)
     streamed = timeline(tests)
     window = tests[0][0].window
     if window and window.smooth > 1:

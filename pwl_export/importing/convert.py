@@ -1,13 +1,17 @@
 """`import_model` and `from_sklearn`, and the import with labels that `build` and the command share."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.errors import notify, require
 from pwl_export.export.c import flash_bytes
+from pwl_export.importing.deciding import decided
 from pwl_export.importing.distilling import distil
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.guesses import check_guesses, numbered_categories
@@ -22,12 +26,16 @@ from pwl_export.importing.libraries import read_source
 from pwl_export.importing.lowering import most_faithful, with_rows
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.source import Source, refusal
-from pwl_export.model import Frame, Label, Model
+from pwl_export.model import Frame, Label, Model, load
+from pwl_export.model.baseline import with_baseline
 from pwl_export.model.cells import is_missing
+from pwl_export.model.fileformat import is_model_file
 from pwl_export.model.frame import as_array, listing
 from pwl_export.model.limits import Array
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.finish.calibrate import calibrate
+from pwl_export.train.finish.decide import Goal
+from pwl_export.train.finish.thresholds import Reached
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.search.budget import parse_bytes
 
@@ -44,15 +52,22 @@ class Imported(NamedTuple):
 
     model: Model
     labelled: Labelled | None
+    reached: Reached | None = None  # if it was given a threshold
 
 
 def import_model(
     source: Any,
     X: Any,
+    y: Any = None,
     *,
     classes: Sequence[Label] | None = None,
     budget: int | str | None = None,
     missing_value: float | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    miss_cost: Mapping[Any, float] | None = None,
 ) -> Model:
     """A `Model` that decides as the source does: a fitted classifier, pipeline or booster, or a saved file's path.
 
@@ -61,8 +76,17 @@ def import_model(
     trained to take as missing, which is 0 for a sparse matrix. A source that does not fit the `budget` is distilled.
     The model's `agreement` is the share of X on which the two give the same class, where no row is helped by a
     spelling that only it supplied. A source that the model cannot follow is refused.
+
+    The source may also be a `Model` or its file. `positive`, `threshold`, `recall`, `precision` and `miss_cost` give
+    the model a decision of its own, as in the estimators. A recall or a precision is met on X and its labels y, so
+    those should be rows that the source never saw.
     """
-    return import_with_labels(source, X, None, classes=classes, budget=budget, missing_value=missing_value).model
+    read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
+    goal = Goal(positive, threshold, recall, precision, miss_cost)
+    imported = import_with_labels(
+        source, X, read_labelled, classes=classes, budget=budget, missing_value=missing_value, goal=goal
+    )
+    return counting(imported.model, X)
 
 
 def from_sklearn(estimator: Any, X: Any, y: Any = None) -> Model:
@@ -84,11 +108,15 @@ def import_with_labels(
     classes: Sequence[Label] | None = None,
     budget: int | str | None = None,
     missing_value: float | None = None,
+    goal: Goal | None = None,
 ) -> Imported:
     """Import as `import_model` does, and check what the source does not say against the labels, if there are any."""
     most_bytes = None if budget is None else parse_bytes(budget)
-    if isinstance(source, PlaneClassifier) and hasattr(source, "model_"):
-        model, pipeline = source.model_, None
+    pipeline = None
+    model = own_model(source)
+    if model:
+        require(not model.window, "only a model of rows can be imported; export and evaluate take this one")
+        require(missing_value is None, "a pwl-export model knows its missing values, so `missing_value` does not apply")
     else:
         model, pipeline = _converted(read_source(source, missing_value), X)
     if classes is not None:
@@ -96,11 +124,40 @@ def import_with_labels(
     labelled = None
     if read_labelled:
         rows, labels = read_labelled(model)
-        model = ordered_by_labels(model, rows, labels, are_named=classes is not None)
+        if pipeline:  # one of our own models has had its classes settled
+            model = ordered_by_labels(model, rows, labels, are_named=classes is not None)
+        is_known = (class_positions(model, labels) >= 0).any()
+        require(is_known, f"none of the labels is among the model's classes, {listing(model.classes)}")
         if pipeline and isinstance(pipeline.head, Ensemble) and not pipeline.steps:
             check_guesses_on_labels(pipeline.name, pipeline.head, rows, class_positions(model, labels))
         labelled = Labelled(rows, spelt_as_classes(model, labels))
-    return Imported(_finished(model, X, most_bytes), labelled)
+    if goal and goal.targets and labelled and not model.calibration:
+        model = recalibrated(model, *labelled)
+    model = _finished(model, X, most_bytes)
+    if pipeline:
+        model = counting(model, X)
+    if not goal or goal == Goal():
+        return Imported(model, labelled)
+    if labelled:
+        model, reached = decided(model, goal, *labelled)
+    else:
+        model, reached = decided(model, goal, model.encoding.frame(X, model.used_columns), None)
+    require(most_bytes is None or flash_bytes(model) <= most_bytes, "the decision takes the model past its `budget`")
+    return Imported(model, labelled, reached)
+
+
+def own_model(source: Any) -> Model | None:
+    """Return the source as a model, if it is one of ours, its file, or a fitted estimator."""
+    if isinstance(source, PlaneClassifier) and hasattr(source, "model_"):
+        source = source.model_
+    if isinstance(source, str | os.PathLike) and is_model_file(Path(source)):
+        source = load(source)
+    return source if isinstance(source, Model) else None
+
+
+def counting(model: Model, X: Any) -> Model:
+    """Return the model with a baseline, which counts these rows unless it has one."""
+    return model if model.baseline else with_baseline(model, model.chunks(X))
 
 
 def labelled_in_memory(model: Model, X: Any, y: Any, columns: Sequence[int] | None = None) -> Labelled:

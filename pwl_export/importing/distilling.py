@@ -11,6 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from pwl_export.errors import require, silenced_notes
 from pwl_export.model import Frame, Model, Origin, Profile
+from pwl_export.model.baseline import with_baseline
 from pwl_export.model.cells import as_text, is_missing
 from pwl_export.model.frame import Names, as_array, column_keys
 from pwl_export.model.labels import spare_label
@@ -69,8 +70,9 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None, effort: str
             guessed_categories=teacher.origin.guessed_categories,
         )
     numbers = model.encoding.numbers(rows)
-    model = replace(model, agreement=float(is_same.mean()), origin=origin, profile=Profile.of(numbers))
-    return pruned(with_input_type(model, numbers), numbers)
+    model = replace(model, agreement=float(is_same.mean()), origin=origin, profile=Profile.of(numbers), baseline=None)
+    model = pruned(with_input_type(model, numbers), numbers)
+    return with_baseline(model, model.chunks(rows))
 
 
 def _without_lone_levels(made: Array, real: Array) -> Array:

@@ -1,7 +1,7 @@
 """From a raw row to integer features."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -94,7 +94,12 @@ class Encoding:
         return list(blocks.values())
 
     def frame(self, X: Any, needed: Sequence[int]) -> Frame:
-        """X's columns under the model's names. Those not `needed` are not read, and count as missing."""
+        """X's columns under the model's names. Those not `needed` are not read, and count as missing.
+
+        A dict of single values is one row.
+        """
+        if isinstance(X, Mapping) and all(np.ndim(value) == 0 for value in X.values()):
+            X = {name: [value] for name, value in X.items()}
         keys = column_keys(X)
         if keys is None:
             matrix = self._matrix(X)

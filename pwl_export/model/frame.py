@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,16 @@ class Frame:
     @staticmethod
     def concatenate(frames: Sequence["Frame"]) -> "Frame":
         return Frame({name: np.concatenate([frame[name] for frame in frames]) for name in frames[0].columns})
+
+
+class Key(NamedTuple):
+    """A column by which rows are split or reported. It holds numbers, times, or text with None for missing values."""
+
+    name: str
+    values: Array
+
+    def take(self, rows: Array | slice) -> "Key":
+        return Key(self.name, self.values[rows])
 
 
 def as_array(values: Any) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.files import reading, replacing
 from pwl_export.model import fileformat
+from pwl_export.model.baseline import Baseline
 from pwl_export.model.calibration import Calibration
 from pwl_export.model.decision import NO_CLASS, Answers, largest
 from pwl_export.model.drift import warn_of_units, watched
@@ -21,7 +22,7 @@ from pwl_export.model.familiar import INSIDE, Familiar
 from pwl_export.model.labels import Label, check_labels, spare_label
 from pwl_export.model.layers import Layer
 from pwl_export.model.limits import MAX_FILE_BYTES, MAX_SUM, Array, check_integer, check_text, exact_float
-from pwl_export.model.reasons import reasons
+from pwl_export.model.reasons import Reasons, reason_details
 from pwl_export.model.records import Construction, Origin, Profile
 from pwl_export.model.rules import Rule
 from pwl_export.model.window import Recordings, Trigger, Window
@@ -38,7 +39,7 @@ class Model:
     `agreement` is the share of sample rows on which it matched its source. `offsets` are added to the scores to
     decide the class, and `positive` is the class that the user is looking for. With a `window`, the encoding's columns
     are that window's features. `optimize` says which C header the model was sized for, and `input_type` is
-    "float64" if float32 is too coarse for its columns.
+    "float64" if float32 is too coarse for its columns. The `baseline` counts the training rows, to measure drift.
     """
 
     encoding: Encoding
@@ -59,6 +60,7 @@ class Model:
     window: Window | None = None
     optimize: str = "size"
     input_type: str = "float32"
+    baseline: Baseline | None = None
 
     def __post_init__(self) -> None:
         check_text(self.method, "the method")
@@ -88,6 +90,8 @@ class Model:
         if self.familiar:
             is_read = self.ranges and (self.window or self._ruling_columns >= set(self.familiar.columns))
             require(is_read, "a column that is not read cannot have a familiar range")
+        if self.baseline:
+            self.baseline.check(self.encoding, self.used_columns, len(self.classes))
         if self.window:
             is_plain = not any(one.levels or one.is_date or one.more for one in self.encoding.columns)
             is_its_own = is_plain and self.encoding.names == self.window.feature_names
@@ -112,7 +116,7 @@ class Model:
     @cached_property
     def head(self) -> "Model":
         """The model that takes rows: for a window model, the part behind the window."""
-        return replace(self, window=None, familiar=None) if self.window else self
+        return replace(self, window=None, familiar=None, baseline=None) if self.window else self
 
     @property
     def trigger(self) -> Trigger | None:
@@ -191,7 +195,7 @@ class Model:
         ).T
 
     def predict(self, X: Any) -> Array:
-        """The label of each row, or `reject_label` for no class. X is an array or a data frame.
+        """The label of each row, or `reject_label` for no class. X is an array, a data frame, or one row as a dict.
 
         A window model takes an array of shape (windows, length, channels), and neither smooths nor triggers.
 
@@ -236,8 +240,11 @@ class Model:
 
     def reasons(self, X: Any, count: int = 3) -> Array:
         """The names of the columns that push each row furthest, shape (rows, count), with None where too few do."""
-        found = np.concatenate([reasons(self, chunk, count) for chunk in self.chunks(X)])
-        return np.asarray(np.array([*self.encoding.names, None], dtype=object)[found])
+        return self.reason_details(X, count).columns
+
+    def reason_details(self, X: Any, count: int = 3) -> Reasons:
+        """The same `columns`, each with the row's value there in `values`, and the `points` that it adds."""
+        return reason_details(self, X, count)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as stream:

@@ -96,7 +96,7 @@ def _on_columns(model: Model, columns: tuple[Column, ...], kept_features: Array)
 
 
 def _with_pruned_profile(model: Model, pooled_shares: Array) -> Model:
-    """Keep a column's usual range only where it is read as a number, since its ends are the values of two rows."""
+    """Keep a column's usual range only where it is read as a number."""
     if not model.profile:
         return model
     has_range = np.zeros(len(model.encoding.columns), dtype=bool)

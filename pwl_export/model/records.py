@@ -1,6 +1,8 @@
 """What a model remembers of its training, for warnings and pictures. None of it affects a prediction."""
 
+import math
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -47,7 +49,7 @@ class Profile:
 
         def summary(values: Array) -> list[float]:
             known = np.clip(values[np.isfinite(values)], -_HUGE, _HUGE)
-            span = np.quantile(known, [0.005, 0.995], method="nearest") if len(known) else (0.0, 0.0)
+            span = _widened(*np.quantile(known, [0.005, 0.995], method="nearest")) if len(known) else (0.0, 0.0)
             return [*span, round(float(np.isnan(values).mean()), 3), float(np.isin(known, (0, 1)).all())]
 
         return Profile(*np.array([summary(values) for values in numbers.T]).T)
@@ -56,6 +58,16 @@ class Profile:
         sizes = {len(values) for values in (self.low, self.high, self.gaps, self.flags, encoding.columns)}
         require(len(sizes) == 1 and (self.low <= self.high).all(), "the profile needs a range for each column")
         require(len(self.pooled) in (0, *sizes), "the profile needs a share of pooled categories for each column")
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    """Move the ends of a range out to round numbers, since they are the values of two rows."""
+    if low == high:
+        return low, high
+    step = Decimal(10) ** (math.floor(math.log10(high - low)) - 2)
+    lowest = math.floor(Decimal(repr(float(low))) / step) * step
+    highest = math.ceil(Decimal(repr(float(high))) / step) * step
+    return float(lowest), float(highest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +114,8 @@ class Origin:
     class wherever it wins by `sure_margin` points. If the model `is_distilled`, the rows were held out from it.
 
     `untested` names a library that is newer than any that was tested, `unknown_fields` are those of the source that
-    were not read, and `guessed_categories` are the columns whose categories the source did not name.
+    were not read, and `guessed_categories` are the columns whose categories the source did not name. If the
+    model `is_moved`, it was given a decision of its own after the comparison.
     """
 
     rows: int = 0
@@ -115,12 +128,14 @@ class Origin:
     untested: str = ""
     unknown_fields: tuple[str, ...] = ()
     guessed_categories: tuple[str, ...] = ()
+    is_moved: bool = False
 
     def __post_init__(self) -> None:
         for count in (self.rows, self.probes, self.differing, self.sure_margin or 0, self.unanswered):
             check_integer(count, "a count in the origin", 0, 2**53)
         check_real(self.probability_gap or 0, "the largest difference in the probabilities", 0, 1)
         require(isinstance(self.is_distilled, bool), "is_distilled must be true or false")
+        require(isinstance(self.is_moved, bool), "is_moved must be true or false")
         require(self.rows or not self.is_distilled, "a distilled model's origin needs rows")
         for name in (self.untested, *self.unknown_fields, *self.guessed_categories):
             check_text(name, "a name in the origin")

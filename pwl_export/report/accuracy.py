@@ -7,7 +7,9 @@ from typing import Any
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.conditions import CHANGES, Robustness
 from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.leaks import Leak
 from pwl_export.evaluation.ranking import TOP
+from pwl_export.model.frame import listing
 from pwl_export.report.document import named
 from pwl_export.report.events import event_figures, event_lines
 
@@ -28,8 +30,8 @@ def accuracy_lines(found: Assessment | EventAssessment | None) -> dict[str, str]
     }
     if not found.is_held_out:
         lines["Accuracy"] = (
-            f"{found.accuracy:.1%} on the {found.rows:,} labelled rows {found.method}. The source may have trained on "
-            "them, so it may do worse on new rows."
+            f"{found.accuracy:.1%} on the {found.rows:,} labelled rows {found.method} (95% interval "
+            f"{low:.1%} to {high:.1%}). The source may have trained on them, so it may do worse on new rows."
         )
     if round(100 * found.optimism.accuracy, 1):
         lines["Corrected"] = (
@@ -49,19 +51,52 @@ def accuracy_lines(found: Assessment | EventAssessment | None) -> dict[str, str]
         )
     lines["Baseline"] = f"{found.baseline:.1%} by always answering {named(found.commonest)}"
     lines |= _class_lines(found) | _robustness_line(found.robustness)
+    second = _second_line(found.second) if found.second else {}
     if not found.rankings:
-        return lines
+        return lines | second
     focus, label = found.focus, named(found.focus.label)
     whose = f"for {label}" if found.is_about_one else "on average over the classes"
-    lines["Ranking"] = f"AUC {found.auc:.1%} {whose}, and log loss {found.log_loss:.3f}"
+    interval = "95% interval {:.1%} to {:.1%}".format(*found.auc_interval)
+    lines["Ranking"] = f"AUC {found.auc:.1%} {whose} ({interval}), and log loss {found.log_loss:.3f}"
     if found.timeline:  # nobody picks the likeliest tenth of a stream
         return lines
-    return lines | {
+    lines |= {
         "Lift": f"{focus.lift:.1f}: the {TOP:.0%} of rows likeliest to be {label} "
         f"hold {focus.lift * TOP:.0%} of all that are",
         "Predicted": f"probability of {label} averages {focus.probabilities.mean():.1%}, for a true share of "
         f"{focus.truth.mean():.1%}; calibration error {100 * focus.calibration_error:.1f} points",
     }
+    return lines | second
+
+
+def headline(found: Assessment | EventAssessment) -> str:
+    """Return the one or two figures by which models are compared."""
+    if isinstance(found, EventAssessment):
+        return f"an F1 of {found.accuracy:.1%}"
+    return f"an accuracy of {found.accuracy:.1%}" + (f" and an AUC of {found.auc:.1%}" if found.rankings else "")
+
+
+def leak_finding(leak: Leak) -> str:
+    """Say which columns nearly give the label away, and what is left without them."""
+    names = list(leak.columns)
+    gives, it, them = ("each nearly give", "each", "them") if names[1:] else ("nearly gives", "it", "it")
+    least = "at least " * bool(names[1:])
+    finding = (
+        f"{listing(names, 5)} {gives} the label away: by itself {it} classes {least}{min(leak.columns.values()):.1%} "
+        "of the rows rightly, with the classes weighed alike."
+    )
+    if leak.without:
+        how = f"Without {them}" if leak.is_retrained else f"With {them} shuffled"
+        rows = f" ({leak.without.method})" if leak.without.method else ""
+        finding += f" {how}, the model has {headline(leak.without)}{rows}."
+    return f"{finding} If a column is filled in only once the outcome is known, leave it out and train again."
+
+
+def _second_line(second: Assessment) -> dict[str, str]:
+    if second.is_forecast:
+        rows = f"{second.rows:,} rows that came after a model's training rows ({second.method})"
+        return {"Latest": f"{rows} give {headline(second)}, which is not clearly worse"}
+    return {"Shuffled": f"Folds that mix the dates flatter this model, with {headline(second)} ({second.method})"}
 
 
 def accuracy_figures(found: Assessment | EventAssessment | None) -> dict[str, Any]:
@@ -83,16 +118,26 @@ def accuracy_figures(found: Assessment | EventAssessment | None) -> dict[str, An
         "baseline": found.baseline,
         "split": f"{found.rows:,} {kind} {found.unit} ({found.method})",
     }
-    for name, shares in (("recall", found.recalls), ("precision", found.precisions)):
-        if not (found.rankings and found.is_about_one):
+    if found.second:
+        figures["latest" if found.second.is_forecast else "shuffled"] = accuracy_figures(found.second)
+    if found.label is not None:
+        figures["flagged"] = found.share_given(found.label)
+    by_class = {
+        "recall": (found.recalls, found.recall_interval),
+        "precision": (found.precisions, found.precision_interval),
+    }
+    for name, (shares, interval_of) in by_class.items():
+        if found.label is None:
             figures[name] = fmean(shares.values()) if shares else None
-        elif found.focus.label in shares:
-            figures[name] = float(shares[found.focus.label])
+        elif found.label in shares:
+            figures[name] = float(shares[found.label])
+            figures[f"{name}_interval"] = list(interval_of(found.label))
         else:
             figures[name] = None
         figures[f"{name}_by_class"] = {label: float(share) for label, share in shares.items()}
     if found.rankings:
         figures["auc"] = found.auc
+        figures["auc_interval"] = list(found.auc_interval)
         figures["log_loss"] = found.log_loss
     if found.off_centre is not None:
         figures["off_centre_accuracy"] = found.off_centre

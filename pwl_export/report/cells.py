@@ -2,16 +2,35 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.export.templating import quoted
-from pwl_export.model import MISSING_CODE, Calendar, Column, Cuts, Model, Splits
+from pwl_export.model import MISSING_CODE, Calendar, Column, Cuts, Forest, Model, Points, Splits
 from pwl_export.model.dates import spelt_dates
 from pwl_export.model.rules import IN_SET, MISSING_LEFT
 
 MISSING, OTHER = "(missing)", "(any other)"
+
+
+class Group(NamedTuple):
+    points: tuple[int, ...]
+    members: list[str]
+    codes: list[int]
+
+
+def point_groups(model: Model, rule: Forest, owners: list[int]) -> dict[int, list[Group]]:
+    """For each feature that has a table, its groups of values, with the points that they give each of these classes."""
+    groups = {}
+    for feature in dict.fromkeys(table.feature for table in rule.tables):
+        tables = [table for table in rule.tables if table.feature == feature]
+
+        def points_of(code: int, tables: list[Points] = tables) -> tuple[int, ...]:
+            return tuple(sum(t.values[code - t.first] for t in tables if t.owner == owner) for owner in owners)
+
+        groups[feature] = Cells(model, feature).grouped(points_of)
+    return groups
 
 
 class Cells:
@@ -36,21 +55,25 @@ class Cells:
             found.setdefault(code, []).append(name)
         return dict(sorted(found.items(), key=lambda item: (item[0] == MISSING_CODE, item[0])))
 
-    def grouped(self, points_of: Callable[[int], tuple[int, ...]]) -> list[tuple[tuple[int, ...], list[str]]]:
-        """The values that get the same points, and those points. Only neighbouring ranges are joined."""
+    def grouped(self, points_of: Callable[[int], tuple[int, ...]]) -> list[Group]:
+        """The values that get the same points. Only neighbouring ranges are joined."""
         members = self.members()
         if not self.is_ordered or self.is_flag:
-            alike: dict[tuple[int, ...], list[str]] = {}
+            alike: dict[tuple[int, ...], Group] = {}
             for code, own in members.items():
-                alike.setdefault(points_of(code), []).extend(own)
-            return list(alike.items())
+                group = alike.setdefault(points_of(code), Group(points_of(code), [], []))
+                group.members.extend(own)
+                group.codes.append(code)
+            return list(alike.values())
         runs = [list(run) for _, run in groupby((code for code in members if code != MISSING_CODE), points_of)]
         ranges = self._ranges([run[-1] for run in runs[:-1]])
-        found = [
-            (points_of(run[0]), [one, *[MISSING] * (self.missing_code in run)])
+        groups = [
+            Group(points_of(run[0]), [one, *[MISSING] * (self.missing_code in run)], run)
             for run, one in zip(runs, ranges, strict=True)
         ]
-        return found + ([(points_of(MISSING_CODE), [MISSING])] if MISSING_CODE in members else [])
+        if MISSING_CODE in members:
+            groups.append(Group(points_of(MISSING_CODE), [MISSING], [MISSING_CODE]))
+        return groups
 
     def test(self, tree: Splits, at: int) -> str:
         """The condition for going left at a split."""

@@ -1,14 +1,20 @@
 """A model's vital figures."""
 
+import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from pwl_export.errors import notify
+from pwl_export.evaluation.assessment import Assessment
+from pwl_export.evaluation.breakdown import breakdown_of
+from pwl_export.evaluation.events import EventAssessment
 from pwl_export.export.c.size import flash_bytes, instructions, ram_bytes
 from pwl_export.model import Model, Origin, as_model
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.window import Window
-from pwl_export.report.document import named
+from pwl_export.report.accuracy import for_terminal
+from pwl_export.report.document import as_text, named
+from pwl_export.report.tables import segment_table
 
 if TYPE_CHECKING:
     from pwl_export.train.finish.thresholds import Reached
@@ -56,7 +62,7 @@ def facts(model: Model) -> dict[str, Any]:
     } | {name: value for name, value in optional.items() if value is not None}
 
 
-def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
+def training_lines(estimator: Any, rows: Any, test_rows: Any = None) -> dict[str, str]:
     """What training gave: each line's title and text. `estimator` is a fitted one, or a model."""
     model, lines = as_model(estimator), {}
     if trials := getattr(estimator, "trials_", None):
@@ -82,10 +88,6 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
         lines["Inputs"] = "doubles, since float32 cannot tell the values apart; in C, call _predict_f64 or _predict_int"
     if model.origin or model.agreement is not None:
         lines["Source"] = source_line(model)
-    if reached := getattr(estimator, "reached_", None):
-        lines["Decision"] = _decision(reached)
-    elif model.offsets and not (model.origin or model.trigger):
-        lines["Decision"] = "the class whose mistakes are expected to cost least"
     answers = model.predict_index(rows)
     if unreached := [label for at, label in enumerate(model.classes) if at not in answers]:
         notify(
@@ -93,17 +95,28 @@ def training_lines(estimator: Any, rows: Any) -> dict[str, str]:
             + _FOR_RARE * (not model.offsets and not model.origin)
         )
     unit = "windows" if model.window else "rows"
+    which = "training" if hasattr(estimator, "model_") else "given"
+    if test_rows is not None:
+        which, answers = "test", model.predict_index(test_rows)
     if model.origin and model.familiar:
         odd = "a spelling unlike" if model.rule.reads_codes else "a value far beyond"
         lines["No class"] = (
-            f"for a row with {odd} those given, as {(answers < 0).mean():.2%} of these are; explain gives the limits"
+            f"for a row with {odd} those given, as {(answers < 0).mean():.2%} of the {which} rows have; "
+            "explain gives the limits"
         )
     elif (model.min_margin or model.familiar) if model.window else model.can_abstain:
         unsure = " or too unsure" * bool(getattr(estimator, "min_confidence", None)) + " or unfamiliar" * bool(
             model.familiar
         )
-        lines["No class"] = f"{(answers < 0).mean():.2%} of the training {unit} are unclassifiable{unsure}"
+        lines["No class"] = f"{(answers < 0).mean():.2%} of the {which} {unit} are unclassifiable{unsure}"
     return lines
+
+
+def summary_text(lines: dict[str, str], found: Assessment | EventAssessment | None, leak: str | None) -> str:
+    """The lines for the terminal. Any leak comes before them, and any figures by period after."""
+    text = for_terminal(({"Leak": leak} if leak else {}) | lines)
+    breakdown = breakdown_of(found)
+    return f"{text}\n\n{as_text([segment_table(breakdown)])}".rstrip() if breakdown else text
 
 
 def window_line(model: Model) -> str:
@@ -159,7 +172,9 @@ def source_line(model: Model) -> str:
             f"It names no categories for {listing(origin.guessed_categories)}. Those of the rows were ASSUMED, in "
             "order, and running the source cannot check them."
         )
-    if origin.sure_margin is not None:
+    if origin.is_moved:
+        sentences.append("The model was then given a decision of its own, so its classes may now differ.")
+    elif origin.sure_margin is not None:
         sentences.append(_rounding(model, origin.sure_margin))
     return " ".join(sentences)
 
@@ -196,15 +211,34 @@ def _rounding(model: Model, sure_margin: int) -> str:
     return f"Rounding the leaves can change the class only where the winner leads by less than {margin}."
 
 
-def _decision(reached: "Reached") -> str:
+def decision_line(
+    model: Model, reached: "Reached | None", found: Assessment | EventAssessment | None
+) -> dict[str, str]:
+    """How the class is decided, and what that gave on the same rows as the other figures."""
+    if not reached:
+        is_own = model.offsets and not model.trigger and (not model.origin or model.origin.is_moved)
+        return {"Decision": "the class whose mistakes are expected to cost least"} if is_own else {}
+    rule = f"{named(reached.label)} from a probability of {reached.threshold:.3g} up"
+    if isinstance(found, Assessment):
+        return {"Decision": f"{rule}. {flagging(found, str(reached.label))}"}
+    if not reached.rows:
+        return {"Decision": rule}
     rows = f"{reached.rows:,} {'validation' if reached.is_held_out else 'training'} rows"
-    rule = f"{named(reached.label)} from a probability of {reached.threshold:.3g} up. Of {rows}, that flags"
-    if not reached.flagged:
-        return f"{rule} none"
-    recall, count = (reached.recall * reached.own_rows + 2) / (reached.own_rows + 4), reached.own_rows + 4
-    spread = f"give or take {196 * (recall * (1 - recall) / count) ** 0.5:.0f} points"  # Agresti and Coull's 95%
     figures = f"precision {reached.precision:.1%} and recall {reached.recall:.1%}"
-    return f"{rule} {reached.flagged:.1%}, with {figures}, {spread}"
+    return {"Decision": f"{rule}. Of {rows}, that flags {reached.flagged:.1%}, with {figures}"}
+
+
+def flagging(found: Assessment, label: str) -> str:
+    """Say how many of the rows get this class, and how rightly."""
+    rows = f"Of the {found.rows:,} {'held-out' if found.is_held_out else 'labelled'} {found.unit}, that flags"
+    if label not in found.precisions:
+        return f"{rows} none"
+    figures = f"{rows} {found.share_given(label):.1%}, with precision {found.precisions[label]:.1%}"
+    if label not in found.recalls:
+        return figures
+    recall = found.recalls[label]
+    reach = max(abs(end - recall) for end in found.recall_interval(label))
+    return f"{figures} and recall {recall:.1%}, give or take {counted(math.ceil(100 * reach), 'point')}"
 
 
 def one_line(model: Model) -> str:

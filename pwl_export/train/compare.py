@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pwl_export.data import TrainingTable
 from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes
-from pwl_export.model.limits import Array
-from pwl_export.train.estimate import estimate, fold_models
+from pwl_export.train.estimate import estimate, fold_tests
 from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.estimators import estimator_for
 from pwl_export.train.families import find_family
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.prepare.inputs import Table, weighted_dataset
-from pwl_export.train.prepare.neighbours import groups_for_splits
+from pwl_export.train.prepare.groups import with_groups
+from pwl_export.train.prepare.inputs import weighted_dataset
 from pwl_export.train.prepare.splits import held_out_splits
 from pwl_export.train.search.progress import progress_bar
 from pwl_export.train.training import train
@@ -34,12 +34,10 @@ class Entry(NamedTuple):
     flash_bytes: float
 
 
-def compare_methods(
-    table: Table, labels: Array, groups: Array | None, methods: list[str], **shared: Any
-) -> Iterator[Entry]:
+def compare_methods(table: TrainingTable, methods: list[str], **shared: Any) -> Iterator[Entry]:
     """Yield an entry for each method and each of its decisions, all on the same folds."""
-    data = weighted_dataset(table, labels, None, shared.get("class_weight"), groups)
-    data = replace(data, groups=groups_for_splits(data))
+    data, _ = weighted_dataset(table, None, shared.get("class_weight"))
+    data, _ = with_groups(data, "")
     require(held_out_splits(data.y, data.groups, 0), "there are too few rows or groups to cross-validate")
     variants = []
     for method in methods:
@@ -62,10 +60,10 @@ def compare_methods(
 
 def _entry(method: str, decide: str | None, estimator: PlaneClassifier, data: Dataset) -> Entry:
     trained = train(data, *estimator.search_space(data), estimator)
-    assessment = estimate(trained, data)
+    assessment = estimate(trained, data, "")
     if assessment is None:
         raise InputError("it could not be trained without some of the rows")
-    ties = [held.predictions(replace(model, min_margin=1)) < 0 for model, held in fold_models(trained, data)]
+    ties = [data.take(rows).predictions(replace(model, min_margin=1)) < 0 for model, rows in fold_tests(trained)]
     model = trained.model
     work = [model.rule.work(model.rule_inputs(chunk)) for chunk in data.chunks(model)]
     return Entry(

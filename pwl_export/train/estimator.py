@@ -9,19 +9,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pwl_export.data import TrainingTable
 from pwl_export.errors import notify
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.events import EventAssessment
+from pwl_export.evaluation.leaks import leaking_columns
+from pwl_export.evaluation.segments import time_order
 from pwl_export.model import Grid
-from pwl_export.model.frame import column_keys
+from pwl_export.model.baseline import with_baseline
+from pwl_export.model.frame import Key, column_keys, counted
 from pwl_export.model.limits import MAX_EXPONENT, Array
 from pwl_export.train.estimate import estimate
 from pwl_export.train.families import find_family
 from pwl_export.train.options import Options, budget_of, check_decision, check_options, goal_of
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.prepare.inputs import checked_labels, checked_matrix, typed_table, weighted_dataset
+from pwl_export.train.prepare.groups import with_groups
+from pwl_export.train.prepare.inputs import checked_labels, checked_matrix, training_table, weighted_dataset
 from pwl_export.train.prepare.levels import tell_of_grouping
-from pwl_export.train.prepare.neighbours import groups_for_splits
 from pwl_export.train.search.family import EFFORTS, Context, Family
 from pwl_export.train.search.workers import repeatable_arithmetic
 from pwl_export.train.training import Trained, train
@@ -38,6 +42,8 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         For a model of events it has the F1 score, the hits, the misses and the false alarms.
     reached_ : Reached or None
         The threshold that was set, and the recall and precision that it gave on held-out rows.
+    leaks_ : dict
+        Each column of a table that nearly gives the label away, with the balanced accuracy that it reaches alone.
     trials_ : list of dict
         Each candidate's method, planes and bytes, and its accuracy on the folds that it ran on.
     """
@@ -65,19 +71,29 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
             The subject or device of each row. Each stays on one side of every split.
         """
         check_options(self)
-        labels = checked_labels(y)
-        table = typed_table(X, self.categorical)
-        data = weighted_dataset(table, labels, sample_weight, self.class_weight, groups)
-        families, context = self.search_space(data)
-        data = replace(data, groups=groups_for_splits(data))
-        trained = train(data, families, context, self)
+        self.fit_table(training_table(X, y, groups, self.categorical, self.time), sample_weight)
+        if not column_keys(X):
+            del self.feature_names_in_
+        return self
 
-        self.__dict__.pop("feature_names_in_", None)
-        if column_keys(X):
-            self.feature_names_in_ = np.array(table.rows.columns, dtype=object)
-        self.n_features_in_ = len(table.rows.columns)
+    def fit_table(self, table: TrainingTable, sample_weight: Any = None) -> Self:
+        """Do the work of `fit`, on rows that have been read and typed."""
+        check_options(self)
+        table = replace(table, labels=checked_labels(table.labels))
+        data, table = weighted_dataset(table, sample_weight, self.class_weight)
+        if self.time is not None and table.times:
+            data = _in_time(data, table.times)
+        families, context = self.search_space(data)
+        data, how = with_groups(data, table.groups.name if table.groups else "")
+        trained = train(data, families, context, self)
+        model = trained.model
+        trained = replace(trained, model=with_baseline(model, data.recoded_for(model).chunks(model)))
+
+        self.feature_names_in_ = np.array(table.features.columns, dtype=object)
+        self.n_features_in_ = len(table.features.columns)
+        self.leaks_ = leaking_columns(data.columns, data.numbers, data.y, data.units, model.used_columns)
         with repeatable_arithmetic():
-            self.adopt(trained, estimate(trained, data), data, labels.dtype)
+            self.adopt(trained, estimate(trained, data, how, table.times), data, table.labels.dtype)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -150,3 +166,12 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") or self.model_.window:
             return X
         return validate_data(self, checked_matrix(X), reset=False, skip_check_array=True)
+
+
+def _in_time(data: Dataset, times: Key) -> Dataset:
+    """Return the rows with their times. Later rows have new times, so only a date's column is still learned from."""
+    order = time_order(times)
+    if undated := int(np.isnan(order).sum()):
+        notify(f"{times.name!r} is missing in {counted(undated, 'row')}, which only the final model trains on")
+    kept = [at for at, column in enumerate(data.columns) if column.name != times.name or column.is_date]
+    return replace(data.keeping(kept), times=order)

@@ -43,6 +43,9 @@ class Options:
         Give the positive class from this probability up, or wherever held-out rows reach this recall or precision.
     miss_cost : dict or None
         What missing a row of each class costs, and 1 for a class that is not named. The cheapest answer is given.
+    time : str or None
+        The column of X that dates each row. The model is chosen, calibrated and given its decision on the latest rows,
+        and then trained on all of them.
     categorical : list of str or None
         Columns to treat as categories, even if they hold numbers.
     class_weight : "balanced", dict or None
@@ -71,6 +74,7 @@ class Options:
     recall: float | None = None
     precision: float | None = None
     miss_cost: Mapping[Any, float] | None = None
+    time: str | None = None
     categorical: Collection[str] | None = None
     class_weight: Any = None
     effort: str = "normal"

@@ -41,6 +41,7 @@ class Trained:
     plan: Plan
     context: Context
     finisher: Finisher
+    max_features: int | None
 
 
 def train(
@@ -86,6 +87,7 @@ def _train(data: Dataset, families: list[Family], context: Context, options: Opt
         plan=plan,
         context=context,
         finisher=finisher,
+        max_features=options.max_features,
     )
 
 

@@ -16,6 +16,7 @@ from pwl_export.databases import ENGINES, SERVERS
 from pwl_export.errors import ExportFailed, InputError, Unavailable, notify, require
 from pwl_export.export.c import to_c
 from pwl_export.export.sql import read_options
+from pwl_export.export.sql.monitor import export_monitor
 from pwl_export.model import Frame, Model, as_model
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
@@ -43,6 +44,7 @@ def verify_exports(
     file: str | os.PathLike[str] | None = None,
     optimize: str | None = None,
     proba: bool = False,
+    monitor: bool = False,
     url: str | None = None,
     table: str | None = None,
     schema: str | None = None,
@@ -52,12 +54,18 @@ def verify_exports(
 
     `on` names the targets. `file` is an export made earlier, to check in place of a fresh one. `optimize` is as for
     `to_c`, and `proba` as for `to_onnx` and `to_sql`. `url` says where the one database among the targets is. With
-    `table`, which `schema` and `catalog` qualify, that table's own rows are checked.
+    `table`, which `schema` and `catalog` qualify, that table's own rows are checked. With `monitor`, the query that
+    measures drift is checked instead, on databases alone.
     """
     model = as_model(model)
     require(table or not (schema or catalog), "--schema and --catalog qualify --table")
     exports = exports_to_check(model, on, file, optimize, proba)
     databases = [name for name in exports if name in ENGINES]
+    if monitor:
+        require(not (file or optimize or proba or table), "--monitor goes only with DATA, --on and --url")
+        require(not on or len(databases) == len(exports), "the monitor is SQL, so --on must name databases")
+        require(databases, "a window model has no SQL")
+        exports = {name: export_monitor(model, name).encode() for name in databases}
     servers = [name for name in databases if name in SERVERS] or databases
     require(len(servers) == 1 or not (url or table), "--url and --table are for one database; name it with --on")
     if not table:
@@ -192,6 +200,9 @@ def _judge(model: Model, name: str, run: Callable[[], Outcome], probes: int, if_
 
 
 def _compared(model: Model, name: str, outcome: Outcome, probes: int) -> Result:
+    if outcome.whole_rows:
+        probes += outcome.own_rows
+        return Result(name, PASSED, outcome.engine, outcome.whole_rows - probes, probes)
     if not outcome.runs:
         return Result(name, PASSED, outcome.engine, probes=outcome.own_rows)
     differences, examples = zip(*(compare(model, one) for one in outcome.runs), strict=True)

@@ -6,7 +6,7 @@ from pwl_export.errors import ExportFailed
 from pwl_export.export.c.self_test import checksum, state_rows
 from pwl_export.model import NO_CLASS, Answers, Model
 from pwl_export.model.limits import Array
-from pwl_export.model.reasons import reasons
+from pwl_export.model.reasons import reasons_and_points
 from pwl_export.model.window import Windows
 from pwl_export.model.window.trigger import WAIT
 from pwl_export.verify.report import Disagreement
@@ -39,15 +39,19 @@ def _python_run(model: Model, run: Run, chunks: list[Array]) -> Run:
     if model.window and isinstance(run.rows, Windows) and run.checksums is not None:
         sums = checksum(np.nan_to_num(np.c_[state_rows(model, np.vstack(chunks)), scores]))
         return Run("Python", run.rows, model.window.streamed(found.winner, run.rows.owners), checksums=sums)
-    return Run(
+    own = Run(
         "Python",
         run.rows,
         found.winner,
         None if run.scores is None else scores,
         None if run.margins is None else found.margin,
         None if run.probabilities is None else np.vstack(list(map(model.probabilities, chunks))),
-        None if run.reasons is None else np.vstack([reasons(model, chunk, run.reasons.shape[1]) for chunk in chunks]),
     )
+    if run.reasons is not None:
+        parts = [reasons_and_points(model, chunk, run.reasons.shape[1]) for chunk in chunks]
+        own.reasons = np.vstack([positions for positions, _ in parts])
+        own.points = None if run.points is None else np.vstack([points for _, points in parts])
+    return own
 
 
 def _answer(model: Model, run: Run, row: int) -> str:

@@ -26,12 +26,13 @@ class Run:
     margins: Array | None = None
     probabilities: Array | None = None
     reasons: Array | None = None  # columns' positions
+    points: Array | None = None  # of each reason
     checksums: Array | None = None  # of a stream's features and scores; its classes are smoothed or triggered
     tolerance: float = 1e-6  # for the probabilities; being under 1, it leaves integers no room at all
 
     @property
     def answers(self) -> list[Array]:
-        given = (self.classes, self.scores, self.margins, self.probabilities, self.reasons, self.checksums)
+        given = (self.classes, self.scores, self.margins, self.probabilities, self.reasons, self.points, self.checksums)
         return [values for values in given if values is not None]
 
 
@@ -50,6 +51,7 @@ class Outcome:
     runs: list[Run]
     costs: dict[str, int] = field(default_factory=dict)
     own_rows: int = 0  # that an export checked by itself, in place of any runs
+    whole_rows: int = 0  # that were checked by figures of them all, which count any own rows too
     unreadable: Unreadable | None = None
 
 

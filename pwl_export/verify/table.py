@@ -8,7 +8,8 @@ import numpy as np
 from pwl_export.databases import ENGINES
 from pwl_export.errors import ExportFailed, InputError, Unavailable, require
 from pwl_export.export.sql.dialects import DIALECTS, Dialect
-from pwl_export.export.sql.query import Form, Query
+from pwl_export.export.sql.form import Form
+from pwl_export.export.sql.query import Query
 from pwl_export.export.sql.syntax import case, lay_out, listed
 from pwl_export.model import Column, Model
 from pwl_export.model.frame import counted

@@ -26,7 +26,7 @@ from models import (
 
 from pwl_export import InputError, Notice, to_sql, verify_exports
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.export.sql.query import Form
+from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Profile
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pwl_export.export.names import Namespace, slug
 from pwl_export.model import Model
+from pwl_export.model.baseline import typical_value
 
 # What the templates use of C and its headers. Any other name in them is their own.
 _STANDARD = re.compile(
@@ -92,7 +93,7 @@ def example_row(model: Model, prefix: str) -> list[tuple[str, str]]:
     if model.window:
         return [(feature.name, "0") for feature in names["features"]]
     for at, (feature, column) in enumerate(zip(names["features"], model.encoding.columns, strict=True)):
-        value = column.typical(model.encoding.limit) if at in model.used_columns else 0
+        value = typical_value(model, at) if at in model.used_columns else 0
         if at in names["categories"]:
             row.append((feature.name, names["categories"][at][column.levels.index(value)].name))
         else:

@@ -57,6 +57,17 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
     return cells, [scope.define("is_unreadable", case(group, "0")) for group in groups]
 
 
+def read_texts(model: Model, scope: Scope) -> dict[int, str]:
+    """Each used column as the engine spells it, in the stage that `read_cells` began."""
+    texts = {}
+    for at in model.used_columns:
+        column = model.encoding.columns[at]
+        x = scope.column(column.name)
+        text = scope.dialect.text(scope.dialect.date_text(x) if column.is_date else x)
+        texts[at] = scope.define(f"{slug(column.name, at)}_text", text, TEXT)
+    return texts
+
+
 def _word(levels: Levels, x: str, dialect: Dialect, scope: Scope) -> str:
     """The trimmed text, unless it is a level just as it is. Looking among a few levels is quicker than trimming."""
     lists_all = scope.shares_values and len(levels.levels) <= _FEW_LEVELS

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pwl_export.export.names import slug
-from pwl_export.export.sql.cells import read_cells
+from pwl_export.export.sql.cells import Cell
 from pwl_export.export.sql.readers import reading
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import any_of, case, extreme, total
@@ -74,9 +74,8 @@ class Doubts(NamedTuple):
     unfamiliar: list[str]
 
 
-def rule_inputs(model: Model, scope: Scope) -> tuple[Inputs, Doubts]:
+def rule_inputs(model: Model, cells: dict[int, Cell], unreadable: list[str], scope: Scope) -> tuple[Inputs, Doubts]:
     encoding = model.encoding
-    cells, unreadable = read_cells(model, scope)
     doubts = Doubts(unreadable, [])
     remark = "Each column as a whole number: on the model's scale, or the number of its range or category."
     scope.begin("features", remark, [cell.value for cell in cells.values()])

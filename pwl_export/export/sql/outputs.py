@@ -4,21 +4,28 @@ from functools import partial
 
 from pwl_export.errors import require
 from pwl_export.export.names import slug
+from pwl_export.export.sql.cells import Cell, read_cells, read_texts
 from pwl_export.export.sql.dialects.grammar import Grammar
 from pwl_export.export.sql.features import rule_inputs
+from pwl_export.export.sql.form import Form
+from pwl_export.export.sql.readers import CutsReading, LevelsReading
 from pwl_export.export.sql.reasons import strongest
 from pwl_export.export.sql.rules import RULES
 from pwl_export.export.sql.stages import Scope, Value
-from pwl_export.model import Model
+from pwl_export.model import Cuts, Model
+from pwl_export.model.baseline import baseline_of
 
 
-def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> tuple[list[Value], list[str]]:
-    """The prediction, then the `extras` ("scores", "margin" and "proba"), then the `reasons`.
+def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[str]]:
+    """The prediction, and then the other columns in the order in which `Form` lists them.
 
     It also gives the values that they read.
     """
+    extras = form.extras
     require(model.has_scores or "scores" not in extras, "a tree has no class scores")
-    inputs, doubts = rule_inputs(model, scope)
+    cells, unreadable = read_cells(model, scope)
+    texts = read_texts(model, scope) if form.reason_details else {}
+    inputs, doubts = rule_inputs(model, cells, unreadable, scope)
     found = RULES.of(model.rule)(model, model.rule, inputs, extras, scope)
 
     names = [slug(label, c).lower() for c, label in enumerate(model.classes)]
@@ -40,7 +47,31 @@ def outputs(model: Model, scope: Scope, extras: list[str], reasons: int = 0) -> 
     for extra in extras:
         withheld = unscored + unfamiliar if extra == "proba" and model.withholds_probabilities else unscored
         results += [Value(name, unless(withheld, sql)) for name, sql in added[extra]]
-    because, more = strongest(model, found, reasons, scope) if reasons else ([], [])
-    unexplained = unscored + unsure if model.focus is None else unscored
-    results += [Value(f"reason_{at}", unless(unexplained, sql)) for at, sql in enumerate(because, 1)]
-    return results, [*found.reads, *more, *doubts.unscored, *doubts.unfamiliar]
+    reads = [*found.reads, *doubts.unscored, *doubts.unfamiliar, *texts.values()]
+    if form.reasons:
+        because, more = strongest(model, found, form.reasons, texts, scope)
+        unexplained = unscored + unsure if model.focus is None else unscored
+        results += [Value(name, unless(unexplained, sql)) for name, sql in because.items()]
+        reads += more
+    if form.fingerprint:
+        results.append(Value("model_fingerprint", dialect.label(model.fingerprint)))
+    if form.bins:
+        bins = _bins(model, cells, scope)
+        results += [Value(f"{name}_bin", name) for name in bins]
+        reads += bins
+    return results, reads
+
+
+def _bins(model: Model, cells: dict[int, Cell], scope: Scope) -> list[str]:
+    """Define each column's bin in the baseline."""
+    scope.begin("bins", "The bin that each column's value is counted in.", [cell.value for cell in cells.values()])
+    for histogram in baseline_of(model).columns:
+        column, cell = model.encoding.columns[histogram.column], cells[histogram.column]
+        last = histogram.size - 1
+        if histogram.bins:
+            bins = dict(zip(column.levels, histogram.bins, strict=True))
+            sql = LevelsReading(column.reader, cell, model.encoding.limit, scope.dialect).lookup(bins, last, last - 1)
+        else:
+            sql = CutsReading(Cuts(histogram.cuts), cell, model.encoding.limit, scope.dialect).code(last)
+        scope.define(f"{slug(column.name, histogram.column)}_counted", sql)
+    return scope.defined

@@ -2,37 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pwl_export.errors import notify, require
 from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
+from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.outputs import outputs
 from pwl_export.export.sql.stages import Staged, Value
 from pwl_export.export.sql.syntax import any_of, count_nodes, count_terms, lay_out, listed
 from pwl_export.export.templating import render
 from pwl_export.model import Model
 from pwl_export.model.reasons import check_reasons
-
-
-@dataclass(frozen=True)
-class Form:
-    """Which columns a query gives, as in `to_sql`."""
-
-    keep: Sequence[str] | None = None
-    column: str | None = None
-    scores: bool = False
-    margin: bool = False
-    proba: bool = False
-    reasons: int = 0
-
-    def __post_init__(self) -> None:
-        if isinstance(self.keep, str):  # a caller may give a single name
-            object.__setattr__(self, "keep", [self.keep])
-
-    @property
-    def extras(self) -> list[str]:
-        return [name for name in ("scores", "margin", "proba") if getattr(self, name)]
 
 
 class Query:
@@ -42,8 +22,9 @@ class Query:
         check_model(model, dialect)
         if form.reasons:
             check_reasons(model, form.reasons)
-        scope = Staged(dialect, [*model.features, *(form.keep or ()), table], bool(form.extras or form.reasons))
-        results, reads = outputs(model, scope, form.extras, form.reasons)
+        has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
+        scope = Staged(dialect, [*model.features, *(form.keep or ()), table], has_extras)
+        results, reads = outputs(model, scope, form)
         self._dialect, self._keep, self._row, self._stages = dialect, form.keep, scope.row, scope.finish(reads)
         self.results = _named(results, form.column, model.features if form.keep is None else form.keep)
 

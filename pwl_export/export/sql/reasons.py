@@ -10,8 +10,13 @@ from pwl_export.model import Model
 from pwl_export.model.reasons import signed_owners
 
 
-def strongest(model: Model, found: Found, count: int, scope: Scope) -> tuple[list[str], list[str]]:
-    """The name of each reason, and the values that those read."""
+def strongest(
+    model: Model, found: Found, count: int, texts: dict[int, str], scope: Scope
+) -> tuple[dict[str, str], list[str]]:
+    """The SQL of each reason by its column's name, and the values that those read.
+
+    With the `texts` of the table's columns, each reason is followed by its value and its points.
+    """
     dialect, width = scope.dialect, len(model.features)
     keys = _keys(model, found, scope)
     tops: list[str] = []
@@ -21,9 +26,22 @@ def strongest(model: Model, found: Found, count: int, scope: Scope) -> tuple[lis
         )
         left = [f"CASE WHEN {key} < {tops[-1]} THEN {key} ELSE 0 END" if tops else key for key in keys.values()]
         tops.append(scope.define(f"top{at}", extreme(dialect.greatest, left)))
-    arms = [(str(width - 1 - at), dialect.label(model.features[at])) for at in keys]
-    names = [case([(f"{top} >= {width}", case(arms, "NULL", dialect.remainder(top, width)))], "NULL") for top in tops]
-    return names + ["NULL"] * (count - len(names)), tops
+    names = [(str(width - 1 - at), dialect.label(model.features[at])) for at in keys]
+    values = [(str(width - 1 - at), texts[at]) for at in keys if texts]
+    results: dict[str, str] = {}
+    for number in range(1, count + 1):
+        parts = dict.fromkeys(["", "_value", "_points"] if texts else [""], "NULL")
+        if number <= len(tops):
+            top = tops[number - 1]
+            place = dialect.remainder(top, width)
+            given = {
+                "": case(names, "NULL", place),
+                "_value": case(values, "NULL", place),
+                "_points": f"CAST(({top} - {place}) / {width} AS {dialect.big_integer})",
+            }
+            parts = {suffix: case([(f"{top} >= {width}", given[suffix])], "NULL") for suffix in parts}
+        results |= {f"reason_{number}{suffix}": sql for suffix, sql in parts.items()}
+    return results, tops
 
 
 def _keys(model: Model, found: Found, scope: Scope) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """A query that carries its own rows and Python's answers to them, and counts where the engine differs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,13 +9,16 @@ import numpy as np
 
 from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
-from pwl_export.export.sql.query import Form, Query, sizes
-from pwl_export.export.sql.syntax import SPACE, any_of, lay_out, listed
+from pwl_export.export.sql.form import Form
+from pwl_export.export.sql.monitor import Monitor
+from pwl_export.export.sql.query import Query, sizes
+from pwl_export.export.sql.syntax import SPACE, any_of, case, lay_out, listed
 from pwl_export.export.templating import render
 from pwl_export.model import Answers, Frame, Model
+from pwl_export.model.baseline import stability
 from pwl_export.model.dates import spelt_dates
 from pwl_export.model.limits import Array
-from pwl_export.model.reasons import NO_REASON, reasons
+from pwl_export.model.reasons import NO_REASON, reasons_and_points
 
 _FEWEST_ROWS, _MOST_ROWS, _CELLS = 50, 200, 2_000
 _ROWS_IF_CROWDED = 10
@@ -29,7 +33,9 @@ def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
     """
     form = replace(form, scores=form.scores or (model.has_scores and 3 * len(model.classes) < dialect.max_results))
     dialect = dialect.for_own_table()
-    count = 1 + (form.scores + form.proba) * len(model.classes) + form.margin + form.reasons
+    form = replace(form, fingerprint=False)
+    count = 1 + (form.scores + form.proba) * len(model.classes) + form.margin
+    count += form.reasons * (3 if form.reason_details else 1)
     names = Namespace(model.features)
     wanted = [names.claim(f"pwl_wanted{at}") for at in range(count)]
     query = Query(model, dialect, replace(form, keep=wanted, column=None), "pwl_probes")
@@ -41,12 +47,40 @@ def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
     return query.checked(statement)
 
 
+def monitor_self_test(model: Model, probes: Frame, dialect: Dialect) -> str:
+    """The same for the drift query, where each figure that differs or is absent is a mismatch."""
+    dialect = dialect.for_own_table()
+    monitor = Monitor(model, dialect, "pwl_probes")
+    rows = _some(model, probes, _FEWEST_ROWS)
+    table = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
+    figures = [
+        (dialect.label(name), dialect.literal(psi)) for name, psi in stability(model, model.chunks(rows)).items()
+    ]
+    statement = render(
+        "sql/monitor_self_test.sql.j2",
+        model=model,
+        dialect=dialect,
+        options={"dialect": dialect.name, "self_test": True},
+        names=list(map(dialect.alias, table)),
+        rows=list(zip(*table.values(), strict=True)),
+        query=monitor.over("pwl_probes"),
+        figures=len(figures),
+        wanted=case(figures, "NULL", dialect.identifier("name")),
+        tolerance=_TOLERANCE,
+        lay_out=lay_out,
+        listed=listed,
+    )
+    return monitor.checked(statement)
+
+
 def _statement(model: Model, rows: Frame, dialect: Dialect, form: Form, query: Query, wanted: list[str]) -> str:
     """`wanted` names the columns that hold Python's answers."""
     inputs = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
     answers = _answers(model, rows, dialect, form)
     tests = []
     for result, name, (_, is_real) in zip(query.results, wanted, answers, strict=True):
+        if re.fullmatch(r"reason_\d+_value", result.name):  # each engine spells a value in its own way
+            continue
         got, want = dialect.identifier(result.name), dialect.identifier(name)
         is_other = f"ABS({got} - {want}) > {_TOLERANCE}" if is_real else f"{got} <> {want}"
         tests.append(f"({got} IS NULL) <> ({want} IS NULL){SPACE}OR {is_other}")
@@ -103,5 +137,10 @@ def _answers(model: Model, rows: Frame, dialect: Dialect, form: Form) -> list[tu
     columns += [spelt(own) for own in found.scores] if form.scores and found.scores is not None else []
     columns += [spelt(found.margin)] if form.margin else []
     columns += [spelt(own, True) for own in model.probabilities(numbers).T] if form.proba else []
-    because: Any = reasons(model, numbers, form.reasons).T if form.reasons else []
-    return columns + [named(own, model.features, NO_REASON) for own in because]
+    if form.reasons:
+        positions, points = reasons_and_points(model, numbers, form.reasons)
+        for own, own_points in zip(positions.T, points.T, strict=True):
+            columns.append(named(own, model.features, NO_REASON))
+            if form.reason_details:
+                columns += [spelt(np.where(own == NO_REASON, np.nan, own_points))] * 2
+    return columns

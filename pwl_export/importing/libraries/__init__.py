@@ -16,7 +16,7 @@ from pwl_export.files import reading
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.libraries import catboost, lightgbm, onnx, sklearn, xgboost
 from pwl_export.importing.source import OR_DISTIL, Source, refusal
-from pwl_export.model.fileformat import FORMAT, foreign
+from pwl_export.model.fileformat import foreign
 
 _MOST_BYTES = 2**29
 _LARGEST_MISSING = 3.4028235e38  # XGBoost holds it as a float32
@@ -73,8 +73,7 @@ def _from_file(path: Path) -> Source:
     with reading(path) as stream:
         content = stream.read(_MOST_BYTES + 1)
     if not (library := foreign.library_of(content)):
-        own = "it is a pwl-export model already" * (FORMAT.encode() in content[:60])
-        raise refusal(str(path), foreign.advice_on(content) or own or f"it is no model of {', '.join(_FILES)}")
+        raise refusal(str(path), foreign.advice_on(content) or f"it is no model of {', '.join(_FILES)} or pwl-export")
     try:
         require(len(content) <= _MOST_BYTES, f"it is larger than {_MOST_BYTES >> 20} MB")
         return _FILES[library](content.removeprefix(b"\xef\xbb\xbf"))

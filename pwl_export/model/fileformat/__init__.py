@@ -5,6 +5,7 @@ left out, and a model that was read from an earlier version keeps that file's te
 """
 
 import json
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pwl_export.errors import InputError, require
@@ -24,6 +25,14 @@ def dumps(model: object) -> str:
     """Give the text of a model's file."""
     kept: str | None = getattr(model, _EARLIER_TEXT, None)
     return kept or _text(as_json(model), VERSION)
+
+
+def is_model_file(path: Path) -> bool:
+    """Return whether the file begins as one of ours does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return f'"{FORMAT}"'.encode() in stream.read(60)
 
 
 def parse(content: bytes, model_type: type[Model]) -> Model:

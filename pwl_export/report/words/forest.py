@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pwl_export.model import Frame, Points, Splits
+from pwl_export.model import Frame, Splits
 from pwl_export.model.reasons import contributions, has_reasons, signed_owners
-from pwl_export.report.cells import Cells
+from pwl_export.report.cells import Cells, point_groups
 from pwl_export.report.document import Block, Code, Heading, Paragraph, Table, named
 from pwl_export.report.words.base import Words
 
@@ -85,14 +85,9 @@ class ForestWords(Words):
 
     def _points(self, owners: list[int]) -> Table:
         rows = []
-        for feature in dict.fromkeys(table.feature for table in self.rule.tables):
-            cells, tables = Cells(self.model, feature), [one for one in self.rule.tables if one.feature == feature]
-
-            def points_of(code: int, tables: list[Points] = tables) -> tuple[int, ...]:
-                return tuple(sum(t.values[code - t.first] for t in tables if t.owner == owner) for owner in owners)
-
-            title = named(cells.reading.name)
-            for points, members in cells.grouped(points_of):
+        for feature, groups in point_groups(self.model, self.rule, owners).items():
+            title = named(self.model.encoding.readings[feature].name)
+            for points, members, _ in groups:
                 first, *more = textwrap.wrap(", ".join(members), _WIDTH, break_long_words=False, break_on_hyphens=False)
                 rows += [
                     [title, first, *(f"{one:+}" for one in points)],

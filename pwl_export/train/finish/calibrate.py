@@ -16,6 +16,7 @@ from pwl_export.train.prepare.dataset import Dataset
 _MOST_VALUES = 1_000_000  # rows times classes
 _ROWS_FOR_MARGIN = 2_000
 _STEEPEST = 200.0  # logits for a typical margin
+_RESCALING = 0.05, 2.0  # the bounds on the factor by which later rows may scale log-odds
 
 
 class Link(NamedTuple):
@@ -36,6 +37,7 @@ class Scores:
     truth: Array  # a position in the model's classes, or -1 for a class that it lacks
     weights: Array
     has_own_link: bool  # whether the evidence is log-odds already
+    is_later: bool  # whether the rows are later than all that the model trained on
     trusts_margin: bool
     training_error: float
 
@@ -54,6 +56,7 @@ class Scores:
             truth=held.positions_in(model.classes),
             weights=held.weights,
             has_own_link=model.calibration is not None,
+            is_later=held.times is not None,
             trusts_margin=_trusts_margin(model),
             training_error=training_error,
         )
@@ -79,10 +82,14 @@ class Scores:
 def calibrate(
     model: Model, data: Dataset, held_out: list[Scores] | None = None, min_confidence: float | None = None
 ) -> Model:
-    """Give probabilities to a model that was trained on `data`, unless its scores are log-odds already.
+    """Give probabilities to a model that was trained on `data`.
 
-    With `min_confidence`, it abstains below the margin that earns it. With no held-out scores, its own are used.
+    Scores that are log-odds already stay so, but are scaled to suit held-out rows that came later. With
+    `min_confidence`, it abstains below the margin that earns it. With no held-out scores, its own are used.
     """
+    if model.calibration and held_out and held_out[0].is_later:
+        scale = _short(model.calibration.scale * fit_link(held_out).scale)
+        model = replace(model, calibration=replace(model.calibration, scale=scale))
     if model.calibration and not min_confidence:
         return model
     held_out = held_out or [Scores.of(model, data, _sample(data))]
@@ -106,9 +113,12 @@ def calibrate(
 
 def fit_link(held_out: list[Scores]) -> Link:
     """Return the link that models with these scores would get."""
-    if held_out[0].has_own_link:
-        return Link()
-    return _least_cross_entropy(held_out, with_evidence=True, with_margin=held_out[0].trusts_margin)
+    if not held_out[0].has_own_link:
+        return _least_cross_entropy(held_out, with_evidence=True, with_margin=held_out[0].trusts_margin)
+    if held_out[0].is_later:
+        link = _least_cross_entropy(held_out, with_evidence=True, with_margin=False, most_bonus=LEAST_BONUS)
+        return Link(scale=float(np.clip(link.scale, *_RESCALING)))
+    return Link()
 
 
 def leaf_calibration(model: Model, data: Dataset) -> Calibration:
@@ -138,7 +148,9 @@ def _least_margin(held_out: list[Scores], classes: int, confidence: float, unit:
     return 0 if lacking <= 0 else math.ceil(min(MAX_SUM, lacking * unit / max(link.slope, 1e-12)))
 
 
-def _least_cross_entropy(held_out: list[Scores], with_evidence: bool, with_margin: bool) -> Link:
+def _least_cross_entropy(
+    held_out: list[Scores], with_evidence: bool, with_margin: bool, most_bonus: float = _STEEPEST
+) -> Link:
     """Fit the link. The cross-entropy is convex in its parameters."""
     smoothing = 1 / (2 + sum(len(scores.truth) for scores in held_out))  # so that no errors do not yield certainty
     targets = []
@@ -160,7 +172,7 @@ def _least_cross_entropy(held_out: list[Scores], with_evidence: bool, with_margi
         return loss * smoothing, gradient * smoothing
 
     start = [float(with_evidence), float(with_margin), 0.1]
-    bounds = [(0, _STEEPEST * with_evidence), (0, _STEEPEST * with_margin), (LEAST_BONUS, _STEEPEST)]
+    bounds = [(0, _STEEPEST * with_evidence), (0, _STEEPEST * with_margin), (LEAST_BONUS, most_bonus)]
     return Link(*minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
 
 

@@ -3,6 +3,7 @@
 Each becomes integer offsets on the scores or, in a tree, new classes for its leaves. So it is exact on every target.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -69,7 +70,7 @@ class Goal:
         model = replace(model, positive=self.positive_among(model.classes))
         if not self.targets or (self.positive is not None and model.positive is None):  # a fold may lack the class
             return model, None
-        model = _ready_for_offsets(model)
+        model = _ready_for_offsets(replace(model, offsets=()))
         costs = self._costs(model.classes)
         label = self.flagged_class(model.classes)
         if label is None:
@@ -78,8 +79,12 @@ class Goal:
         flagged = model.classes.index(label)
         own_leads = leads(model, data, flagged)
         probabilities = np.concatenate([model.probabilities(chunk)[:, flagged] for chunk in data.chunks(model)])
-        curve = Curve(own_leads, data, held_out or Places.of(label, [(model, data, data)], is_held_out=False))
+        curve = None
+        if held_out or (data.y == flagged).any():
+            curve = Curve(own_leads, data, held_out or Places.of(label, [(model, data, data)], is_held_out=False))
         if self.least_held_rows:
+            require(curve, f"a {self.targets[0]} needs labelled rows, and some of the class {label!r}")
+            assert curve
             least = curve.lead_for_recall(self.recall) if self.recall else curve.lead_for_precision(self.precision)
             threshold = float(probabilities[own_leads >= least].min())
         else:
@@ -87,7 +92,7 @@ class Goal:
             least = _least_lead(model, flagged, threshold, own_leads, probabilities)
         offsets = np.zeros(len(costs), dtype=np.int64)
         offsets[flagged] = 1 - least if flagged else -least  # a tie goes to the earlier class
-        return _with_offsets(model, offsets), curve.reached(least, threshold)
+        return _with_offsets(model, offsets), curve.reached(least, threshold) if curve else Reached(label, threshold)
 
     def _costs(self, classes: tuple[Label, ...]) -> Array:
         given = {find_label(label, classes): cost for label, cost in (self.miss_cost or {}).items()}
@@ -116,6 +121,11 @@ def _least_lead(model: Model, flagged: int, threshold: float, own_leads: Array, 
         known = np.sort(own_leads[~np.isnan(own_leads)])
         count = int((probabilities >= threshold).sum())
         return int(known[-count] if count else known[-1] + 1)
+    if model.calibrated().link not in ("calibrated", "softmax", "curve"):  # these go by the scores, and not their lead
+        is_known = ~np.isnan(own_leads + probabilities)
+        known, first = np.unique(own_leads[is_known], return_index=True)
+        rising = np.maximum.accumulate(probabilities[is_known][first])
+        return math.ceil(float(np.interp(threshold, rising, known, right=known[-1] + 1)))
     low, high = -2 * model.bound, 2 * model.bound + 1
     scores = np.zeros((2, 1), dtype=np.int64)
     while low < high:

@@ -26,12 +26,12 @@ class Reached:
 
     label: Label
     threshold: float
-    recall: float
-    precision: float
-    flagged: float
-    rows: int
-    own_rows: int  # of that class
-    is_held_out: bool
+    recall: float = 0.0
+    precision: float = 0.0
+    flagged: float = 0.0
+    rows: int = 0
+    own_rows: int = 0  # of that class
+    is_held_out: bool = False
 
 
 class Places(NamedTuple):
@@ -42,6 +42,7 @@ class Places(NamedTuple):
     is_own: Array
     counts: Array
     is_held_out: bool
+    periods: Array | None  # the fold of each row, if the folds are stretches of time
 
     @staticmethod
     def of(label: Label, folds: list[tuple[Model, Dataset, Dataset]], is_held_out: bool) -> "Places":
@@ -62,7 +63,10 @@ class Places(NamedTuple):
             spread = first + (last - first) * fractions
             parts.append([np.where(np.isnan(held_leads), _NEVER, spread), is_own, held.counts])
         places, is_own, counts = np.hstack(parts)
-        return Places(label, places, is_own, counts, is_held_out)
+        periods = None
+        if all(held.times is not None for _, _, held in folds):
+            periods = np.repeat(np.arange(len(folds)), [len(held) for _, _, held in folds])
+        return Places(label, places, is_own, counts, is_held_out, periods)
 
 
 class Curve:
@@ -71,10 +75,10 @@ class Curve:
     def __init__(self, own_leads: Array, data: Dataset, placed: Places) -> None:
         self._placed = placed
         self._leads, shares = _ranked(own_leads, data)
-        step_of_row = np.searchsorted(shares, placed.places - 1e-9)
+        self._step_of_row = np.searchsorted(shares, placed.places - 1e-9)
 
         def running_total(weights: Array | None) -> Array:
-            return np.bincount(step_of_row, weights, len(shares))[: len(shares)].cumsum()
+            return np.bincount(self._step_of_row, weights, len(shares))[: len(shares)].cumsum()
 
         found = running_total(placed.is_own * placed.counts)
         flagged = running_total(placed.counts)
@@ -89,6 +93,8 @@ class Curve:
             f"no threshold reaches a recall of {100 * recall:g}% for {self._placed.label!r}, since rows with missing "
             f"values get no class; the best is {self._recalls[-1]:.1%}",
         )
+        is_flagged = self._step_of_row <= np.argmax(self._recalls >= recall - 1e-9)
+        recall = self._with_room(recall, self._recalls[-1], is_flagged, among=self._placed.is_own > 0)
         return int(self._leads[np.argmax(self._recalls >= recall - 1e-9)])
 
     def lead_for_precision(self, precision: Any) -> int:
@@ -99,7 +105,22 @@ class Curve:
             f"no threshold reaches a precision of {100 * precision:g}% for {self._placed.label!r} on held-out rows; "
             f"the best is {self._precisions[best]:.1%}, at a recall of {self._recalls[best]:.1%}",
         )
-        return int(self._leads[np.argmax(self._recalls * is_sound * (self._precisions >= precision - 1e-9))])
+
+        def step_for(least: float) -> np.intp:
+            return np.argmax(self._recalls * is_sound * (self._precisions >= least - 1e-9))
+
+        is_flagged = self._step_of_row <= step_for(precision)
+        precision = self._with_room(precision, self._precisions[best], self._placed.is_own, among=is_flagged)
+        return int(self._leads[step_for(precision)])
+
+    def _with_room(self, target: float, best: float, is_hit: Array, among: Array) -> float:
+        """Raise a target by the standard error of its figure between periods, so that most periods to come meet it."""
+        if self._placed.periods is None:
+            return target
+        periods = self._placed.periods[among]
+        shares = [is_hit[among][periods == period].mean() for period in np.unique(periods)]
+        error = np.std(shares, ddof=1) / np.sqrt(len(shares)) if shares[1:] else 0
+        return float(target + min(error, (best - target) / 4))
 
     def reached(self, least: int, threshold: float) -> Reached:
         steps = int((self._leads >= least).sum())

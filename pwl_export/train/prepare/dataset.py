@@ -30,6 +30,7 @@ class Dataset:
     classes: tuple[Label, ...]
     weights: Array
     groups: Array | None = None
+    times: Array | None = None  # numbers that rise with time, if the latest rows are to be held out
     class_weights: Array | None = None  # the part of each row's weight that is its class's
     amplified: Array | None = None  # for windows: `numbers` of a somewhat stronger signal
     recorded: Array | None = None  # for windows: `numbers` before any offset or gain was changed, or any level hidden
@@ -95,6 +96,7 @@ class Dataset:
             classes=tuple(self.classes[c] for c in present),
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
             class_weights=None if self.class_weights is None else self.class_weights[rows],
             amplified=None if self.amplified is None else self.amplified[rows],
             recorded=None if self.recorded is None else self.recorded[rows],
@@ -129,6 +131,16 @@ class Dataset:
 
     def chunks(self, model: Model) -> Iterator[Array]:
         return (self.numbers[at : at + model.chunk_rows] for at in range(0, len(self), model.chunk_rows))
+
+    def recoded_for(self, model: Model) -> "Dataset":
+        """Return the rows with the codes of a finished model, which may have dropped some categories."""
+        numbers = self.numbers.copy()
+        for given, column, values in zip(self.columns, model.encoding.columns, numbers.T, strict=True):
+            if column.text and given.levels != column.levels:
+                codes = np.array([column.text.code(level) for level in given.levels])
+                is_level = values >= 0
+                values[is_level] = codes[values[is_level].astype(np.int64)]
+        return replace(self, columns=model.encoding.columns, numbers=numbers)
 
     def positions_in(self, classes: tuple[Label, ...]) -> Array:
         """Return the position of each row's class among other classes, or -1 where they lack it."""

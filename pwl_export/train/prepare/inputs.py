@@ -11,10 +11,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
 from pwl_export.data.frames import is_declared_categorical, typed_frame
+from pwl_export.data.keys import key_of_column
+from pwl_export.data.training import TrainingTable, first_dates
 from pwl_export.errors import require
 from pwl_export.model import Frame
 from pwl_export.model.cells import as_text, is_missing
-from pwl_export.model.frame import as_array, column_keys
+from pwl_export.model.frame import Key, as_array, column_keys
 from pwl_export.model.limits import Array
 from pwl_export.train.prepare.dataset import Dataset
 
@@ -60,10 +62,30 @@ def checked_labels(y: Any) -> Array:
     return labels
 
 
-def weighted_dataset(table: Table, labels: Array, sample_weight: Any, class_weight: Any, groups: Any) -> Dataset:
-    """Return the rows whose weight is not zero, in the form that trainers take."""
-    rows = table.rows
+def training_table(X: Any, y: Any, groups: Any, categorical: Collection[str] | None, time: str | None) -> TrainingTable:
+    """Return a caller's rows as a file's are read. `time` names one of the columns."""
+    labels = checked_labels(y)
+    rows, categorical = typed_table(X, categorical)
     check_consistent_length(rows[rows.columns[0]], labels, groups)
+    times = first_dates(rows) if time is None else key_of_column(X if column_keys(X) else rows, time, "time")
+    return TrainingTable(
+        features=rows,
+        labels=labels,
+        categorical=categorical,
+        groups=None if groups is None else Key(name_of(groups), np.asarray(groups)),
+        times=times,
+        label=name_of(y),
+    )
+
+
+def name_of(column: Any) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def weighted_dataset(table: TrainingTable, sample_weight: Any, class_weight: Any) -> tuple[Dataset, TrainingTable]:
+    """Return the rows whose weight is not zero, in the form that trainers take and as a table."""
+    labels = table.labels
     weights = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
     require(weights.shape == labels.shape, f"sample_weight has shape {weights.shape}, not {labels.shape}")
     require((np.isfinite(weights) & (weights >= 0)).all(), "sample weights must be finite and not negative")
@@ -72,7 +94,7 @@ def weighted_dataset(table: Table, labels: Array, sample_weight: Any, class_weig
     kept = np.flatnonzero(weights)
     require(len(kept), "every sample weight is zero")
     if len(kept) < len(labels):
-        rows = rows.take(kept)
-    groups = None if groups is None else np.asarray(groups)[kept]
-    data = Dataset.of(rows, labels[kept], weights[kept], groups, table.categorical)
-    return replace(data, class_weights=class_weights[kept])
+        table = table.take(kept)
+    groups = table.groups.values if table.groups else None
+    data = Dataset.of(table.features, table.labels, weights[kept], groups, table.categorical)
+    return replace(data, class_weights=class_weights[kept]), table

@@ -9,13 +9,14 @@ from pwl_export.train.prepare.splits import PLACE
 
 _FEWEST_ROWS, _FEWEST_COLUMNS, _ALIKE = 60, 2, 0.55
 _STRETCHES = 5  # that a class is cut into at least, so that every fold can hold one
+# A stretch is at most this many times as long as rows stay alike. In a table that is sorted by label and by date, a
+# whole run would take all of one class out of a period, and a model would learn that the period lacks it.
+_REACHES = 8
 _MOST_OVERLAP = 1 / 4  # of a usual stretch, so that a fold keeps most of its training rows
 
 
-def groups_for_splits(data: Dataset) -> Array | None:
-    """Return the user's groups or else, if the rows look like windows, stretches of rows that stay together."""
-    if data.groups is not None:
-        return data.groups
+def stretches(data: Dataset) -> Array | None:
+    """Return each row's place in a stretch of rows that stay together, if the rows look like windows."""
     y = data.y
     if np.sum(y[1:] == y[:-1]) < max(_FEWEST_ROWS, 0.7 * len(y)):
         return None
@@ -23,15 +24,17 @@ def groups_for_splits(data: Dataset) -> Array | None:
     if len(ranks) < _FEWEST_COLUMNS or not _are_alike(ranks, y, 1):
         return None
     notify(
-        "neighbouring rows are much alike, as overlapping windows of a signal are, so whole stretches of rows are held "
-        "out; to hold out recordings or people instead, name them with `groups`"
+        "neighbouring rows are much alike, as in a sorted table or a signal's overlapping windows, so whole stretches "
+        "of rows are held out; to hold out recordings or people instead, name them with `groups`"
     )
-    places = np.zeros(len(y), dtype=PLACE)
-    places["group"] = _stretches(y)
-    most = _MOST_OVERLAP * np.median(np.bincount(places["group"]))
+    longest = np.ceil(np.bincount(y) / _STRETCHES)
     reach = 2
-    while reach < most and _are_alike(ranks, y, reach):
+    while reach < longest.max() and _are_alike(ranks, y, reach):
         reach *= 2
+    places = np.zeros(len(y), dtype=PLACE)
+    places["group"] = _runs(y, np.minimum(longest, _REACHES * reach))
+    while reach > 2 and reach >= 2 * _MOST_OVERLAP * np.median(np.bincount(places["group"])):
+        reach //= 2
     places["start"] = np.arange(len(y))
     places["end"] = places["start"] + reach
     return places
@@ -50,15 +53,16 @@ def _are_alike(ranks: list[Array], y: Array, lag: int) -> bool:
     A table that is sorted by one column is like that in few of them.
     """
     pairs = np.flatnonzero(y[lag:] == y[:-lag])
+    if not len(pairs):
+        return False
     shuffled = np.lexsort((np.random.default_rng(0).random(len(y)), y))
     near = [np.abs(column[pairs + lag] - column[pairs]).mean() for column in ranks]
     usual = [np.abs(np.diff(column[shuffled])).mean() for column in ranks]
     return bool(np.mean(np.divide(near, usual) < _ALIKE) > 0.5)
 
 
-def _stretches(y: Array) -> Array:
-    """Return each row's stretch. It is a run of one label, unless that holds too much of its class and is cut up."""
+def _runs(y: Array, longest: Array) -> Array:
+    """Return each row's run of one label, after cutting up those that pass their class's longest."""
     is_first = np.r_[True, y[1:] != y[:-1]]
     since_first = np.arange(len(y)) - np.flatnonzero(is_first)[is_first.cumsum() - 1]
-    longest = np.ceil(np.bincount(y) / _STRETCHES)[y]
-    return np.asarray(np.cumsum(since_first % longest == 0) - 1)
+    return np.asarray(np.cumsum(since_first % longest[y] == 0) - 1)

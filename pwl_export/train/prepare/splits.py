@@ -7,6 +7,9 @@ import numpy as np
 from pwl_export.model.limits import Array
 
 _FOLDS = 5
+_MANY_GROUPS = 1_000
+_EARLIER_SHARES = (0.8, 0.65, 0.5)  # of the rows, that each split by time trains on
+_HELD_ONE_IN = 3  # of the groups that have rows on both sides of a time
 
 # Where rows are windows, an array of these stands for their groups, and also tells which samples each one covers.
 PLACE = np.dtype([("group", np.int64), ("recording", np.int64), ("start", np.int64), ("end", np.int64)])
@@ -36,6 +39,34 @@ def held_out_splits(y: Array, groups: Array | None, seed: int) -> list[Split]:
     return splits
 
 
+def latest_splits(y: Array, times: Array, groups: Array | None, seed: int) -> list[Split]:
+    """Return up to three splits, the latest first. Each holds out a stretch of time and trains on what came before.
+
+    Rows of one time stay on one side, and a row with no time is on neither. A group that spans the cut keeps its rows
+    on one side alone.
+    """
+    distinct, counts = np.unique(times[~np.isnan(times)], return_counts=True)
+    if len(distinct) < 2:
+        return []
+    shares_before = np.cumsum(counts)[:-1] / counts.sum()
+    cuts = {distinct[1 + np.abs(shares_before - share).argmin()] for share in _EARLIER_SHARES}
+    rng = np.random.default_rng(seed)
+    splits = []
+    end = np.inf
+    for cut in sorted(cuts, reverse=True):
+        is_train = times < cut
+        is_held = (times >= cut) & (times < end)
+        end = cut
+        if groups is not None:
+            ids = group_ids(groups)
+            spanning = rng.permutation(np.intersect1d(ids[is_train], ids[is_held]))
+            is_train &= ~np.isin(ids, spanning[::_HELD_ONE_IN])
+            is_held &= ~np.isin(ids, ids[is_train])
+        if is_held.any() and len(np.unique(y[is_train])) > 1:
+            splits.append(Split(np.flatnonzero(is_train), np.flatnonzero(is_held)))
+    return splits
+
+
 def group_ids(groups: Array) -> Array:
     """Return each row's group alone, even if the rows are windows."""
     return groups["group"] if groups.dtype == PLACE else groups
@@ -57,7 +88,11 @@ def _deal_rows(y: Array, rng: np.random.Generator) -> Array:
 
 def _deal_groups(y: Array, groups: Array, rng: np.random.Generator) -> Array:
     """Return each row's fold. Largest first, each group joins the fold that has least of its classes."""
-    _, group_of_row = np.unique(groups, return_inverse=True)
+    _, firsts, group_of_row, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    if len(sizes) > _MANY_GROUPS and sizes.max() < len(y) / _FOLDS**2:  # dealt in turn, they come out even enough
+        fold_of_group = np.empty(len(sizes), dtype=np.int64)
+        fold_of_group[np.lexsort((rng.random(len(sizes)), -sizes, y[firsts]))] = np.arange(len(sizes)) % _FOLDS
+        return np.asarray(fold_of_group[group_of_row])
     shares = np.zeros((group_of_row.max() + 1, y.max() + 1))
     np.add.at(shares, (group_of_row, y), 1 / np.bincount(y)[y])
     filled = np.zeros((_FOLDS, shares.shape[1]))

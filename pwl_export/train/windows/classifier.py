@@ -15,7 +15,8 @@ from pwl_export.data.recordings import SampleTable, read_samples
 from pwl_export.errors import notify, require
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.events import EventAssessment
-from pwl_export.evaluation.takes import takes_of
+from pwl_export.evaluation.takes import takes_of, windows_of
+from pwl_export.model.baseline import with_baseline
 from pwl_export.model.frame import column_keys
 from pwl_export.model.limits import MAX_RATE, MAX_SAMPLES, MAX_SMOOTH, MIN_RATE, Array
 from pwl_export.model.window import Recordings
@@ -33,6 +34,7 @@ from pwl_export.train.windows.overlaps import starts_in_time
 from pwl_export.train.windows.scales import bare_window, with_scales
 from pwl_export.train.windows.training import WindowTraining
 
+_MOST_COUNTED = 5_000  # windows, for the baseline
 _USUAL_LENGTH = 32  # of a window, for finding the breaks among events whose lengths are not known until then
 
 
@@ -92,6 +94,9 @@ class WindowClassifier(PlaneClassifier):
                 model = trained.model
                 assessment = training.estimate(trained) if with_estimate else None
         model = with_scales(model, examples.recordings)
+        assert model.window
+        met = windows_of(examples.streams, model.window) if examples.streams else examples.windows
+        model = with_baseline(model, model.chunks(met.take(np.arange(0, len(met), 1 + len(met) // _MOST_COUNTED))))
         self.adopt(replace(trained, model=model), assessment, data, examples.labels.dtype)
         return self
 
@@ -127,6 +132,7 @@ class WindowClassifier(PlaneClassifier):
         check_list("channels", self.channels)
         check_flag("events", self.events)
         require(not self.categorical, "a channel holds numbers, so categorical does not apply to windows")
+        require(self._head().time is None, "`time` is for tables; to hold out sessions of recordings, use `groups`")
         require(self.events or self.background is None, "`background` goes with `events`")
         if self.events:
             head = self._head()

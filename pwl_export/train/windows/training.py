@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
+from pwl_export.data import TrainingTable
 from pwl_export.errors import InputError, notify, silenced_notes
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.events import EventAssessment
 from pwl_export.evaluation.streams import assess_windows
 from pwl_export.model import Frame, Model
-from pwl_export.model.frame import counted
+from pwl_export.model.frame import Key, counted
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Window
 from pwl_export.model.window.window import HIGHEST_COUNT
@@ -22,7 +23,7 @@ from pwl_export.train.finish.finisher import stages_for
 from pwl_export.train.finish.stages import Finish
 from pwl_export.train.options import budget_of, goal_of
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.prepare.inputs import Table, weighted_dataset
+from pwl_export.train.prepare.inputs import weighted_dataset
 from pwl_export.train.prepare.splits import Split, held_out_splits, sample_rows
 from pwl_export.train.search.budget import Budget, OverBudget
 from pwl_export.train.search.family import EFFORTS
@@ -165,7 +166,8 @@ class WindowTraining:
     def _weighted(self, features: Frame, rows: Array | slice = slice(None)) -> Dataset:
         labels = self._examples.labels[rows]
         weights = self._examples.weights[rows]
-        return weighted_dataset(Table(features, []), labels, weights, self._head.class_weight, self._places[rows])
+        table = TrainingTable(features, labels, [], Key("", self._places[rows]))
+        return weighted_dataset(table, weights, self._head.class_weight)[0]
 
     def _has_few_recordings(self) -> bool:
         """A confidence or a recall is a promise, so it faces new recordings alone, however few there are."""

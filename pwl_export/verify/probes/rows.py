@@ -3,6 +3,7 @@
 import numpy as np
 
 from pwl_export.model import Column, Frame, Model
+from pwl_export.model.baseline import baseline_of
 from pwl_export.model.limits import Array
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
 from pwl_export.model.readers.levels import SPACES
@@ -96,3 +97,15 @@ def _awkward_values(column: Column, limit: int) -> Array:
     edges = np.union1d(edges, edges + 1) if column.levels else edges
     missing = [np.nan] * 12  # repeated, since a wrong fill shows only where it tips the class
     return np.concatenate([missing, edges, np.nextafter(edges, -np.inf), _EXTREMES, np.negative(_EXTREMES)])
+
+
+def bin_edge_rows(model: Model, rows: Frame) -> Frame:
+    """Return the first of these rows, and copies of it with a value on and just above each cut of the baseline."""
+    places = []
+    for histogram in baseline_of(model).columns:
+        name = model.features[histogram.column]
+        places += [(name, value) for cut in histogram.cuts for value in (cut, cut, np.nextafter(cut, np.inf))]
+    copies = rows.take(np.zeros(1 + len(places), dtype=np.int64))
+    for row, (name, value) in enumerate(places, 1):
+        copies[name][row] = value
+    return copies

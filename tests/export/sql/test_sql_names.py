@@ -10,7 +10,7 @@ from models import binary, few_probes
 
 from pwl_export import InputError, to_sql
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.export.sql.query import Form
+from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.model import Column, Encoding
 

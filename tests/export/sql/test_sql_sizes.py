@@ -12,7 +12,7 @@ from models import binary, few_probes, numbers, random_forest
 from pwl_export import InputError, load, to_sql
 from pwl_export.export.packages.dbt import project_files
 from pwl_export.export.sql.dialects import DIALECTS
-from pwl_export.export.sql.query import Form
+from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.self_test import self_test
 from pwl_export.export.sql.syntax import count_nodes
 from pwl_export.model import Layer, Model, Planes, Regions

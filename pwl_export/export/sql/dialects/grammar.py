@@ -24,7 +24,7 @@ class Grammar:
     barred = ""  # characters that a column's name cannot hold
 
     template = "layers"  # how the stages are joined, so that the table's own columns get past them
-    own_rows = "values"  # how a query holds a table of its own: "values", "array", "union" or "function"
+    own_rows = "values"  # how a query holds a table of its own: "values", "numbered", "array", "union" or "function"
     exclude = "EXCLUDE"  # drops columns from *
     fence = ""  # stops the planner from merging stages and recomputing shared sums
 
@@ -64,6 +64,10 @@ class Grammar:
         require(catalog is None or self.has_catalogs, f"{self.title} has no catalogs; name its database in --schema")
         require(catalog is None or schema is not None, "--catalog needs --schema too")
         return self._path([part for part in (catalog, schema, name) if part is not None])
+
+    def replacing_view(self, view: str) -> str:
+        """What comes before the query of a view that may exist already."""
+        return f"CREATE OR REPLACE VIEW {view} AS"
 
     def _path(self, parts: list[str]) -> str:
         return ".".join(map(self.identifier, parts))

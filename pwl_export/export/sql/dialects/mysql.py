@@ -14,6 +14,7 @@ class MySQL(Dialect):
     integer = big_integer = "SIGNED"
     has_catalogs, own_rows = False, "union"
     template = "json_table"
+    fence = "LIMIT 18446744073709551615"
     max_columns, max_stages = 2_000, 59
     can_raise = False
     infinity = ()

@@ -19,12 +19,15 @@ class SQLite(Dialect):
     quote = "`"  # an unknown name in double quotes would silently be a string
     double, big_integer, text_type = "REAL", "INTEGER", "TEXT"
     least, greatest = "MIN", "MAX"
-    has_catalogs, own_rows = False, "union"
+    has_catalogs, own_rows = False, "numbered"
     template, fence = "subquery", "LIMIT -1 OFFSET 0"
     max_columns, max_results, max_nested_cases = 2_000, 127, 10
     spaces = f"CHAR({listed(str(ord(space)) for space in SPACES)})"
     names_spaces = True
     can_raise = False
+
+    def replacing_view(self, view: str) -> str:
+        return f"DROP VIEW IF EXISTS {view};\nCREATE VIEW {view} AS"
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return has_extras
