@@ -135,7 +135,7 @@ def import_with_labels(
         model = recalibrated(model, *labelled)
     model = _finished(model, X, most_bytes)
     if pipeline:
-        model = counting(model, X)
+        model = counting(model, pipeline.rows)
     if not goal or goal == Goal():
         return Imported(model, labelled)
     if labelled:

@@ -41,6 +41,13 @@ def signed_owners(model: "Model", target: int) -> list[tuple[int, int]]:
     return [(target, 1)] + [(1 - target, -1)] * (len(model.classes) == 2)
 
 
+def explained_owners(model: "Model") -> list[int]:
+    """The classes whose pushes any row's reasons may need."""
+    if model.focus is None:
+        return list(range(len(model.classes)))
+    return [owner for owner, _ in signed_owners(model, model.focus)]
+
+
 def contributions(model: "Model", numbers: Array, target: int) -> Array:
     """What each column adds to the class's score, or of two classes to its lead, shape (columns, rows)."""
     q, typical = model.rule_inputs(numbers), np.array([feature.fill for feature in model.encoding.features])

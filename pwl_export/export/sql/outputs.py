@@ -26,7 +26,7 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
     cells, unreadable = read_cells(model, scope)
     texts = read_texts(model, scope) if form.reason_details else {}
     inputs, doubts = rule_inputs(model, cells, unreadable, scope)
-    found = RULES.of(model.rule)(model, model.rule, inputs, extras, scope)
+    found = RULES.of(model.rule)(model, model.rule, inputs, [*extras, "reasons"] if form.reasons else extras, scope)
 
     names = [slug(label, c).lower() for c, label in enumerate(model.classes)]
     dialect = scope.dialect

@@ -4,6 +4,7 @@ Until `lay_out`, a line break is a NUL, and a line may break at `SPACE`. A model
 """
 
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 SPACE = "\ud800"
@@ -49,6 +50,12 @@ def count_nodes(sql: str) -> int:
 
 def listed(values: Iterable[str]) -> str:
     return f",{SPACE}".join(values)
+
+
+def listed_tightly(numbers: Sequence[int]) -> str:
+    """Numbers that nobody reads one by one, with a space only where a line may end."""
+    lines = textwrap.wrap(", ".join(map(str, numbers)), _WIDTH - 20)
+    return SPACE.join(line.replace(" ", "") for line in lines)
 
 
 def escaped(text: str, quote: str) -> str:

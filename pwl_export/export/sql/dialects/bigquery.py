@@ -1,7 +1,9 @@
 """BigQuery's GoogleSQL."""
 
+from collections.abc import Sequence
+
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE, escaped
+from pwl_export.export.sql.syntax import SPACE, escaped, listed_tightly
 
 
 class BigQuery(Dialect):
@@ -20,6 +22,9 @@ class BigQuery(Dialect):
 
     def remainder(self, x: str, divisor: int) -> str:
         return f"MOD({x}, {divisor})"
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        return f"[{listed_tightly(values)}][ORDINAL({place})]"
 
     def holds_text(self, x: str) -> str:
         return f"TYPEOF({x}) = 'STRING'"

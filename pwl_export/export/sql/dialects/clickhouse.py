@@ -1,7 +1,9 @@
 """ClickHouse, which gives a literal its narrowest type, and is quickest where nothing can be NULL."""
 
+from collections.abc import Sequence
+
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE, case, escaped
+from pwl_export.export.sql.syntax import SPACE, case, escaped, listed_tightly
 
 # They rewrite a decimal as JSON has it: with no plus or leading zero, and with digits on both sides of a point.
 _AS_JSON = (
@@ -35,6 +37,13 @@ class ClickHouse(Dialect):
     def unless(self, doubts: list[str], sql: str) -> str:
         """Within a CASE, the stages would be worked out lazily, which is six times slower."""
         return f"[{sql}, NULL][{case([(doubt, '2') for doubt in doubts], '1', is_short=True)}]" if doubts else sql
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        """As text, the numbers are one node of the syntax tree."""
+        return f"CAST('[{listed_tightly(values)}]' AS Array(Int64))[{place}]"
+
+    def shifted(self, x: str, bits: int) -> str:
+        return f"bitShiftRight({x}, {bits})"
 
     def holds_text(self, x: str) -> str:
         """A cast would read an Enum as its position and a date as a count, and may miss a Decimal's last bits."""

@@ -1,9 +1,9 @@
 """DuckDB."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE
+from pwl_export.export.sql.syntax import SPACE, listed_tightly
 
 
 class DuckDB(Dialect):
@@ -17,6 +17,9 @@ class DuckDB(Dialect):
     def is_among(self, text: str, words: Iterable[str]) -> str:
         """Each long IN would become a join, and DuckDB 1.1 takes minutes to plan a few of them."""
         return f"list_contains([{self.strings(words)}],{SPACE}{text})"
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        return f"[{listed_tightly(values)}][{place}]::BIGINT"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) ~ '(?s)VARCHAR.*|ENUM.*'"

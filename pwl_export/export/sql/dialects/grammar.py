@@ -1,7 +1,7 @@
 """How standard SQL writes names, literals and stages, and how much an engine takes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from pwl_export.errors import require
@@ -19,6 +19,7 @@ class Grammar:
     quote = '"'
     double, integer, big_integer, text_type = "DOUBLE", "INTEGER", "BIGINT", "VARCHAR"
     least, greatest = "LEAST", "GREATEST"
+    either = "IF"  # the function that gives one of two values
     folds_case = has_catalogs = True
     has_lambdas = False  # whether a query can name a function of its own
     barred = ""  # characters that a column's name cannot hold
@@ -142,3 +143,20 @@ class Grammar:
 
     def remainder(self, x: str, divisor: int) -> str:
         return f"{x} % {divisor}"
+
+    def shifted(self, x: str, bits: int) -> str:
+        """A 64-bit integer that is not negative, without its lowest bits."""
+        return f"({x} >> {bits})"
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        """The 64-bit value at a place, counted from 1. Where an engine has no arrays, the places are halved."""
+        lasts = [at for at, value in enumerate(values, 1) if at == len(values) or values[at] != value]
+
+        def among(lasts: list[int]) -> str:
+            if len(lasts) == 1:
+                return str(values[lasts[0] - 1])
+            half = len(lasts) // 2
+            gap = SPACE if len(lasts) > 3 else ""
+            return f"{self.either}({place}>{lasts[half - 1]},{among(lasts[half:])},{gap}{among(lasts[:half])})"
+
+        return among(lasts)

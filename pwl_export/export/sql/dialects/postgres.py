@@ -1,7 +1,9 @@
 """PostgreSQL."""
 
+from collections.abc import Sequence
+
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE, case, listed
+from pwl_export.export.sql.syntax import SPACE, case, listed, listed_tightly
 
 _FAR_DAY = 2_000_000_000
 
@@ -24,6 +26,9 @@ class Postgres(Dialect):
 
     def holds_text(self, x: str) -> str:
         return f"{_type_of(x)}{SPACE}NOT IN ('float8', 'int4', 'numeric', 'int8', 'real', 'int2')"
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        return f"('{{{listed_tightly(values)}}}'::INT8[])[{place}]"
 
     def exact_text(self, x: str) -> str:
         return f'{self.text(x)} COLLATE "C"'

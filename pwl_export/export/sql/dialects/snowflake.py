@@ -18,6 +18,7 @@ class Snowflake(Dialect):
     max_columns = max_results = 2_000
     max_bytes = 1_000_000
     spaces = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
+    either = "IFF"
     keeps_case = owns_names = False
 
     def for_table(self, table: str) -> tuple[Self, str]:
@@ -66,6 +67,9 @@ class Snowflake(Dialect):
 
     def cut(self, value: float) -> str:
         return super().cut(value) if value.is_integer() and abs(value) < 2**53 else self.number_literal(value)
+
+    def shifted(self, x: str, bits: int) -> str:
+        return f"BITSHIFTRIGHT({x}, {bits})"
 
     def holds_text(self, x: str) -> str:
         return f"{_type_of(x)} = 'VARCHAR'"

@@ -1,9 +1,9 @@
 """Spark SQL, which would substitute ${name} even inside a string or a quoted name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pwl_export.export.sql.dialects.base import Dialect
-from pwl_export.export.sql.syntax import SPACE
+from pwl_export.export.sql.syntax import SPACE, listed_tightly
 
 
 class Spark(Dialect):
@@ -31,6 +31,12 @@ class Spark(Dialect):
     def refusal(self, x: str, message: str) -> str:
         """A cast would give NULL outside ANSI mode."""
         return f"raise_error({self.string(message)}{SPACE}|| {self.text(x)})"
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        return f"BIGINT(element_at(array({listed_tightly(values)}), {place}))"
+
+    def shifted(self, x: str, bits: int) -> str:
+        return f"shiftright({x}, {bits})"
 
     def holds_text(self, x: str) -> str:
         """A cast would read a timestamp as its seconds and, outside ANSI mode, a date as NULL."""

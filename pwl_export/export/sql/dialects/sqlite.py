@@ -19,6 +19,7 @@ class SQLite(Dialect):
     quote = "`"  # an unknown name in double quotes would silently be a string
     double, big_integer, text_type = "REAL", "INTEGER", "TEXT"
     least, greatest = "MIN", "MAX"
+    either = "IIF"
     has_catalogs, own_rows = False, "numbered"
     template, fence = "subquery", "LIMIT -1 OFFSET 0"
     max_columns, max_results, max_nested_cases = 2_000, 127, 10

@@ -1,6 +1,9 @@
 """Trino, which cannot drop columns from *."""
 
+from collections.abc import Sequence
+
 from pwl_export.export.sql.dialects.base import Dialect
+from pwl_export.export.sql.syntax import listed_tightly
 
 
 class Trino(Dialect):
@@ -16,6 +19,12 @@ class Trino(Dialect):
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return True
+
+    def pick(self, place: str, values: Sequence[int]) -> str:
+        return f"CAST(ARRAY[{listed_tightly(values)}] AS ARRAY(BIGINT))[{place}]"
+
+    def shifted(self, x: str, bits: int) -> str:
+        return f"bitwise_right_shift({x}, {bits})"
 
     def holds_text(self, x: str) -> str:
         return f"typeof({x}) LIKE '%char%'"

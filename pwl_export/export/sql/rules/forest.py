@@ -1,49 +1,63 @@
 """The forest rule in SQL."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from pwl_export.errors import require
 from pwl_export.export.sql.decision import Found, by_scores
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.features import Inputs
+from pwl_export.export.sql.rules.pushes import tree_pushes
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import case, listed, total
 from pwl_export.model import Forest, Model, Points, Split, Splits
+from pwl_export.model.reasons import explained_owners
 from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 _LEAST_BYTES = 35  # of a split
-_Way = list[tuple[int, int]]  # for each split on it, its number and the branch taken
 
 
 def forest(model: Model, rule: Forest, inputs: Inputs, extras: list[str], scope: Scope) -> Found:
-    codes, terms = inputs.values, defaultdict(list)
-    for table in rule.tables:
-        terms[table.owner].append(_points(table, codes, 0))
     _check_size(rule, scope.dialect)
-    for tree in rule.trees:
+    codes = inputs.values
+    explained = explained_owners(model) if "reasons" in extras else []
+    pushes = {owner: _pushes(rule, owner, codes, scope) for owner in explained}
+    push_values = [push for by_feature in pushes.values() for own in by_feature.values() for push in own]
+
+    biases = rule.biases.tolist()
+    terms = defaultdict(list)
+    for owner, by_feature in pushes.items():  # a score is its pushes, on top of what the average row gets
+        terms[owner] = [push for own in by_feature.values() for push in own]
+        biases[owner] += sum(table.mean for table in rule.tables if table.owner == owner)
+        biases[owner] += sum(tree.splits[0].mean for tree in rule.trees if tree.owner == owner)
+    for table in (table for table in rule.tables if table.owner not in pushes):
+        terms[table.owner].append(_points(table, codes, 0))
+    for tree in (tree for tree in rule.trees if tree.owner not in pushes):
         for owner in range(len(model.classes)) if tree.owner is None else [tree.owner]:
             points = (tree.values[:, owner] if tree.owner is None else tree.values).tolist()
-            terms[owner].append(_walk(tree, codes, partial(_leaf_points, points), scope.dialect))
-    reads = list(codes.values())
-    if any(map(scope.dialect.is_crowded, terms.values())):
+            terms[owner].append(_walk(tree, points, codes, scope.dialect))
+    reads = [*codes.values(), *push_values]
+    if crowded := [owner for owner in terms if owner not in pushes and scope.dialect.is_crowded(terms[owner])]:
         scope.begin("points", "The points of each table and tree.", reads)
-        terms.update({c: [scope.define(f"points{c}_{at}", one) for at, one in enumerate(terms[c])] for c in terms})
-        reads = scope.defined
+        terms.update({c: [scope.define(f"points{c}_{at}", one) for at, one in enumerate(terms[c])] for c in crowded})
+        reads += scope.defined
     scope.begin("scores", "A class scores its bias and the points of its tables and trees.", reads)
-    sums = (total(((1, term) for term in terms[c]), bias) for c, bias in enumerate(rule.biases.tolist()))
+    sums = (total(((1, term) for term in terms[c]), bias) for c, bias in enumerate(biases))
     found = by_scores(model, sums, extras, scope)
-    return found._replace(pushes=partial(_pushes, rule, codes), more_reads=list(codes.values()))
+    return found._replace(pushes=lambda owner, _: pushes[owner], more_reads=push_values)
 
 
-def _pushes(rule: Forest, codes: dict[int, str], owner: int, scope: Scope) -> dict[int, list[str]]:
+def _pushes(rule: Forest, owner: int, codes: dict[int, str], scope: Scope) -> dict[int, list[str]]:
+    """Define what each feature adds to the class's score, beyond what it adds on average."""
     pushes = defaultdict(list)
+    scope.begin("tables", "The points of each table, less their average.", codes.values())
     for table in (table for table in rule.tables if table.owner == owner):
-        pushes[table.feature].append(_points(table, codes, table.mean))
-    for tree in (tree for tree in rule.trees if tree.owner == owner):
-        for feature in dict.fromkeys(split.feature for split in tree.splits):
-            pushes[feature].append(_walk(tree, codes, partial(_leaf_push, tree, feature), scope.dialect))
+        pushes[table.feature].append(scope.define(f"table{table.feature}", _points(table, codes, table.mean)))
+    if trees := [tree for tree in rule.trees if tree.owner == owner]:
+        walk = partial(_walk, codes=codes, dialect=scope.dialect)
+        for feature, push in tree_pushes(trees, walk, list(codes.values()), scope).items():
+            pushes[feature].append(push)
     return pushes
 
 
@@ -62,30 +76,25 @@ def _check_size(rule: Forest, dialect: Dialect) -> None:
     )
 
 
-def _leaf_points(points: list[int], way: _Way) -> int:
-    return points[~way[-1][1]]
+def _walk(tree: Splits, values: Any, codes: dict[int, str], dialect: Dialect) -> str:
+    """The entry of `values` for the row's leaf.
 
+    The shallower branch is nested, and the deeper one goes on in the same CASE, which keeps the nesting low.
+    """
 
-def _leaf_push(tree: Splits, feature: int, way: _Way) -> int:
-    return sum(int(tree.expected[to] - tree.expected[at]) for at, to in way if tree.splits[at].feature == feature)
-
-
-def _walk(tree: Splits, codes: dict[int, str], value: Callable[[_Way], int], dialect: Dialect) -> str:
-    """The shallower branch is nested, and the deeper one goes on in the same CASE, which keeps the nesting low."""
-
-    def below(at: int, way: _Way) -> tuple[list[tuple[str, str]], str, int]:
+    def below(at: int) -> tuple[list[tuple[str, str]], str, int]:
         """The arms, the ELSE, and how deeply they nest."""
         if at < 0:
-            return [], str(value(way)), 0
+            return [], str(values[~at]), 0
         split = tree.splits[at]
-        left, right = (below(to, [*way, (at, to)]) for to in (split.left, split.right))
+        left, right = below(split.left), below(split.right)
         if left == right:
             return left
         to_left, to_right = _tests(tree, split, codes[split.feature])
         test, inner, outer = (to_left, left, right) if left[2] <= right[2] else (to_right, right, left)
         return [(test, case(*inner[:2])), *outer[0]], outer[1], max(inner[2] + 1, outer[2])
 
-    arms, otherwise, depth = below(0, [])
+    arms, otherwise, depth = below(0)
     most = dialect.max_nested_cases
     require(depth <= most, f"a tree nests {depth} CASEs and {dialect.title} takes {most}; import with --budget")
     return case(arms, otherwise)
