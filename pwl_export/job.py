@@ -201,7 +201,10 @@ class Job:
             except InputError as error:  # one engine's limit should not cost the user the other exports
                 notify(f"did not write {paths[kind]}: {error}")
         checks = self._serving.check(model, rows, contents, self._has_spare_core)
-        self._tell(f"\n{checks}\n")
+        shown = checks
+        if self._setting.is_for_database:
+            shown = Report(sorted(checks.results, key=lambda result: result.target in ("c", "onnx")))
+        self._tell(f"\n{shown}\n")
 
         files = {kind: paths[kind].name for kind in contents}
         to_come = self._folder.notes_of_writing([*contents, "report"], model.fingerprint)
@@ -209,7 +212,7 @@ class Job:
         def notes() -> list[str]:
             return list(map(self._spell, dict.fromkeys([*self._notes, *to_come])))
 
-        report = page(model, self._setting, results, files, checks, notes).encode(errors="replace")
+        report = page(model, self._setting, results, files, shown, notes).encode(errors="replace")
         self._folder.write(contents | {"report": report}, model.fingerprint)
         self._tell(f"Wrote     {', '.join(str(paths[kind]) for kind in contents)}\nReport    {paths['report']}")
         written = {kind: paths[kind] for kind in (*contents, "report")}

@@ -65,8 +65,7 @@ class Serving:
         return Form(self.keep, **shape)
 
     def targets(self, model: Model) -> list[str]:
-        """The targets that are checked. A named engine comes first, since the build is for that one."""
-        return list(dict.fromkeys([*filter(None, [self.dialect]), *default_targets(model)]))
+        return list(dict.fromkeys([*default_targets(model), *filter(None, [self.dialect])]))
 
     def kinds(self, model: Model) -> list[str]:
         """The exports, as the folder calls them."""

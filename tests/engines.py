@@ -1,12 +1,15 @@
 """The databases, as their owners use them."""
 
+import os
+import shutil
 import sqlite3
+import subprocess
 from itertools import count
 from pathlib import Path
 
 import duckdb
 import pytest
-from conftest import library
+from conftest import lacking, library
 from models import FOR_SLOW_TARGETS, assert_exact
 
 from pwl_export import to_sql
@@ -58,7 +61,8 @@ class Engine:
         try:
             cursor = connection.cursor()
             for sql in statements:
-                cursor.execute(sql)
+                is_script = self.name == "sqlite" and "DROP VIEW" in sql
+                (cursor.executescript if is_script else cursor.execute)(sql)
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else None
         finally:
             connection.close()
@@ -91,3 +95,13 @@ class Engine:
             most_probes = FOR_SLOW_TARGETS
         (self._folder / "model.sql").write_text(to_sql(model, self.name, **form), encoding="utf-8")
         assert_exact(model, file=self._folder / "model.sql", url=self.url, most_probes=most_probes)
+
+
+def dbt_build(project):
+    """DBT names the program, since it needs an environment of its own."""
+    program = shutil.which(os.environ.get("DBT", "dbt")) or lacking("dbt-duckdb (name it in DBT) is not installed")
+    (project / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
+    (project / "profiles.yml").write_text("shop: {target: a, outputs: {a: {type: duckdb, path: shop.duckdb}}}")
+    quiet = os.environ | {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+    command = [program, "build", "--profiles-dir", ".", "--no-version-check"]
+    return subprocess.run(command, cwd=project, env=quiet, capture_output=True, text=True, check=False)

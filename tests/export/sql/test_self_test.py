@@ -1,15 +1,12 @@
 """The query that checks an engine by itself, and the dbt project that holds it."""
 
 import json
-import os
-import shutil
-import subprocess
 from dataclasses import replace
 
 import duckdb
 import pytest
-from conftest import PENGUINS, lacking
-from engines import USUAL, WAREHOUSES, on
+from conftest import PENGUINS
+from engines import USUAL, WAREHOUSES, dbt_build, on
 from models import binary, random_forest, random_model, with_probabilities
 
 from pwl_export.databases import ENGINES
@@ -52,16 +49,6 @@ def test_it_holds_the_exports_own_query(model, options, dialect, cli, tmp_path):
     assert "agrees with Python" in cli("verify", "model.json", "--file", "test.sql").out
     (tmp_path / "test.sql").write_text(test.replace("IS NULL\n", "IS NOT NULL\n").replace("IS NULL ", "IS NOT NULL "))
     assert cli("verify", "model.json", "--file", "test.sql").status == 1
-
-
-def dbt_build(project):
-    """DBT names the program, since it needs an environment of its own."""
-    program = shutil.which(os.environ.get("DBT", "dbt")) or lacking("dbt-duckdb (name it in DBT) is not installed")
-    (project / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
-    (project / "profiles.yml").write_text("shop: {target: a, outputs: {a: {type: duckdb, path: shop.duckdb}}}")
-    quiet = os.environ | {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
-    command = [program, "build", "--profiles-dir", ".", "--no-version-check"]
-    return subprocess.run(command, cwd=project, env=quiet, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.filterwarnings("ignore::pwl_export.Notice")

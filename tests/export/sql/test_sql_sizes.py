@@ -59,7 +59,7 @@ def test_a_wide_model_and_its_self_test_fit_clickhouse(engine):
 def test_a_query_too_long_for_a_bigquery_view_is_refused_as_one_and_is_a_table_in_dbt():
     small, large = mlp(5, 9), mlp(20, 120, 100)
     assert 262_144 < len(to_sql(large, "bigquery")) < 1_000_000
-    assert "CREATE VIEW" in to_sql(small, "bigquery", view="v")
+    assert "CREATE OR REPLACE VIEW" in to_sql(small, "bigquery", view="v")
     with pytest.raises(InputError, match="a view in BigQuery takes 256,000; leave out --view"):
         to_sql(large, "bigquery", view="v")
     for model, dialect, is_table in [(large, "bigquery", True), (small, "bigquery", False), (large, "duckdb", False)]:
