@@ -38,7 +38,7 @@ class Drift:
         if model.window:  # windows that overlap tell less than separate ones
             rows *= min(1, model.window.hop / model.window.length)
         is_same = all(map(np.array_equal, expected[:-1], seen))
-        return Drift(columns, answers, LARGE_PSI + CHANCE_PSI / rows, is_same)
+        return Drift(columns, answers, max(LARGE_PSI, CHANCE_PSI / rows), is_same)
 
     @property
     def shifts(self) -> list[Shift]:

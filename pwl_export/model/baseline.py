@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 LEAST_SHARE = 1e-4  # that a bin counts as having, since the PSI of an empty one would be infinite
 LARGE_PSI = 0.25
-CHANCE_PSI = 50  # divided by the number of rows, it is more than chance adds to a PSI
+CHANCE_PSI = 100  # divided by the number of rows, it is a PSI that chance seldom reaches
 
 _RANGES = 10
 _LEEWAY = 0.02  # the share of the rows by which a cut may move to a round number

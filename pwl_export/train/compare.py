@@ -36,8 +36,8 @@ class Entry(NamedTuple):
 
 def compare_methods(table: TrainingTable, methods: list[str], **shared: Any) -> Iterator[Entry]:
     """Yield an entry for each method and each of its decisions, all on the same folds."""
-    data, _ = weighted_dataset(table, None, shared.get("class_weight"))
-    data, _ = with_groups(data, "")
+    data, table = weighted_dataset(table, None, shared.get("class_weight"))
+    data, _ = with_groups(data, table)
     require(held_out_splits(data.y, data.groups, 0), "there are too few rows or groups to cross-validate")
     variants = []
     for method in methods:

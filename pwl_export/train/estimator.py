@@ -84,7 +84,7 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         if self.time is not None and table.times:
             data = _in_time(data, table.times)
         families, context = self.search_space(data)
-        data, how = with_groups(data, table.groups.name if table.groups else "")
+        data, how = with_groups(data, table)
         trained = train(data, families, context, self)
         model = trained.model
         trained = replace(trained, model=with_baseline(model, data.recoded_for(model).chunks(model)))

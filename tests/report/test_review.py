@@ -20,7 +20,7 @@ def table_after(heading, page):
 
 
 def test_a_scorecard_for_a_database(cli, tmp_path):
-    table = customers().assign(customer_id=range(1_500), site="x", remark=1)
+    table = customers().assign(customer_id=range(1_500), site=1, remark=1)
     table.to_csv(tmp_path / "a.csv", index=False)
     command = ("build", "a.csv", "--label", "churn", "--positive", "yes", "--ignore", "remark", "--dialect", "duckdb")
     done = cli(*command, *QUICK, "--json", "-o", "my out")

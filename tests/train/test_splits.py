@@ -30,7 +30,7 @@ def test_coin_flips_that_are_repeated_score_as_coin_flips(kind, order):
 def test_rows_that_are_alike_only_for_having_few_values_are_split_at_random(is_noisy):
     rng = np.random.default_rng(0)
     state = rng.integers(20, size=1_000)
-    X = pd.DataFrame({"state": state.astype(str).astype(object) + "x"})
+    X = pd.DataFrame({"state": [f"state {one}" for one in state]})
     y = state % 2
     if is_noisy:
         X = X.assign(people=rng.random(20)[state], area=rng.random(20)[state])
@@ -70,6 +70,7 @@ def test_a_table_that_is_sorted_by_label_and_week_is_not_learned_backwards():
     table = pd.DataFrame(
         {"week": day // 7, "day": day % 30, "signal": signal, "y": signal + rng.normal(size=3_000) > 0}
     )
+    table["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
     table = table.iloc[np.lexsort((day, table["y"], day // 120))]
     with pytest.warns(Notice, match="neighbouring rows"):
         estimate = ForestClassifier().fit(table.drop(columns="y"), table["y"]).estimate_

@@ -49,7 +49,7 @@ class Places(NamedTuple):
         """Each fold is a model that knows the class, its training rows, and the rows to place."""
         parts = []
         for model, trained_on, held in folds:
-            if not model.has_scores:
+            if not (model.has_scores or model.calibration):
                 model = replace(model, calibration=leaf_calibration(model, trained_on))
             position = model.classes.index(label)
             falling, shares = _ranked(leads(model, trained_on, position), trained_on)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from pwl_export.data import TrainingTable
 from pwl_export.model.limits import Array
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.neighbours import stretches
@@ -15,12 +16,12 @@ _COMMON_ROWS, _COMMON_SHARE = 10, 0.1
 _LARGEST_SHARE = 0.2  # of the rows, that joining groups may put into one
 
 
-def with_groups(data: Dataset, name: str) -> tuple[Dataset, str]:
-    """Return the rows with their groups, and how those split them, in words. `name` is that of the given groups."""
+def with_groups(data: Dataset, table: TrainingTable) -> tuple[Dataset, str]:
+    """Return the table's rows with their groups, and how those split them, in words."""
     groups = data.groups
-    how = f"split by {name!r}" if name else "split by group"
+    how = f"split by {table.groups.name!r}" if table.groups and table.groups.name else "split by group"
     if groups is None and data.times is None:
-        groups = stretches(data)
+        groups = stretches(data, table.times)
         how = "split at random" if groups is None else "split into stretches of neighbouring rows"
     copies = _copies(data)
     if copies is None:

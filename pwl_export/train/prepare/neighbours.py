@@ -3,20 +3,25 @@
 import numpy as np
 
 from pwl_export.errors import notify
+from pwl_export.model.frame import Key
 from pwl_export.model.limits import Array
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.splits import PLACE
 
 _FEWEST_ROWS, _FEWEST_COLUMNS, _ALIKE = 60, 2, 0.55
 _STRETCHES = 5  # that a class is cut into at least, so that every fold can hold one
+_STRETCHES_OF_TIME = 25
 # A stretch is at most this many times as long as rows stay alike. In a table that is sorted by label and by date, a
 # whole run would take all of one class out of a period, and a model would learn that the period lacks it.
 _REACHES = 8
 _MOST_OVERLAP = 1 / 4  # of a usual stretch, so that a fold keeps most of its training rows
 
 
-def stretches(data: Dataset) -> Array | None:
-    """Return each row's place in a stretch of rows that stay together, if the rows look like windows."""
+def stretches(data: Dataset, times: Key | None) -> Array | None:
+    """Return each row's stretch, if neighbouring rows are so alike that they must stay together.
+
+    Where there are dates of many days, it is a stretch of those. Otherwise it is a `PLACE` in a run of one label.
+    """
     y = data.y
     if np.sum(y[1:] == y[:-1]) < max(_FEWEST_ROWS, 0.7 * len(y)):
         return None
@@ -27,6 +32,10 @@ def stretches(data: Dataset) -> Array | None:
         "neighbouring rows are much alike, as in a sorted table or a signal's overlapping windows, so whole stretches "
         "of rows are held out; to hold out recordings or people instead, name them with `groups`"
     )
+    if times and times.values.dtype.kind == "M":
+        days = times.values.astype("datetime64[D]")
+        if len(np.unique(days)) >= 2 * _STRETCHES_OF_TIME:
+            return np.asarray(np.searchsorted(np.sort(days), days) * _STRETCHES_OF_TIME // len(days))
     longest = np.ceil(np.bincount(y) / _STRETCHES)
     reach = 2
     while reach < longest.max() and _are_alike(ranks, y, reach):

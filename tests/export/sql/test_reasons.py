@@ -107,7 +107,7 @@ def test_predict_gives_what_python_does_after_the_columns_that_it_keeps(scorecar
 
 
 def test_the_points_are_those_that_explain_gives(scorecard, cli, tmp_path):
-    model, table = scorecard
+    model, _ = scorecard
     model.save(tmp_path / "m.json")
     row = {"joined": "2024-02-01", "usage": 140, "tenure": None, "plan": "gold"}
     [[name, _]], _, [[points, _]] = model.reason_details(row, 2)
