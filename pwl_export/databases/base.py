@@ -1,5 +1,6 @@
 """What a check needs of a database."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -23,6 +24,7 @@ class Database:
     dialect: Dialect
     title: str
     text_type = "TEXT"
+    most_cells = sys.maxsize  # that one query can see together
 
     def load(self, rows: Frame) -> None:
         """Make the scratch table, with the rows in order."""

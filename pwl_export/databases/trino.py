@@ -25,6 +25,7 @@ from pwl_export.model import Frame
 
 class Trino(Database):
     dialect = DIALECTS["trino"]
+    most_cells = 15_000  # since they travel in the statement
 
     def __init__(self, connection: Any) -> None:
         self._cursor = connection.cursor()
@@ -48,7 +49,9 @@ class Trino(Database):
         names = map(self.dialect.identifier, rows.columns)
         columns = ", ".join(map("CAST(cells[{}] AS {}) AS {}".format, count(1), types, names))
         array = f"CAST(json_parse({self.dialect.string(json.dumps(cells))}) AS ARRAY(ARRAY(VARCHAR)))"
-        statement = f"WITH {SCRATCH_TABLE} AS (SELECT {columns} FROM UNNEST({array}) AS t (cells))\n{query}"
+        statement = (
+            f"WITH {SCRATCH_TABLE} AS (SELECT {columns} FROM UNNEST({array}) AS t (cells))\nSELECT * FROM (\n{query}\n)"
+        )
         if len(statement) < self.dialect.max_bytes or len(rows) == 1:
             return list(self._cursor.execute(statement).fetchall())
         halves = np.array_split(np.arange(len(rows)), 2)

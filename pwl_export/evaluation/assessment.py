@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.evaluation.conditions import Robustness
-from pwl_export.evaluation.intervals import Z, effective_rows, wilson_interval
+from pwl_export.evaluation.intervals import Z, effective_rows, spread_between, wilson_interval
 from pwl_export.evaluation.ranking import Ranking
 from pwl_export.evaluation.segments import segments_of
 from pwl_export.model import Frame, Model
@@ -259,11 +259,12 @@ class Assessment:
     def _effective_rows(self, values: Array, rows: Array) -> float:
         """Return how many independent rows these are worth, for the mean of these values of theirs."""
         count = effective_rows(values, None if self.groups is None else self.groups[rows])
-        if not self.is_forecast:
+        if not (self.is_forecast and values.var()):
             return count
-        if len(np.unique(periods := self._periods[rows])) > 1:
-            count = min(count, effective_rows(values, periods))
-        return count / 2  # the periods to come differ by chance as much as these did
+        # A period to come has a level of its own, and these periods show their mean level only roughly.
+        periods = self._periods[rows]
+        between = spread_between(values, periods) ** 2 * (1 + 1 / len(np.unique(periods)))
+        return float(1 / (2 / count + between / values.var()))
 
     @cached_property
     def _periods(self) -> Array:

@@ -28,3 +28,16 @@ def effective_rows(values: Array, groups: Array | None) -> float:
         return float(count)
     variance = (deviations**2).sum() * count / (count - 1) * (stdtrit(count - 1, 0.975) / Z) ** 2
     return float(np.clip(values.var() * len(values) ** 2 / variance, count, len(values)))
+
+
+def spread_between(values: Array, periods: Array) -> float:
+    """Return the standard deviation of the periods' means, beyond what chance gives so few rows.
+
+    The estimator is that of DerSimonian and Laird (Controlled Clinical Trials 7, 1986).
+    """
+    _, period_of_row, sizes = np.unique(periods, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return 0.0
+    means = np.bincount(period_of_row, values) / sizes
+    excess = sizes @ (means - values.mean()) ** 2 - (len(sizes) - 1) * values.var()
+    return math.sqrt(max(0.0, excess / (len(values) - sizes @ sizes / len(values))))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pwl_export.data import TrainingTable
 from pwl_export.errors import InputError, notify, silenced_notes
 from pwl_export.evaluation.assessment import Assessment, Predictions
 from pwl_export.evaluation.segments import span_of, time_order
@@ -24,10 +25,10 @@ _FEWEST_LATEST = 30
 _MOST_NEW = 0.1  # the share of the latest rows whose class may be new, as it is where classes were recorded in turn
 
 
-def estimate(trained: Trained, data: Dataset, how: str, times: Key | None = None) -> Assessment | None:
+def estimate(trained: Trained, data: Dataset, how: str, table: TrainingTable | None = None) -> Assessment | None:
     """Return the winner's held-out figures less what it gained by being chosen, or None if no rows were held out.
 
-    `how` says how the folds were split. If that was not by `times`, the winner is also tested on the latest rows, and
+    `how` says how the folds were split. If that was not by the table's times, the winner is also tested on the latest rows, and
     their figures lead where they are clearly worse.
     """
     try:
@@ -38,15 +39,20 @@ def estimate(trained: Trained, data: Dataset, how: str, times: Key | None = None
         return None
     if not tests:
         return None
+    times = table.times if table else None
     if times and data.times is not None:
         return _forecast(_assess("", tests, trained, data), tests, times)
     shuffled = _assess(f"{len(tests)} folds, {how}" if tests[1:] else f"one fold, {how}", tests, trained, data)
-    tests = _latest_tests(trained, data, times) if times else []
-    if not (times and tests):
+    if not (table and times):
+        return shuffled
+    data = replace(data, groups=table.groups.values if table.groups else None)  # time itself parts any stretches
+    tests = _latest_tests(trained, data, times)
+    if not tests:
         return shuffled
     latest = _assess("", tests, trained, data)
     forecast = _forecast(latest, tests, times)
-    if not latest.is_clearly_worse(shuffled):
+    # Rows count as independent here, since a few large groups could hide any gap, and the folds would then flatter.
+    if not replace(latest, groups=None).is_clearly_worse(replace(shuffled, groups=None)):
         return replace(shuffled, second=forecast)
     notify(
         f"the model does clearly worse on the latest rows by {times.name!r}, so their figures lead; to choose the "

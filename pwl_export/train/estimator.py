@@ -93,7 +93,7 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         self.n_features_in_ = len(table.features.columns)
         self.leaks_ = leaking_columns(data.columns, data.numbers, data.y, data.units, model.used_columns)
         with repeatable_arithmetic():
-            self.adopt(trained, estimate(trained, data, how, table.times), data, table.labels.dtype)
+            self.adopt(trained, estimate(trained, data, how, table), data, table.labels.dtype)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -1,5 +1,6 @@
 """Scoring rows with exported SQL, in a scratch table."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -49,18 +50,25 @@ def run(engine: str, model: Model, export: bytes, rows: Frame, url: str | None =
 def _monitor(engine: str, model: Model, sql: str, options: dict[str, Any], rows: Frame, url: str | None) -> Outcome:
     """Compare the drift figures of all the rows, which one row in another bin would change."""
     edges = bin_edge_rows(model, rows)
-    rows = with_spelt_dates(model, Frame.concatenate([rows, edges]))
+    everything = with_spelt_dates(model, Frame.concatenate([rows, edges]))
     with ENGINES[engine](url) as database:
-        rows = database.storable(rows)
-        database.load(rows)
-        found = database.fetch(_on_scratch_table(sql, options, database.dialect))
+        everything = database.storable(everything)
+        query = _on_scratch_table(sql, options, database.dialect)
+        parts = math.ceil(len(everything) * len(everything.columns) / database.most_cells)
+        for part in range(parts):
+            some = everything.take(slice(part, None, parts))
+            database.load(some)
+            _compare_drift(model, some, database.fetch(query), database.title)
+    return Outcome(f"{database.title}, in every figure of drift", [], own_rows=len(edges), whole_rows=len(everything))
+
+
+def _compare_drift(model: Model, rows: Frame, found: Sequence[Sequence[Any]], engine: str) -> None:
     wanted = stability(model, model.chunks(rows))
-    if [name for name, _ in found] != list(wanted):
+    if sorted(name for name, _ in found) != sorted(wanted):
         raise ExportFailed("the query does not give a row for each column that is read, and one for the answers")
     for name, psi in found:
         if psi is None or not abs(psi - wanted[name]) <= _PSI_TOLERANCE:
-            raise ExportFailed(f"{database.title} gives {name!r} a PSI of {psi}, and Python {wanted[name]}")
-    return Outcome(f"{database.title}, in every figure of drift", [], own_rows=len(edges), whole_rows=len(rows))
+            raise ExportFailed(f"{engine} gives {name!r} a PSI of {psi}, and Python {wanted[name]}")
 
 
 def _self_test(engine: str, sql: str, url: str | None) -> Outcome:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.errors import require
+from pwl_export.evaluation.intervals import spread_between
 from pwl_export.model import Answers, Calibration, Label, Model
 from pwl_export.model.limits import Array
 from pwl_export.train.finish.calibrate import leaf_calibration
@@ -17,6 +18,7 @@ from pwl_export.train.prepare.dataset import Dataset
 
 LEAF_UNIT = 1_000  # whole points to a unit of a leaf's evidence
 _FEWEST_FLAGGED = 10  # a precision among fewer rows is luck
+_PERIODS = 9  # into which the latest rows are cut, to see how much a figure moves over time
 _NEVER = 2  # the place of a row that gets no class, which is beyond every threshold
 
 
@@ -42,7 +44,7 @@ class Places(NamedTuple):
     is_own: Array
     counts: Array
     is_held_out: bool
-    periods: Array | None  # the fold of each row, if the folds are stretches of time
+    periods: Array | None  # of each row, if the folds are stretches of time
 
     @staticmethod
     def of(label: Label, folds: list[tuple[Model, Dataset, Dataset]], is_held_out: bool) -> "Places":
@@ -65,7 +67,8 @@ class Places(NamedTuple):
         places, is_own, counts = np.hstack(parts)
         periods = None
         if all(held.times is not None for _, _, held in folds):
-            periods = np.repeat(np.arange(len(folds)), [len(held) for _, _, held in folds])
+            times = np.concatenate([np.asarray(held.times) for _, _, held in folds])
+            periods = np.searchsorted(np.sort(times), times) * _PERIODS // len(times)
         return Places(label, places, is_own, counts, is_held_out, periods)
 
 
@@ -114,13 +117,11 @@ class Curve:
         return int(self._leads[step_for(precision)])
 
     def _with_room(self, target: float, best: float, is_hit: Array, among: Array) -> float:
-        """Raise a target by the standard error of its figure between periods, so that most periods to come meet it."""
+        """Raise a target by how much its figure differs between periods, so that most periods to come meet it."""
         if self._placed.periods is None:
             return target
-        periods = self._placed.periods[among]
-        shares = [is_hit[among][periods == period].mean() for period in np.unique(periods)]
-        error = np.std(shares, ddof=1) / np.sqrt(len(shares)) if shares[1:] else 0
-        return float(target + min(error, (best - target) / 4))
+        spread = spread_between(is_hit[among].astype(np.float64), self._placed.periods[among])
+        return float(target + min(spread, (best - target) / 4))
 
     def reached(self, least: int, threshold: float) -> Reached:
         steps = int((self._leads >= least).sum())

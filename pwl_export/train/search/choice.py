@@ -59,7 +59,11 @@ def optimism(winner: Trial, finalists: list[Trial], plan: Plan, is_limited: bool
     rng = np.random.default_rng(0)
     wins = np.zeros(losses.shape)  # how often each finalist was chosen without each row, or group
     for _ in range(_RESAMPLES):
-        drawn = rng.integers(units, size=units)
+        if folds[0].held.times is None:
+            drawn = rng.integers(units, size=units)
+        else:  # a candidate is lucky or not in a whole stretch of time, so those are drawn
+            stretches = rng.integers(len(folds), size=len(folds))
+            drawn = np.concatenate([np.arange(starts[at], starts[at + 1]) for at in stretches])
         wins[choose(losses[:, drawn], sizes, is_limited)] += np.bincount(drawn, minlength=units) == 0
 
     weights = np.concatenate([fold.held.counts for fold in folds])

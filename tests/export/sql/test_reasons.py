@@ -60,16 +60,17 @@ def test_the_points_of_any_forest_are_exact(seed, tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("AS VARCHAR) AS pwl_usage_text", "AS INTEGER) AS pwl_usage_text"), ("CAST((pwl_top1 -", "CAST((pwl_top1 + 9 -")],
+    [
+        ('"usage" AS VARCHAR) AS pwl_usage_text', '"tenure" AS VARCHAR) AS pwl_usage_text'),
+        ("CAST((pwl_top1 -", "CAST((pwl_top1 + 9 -"),
+    ],
 )
 def test_the_check_sees_a_wrong_value_and_wrong_points(old, new, tmp_path):
     X, y = parted(customers())
     model = PairwiseClassifier(C=1).fit(X[["usage", "tenure"]], y).model_
     sql = to_sql(model, "duckdb", reasons=1, reason_details=True)
     assert old in sql
-    (tmp_path / "a.sql").write_text(
-        sql.replace(old, new).replace('CAST("usage" AS INTEGER)', 'TRY_CAST("usage" AS INTEGER)')
-    )
+    (tmp_path / "a.sql").write_text(sql.replace(old, new))
     [result] = verify_exports(model, X, file=tmp_path / "a.sql").results
     assert result.mismatches > 100
 

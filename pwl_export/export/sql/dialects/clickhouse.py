@@ -18,6 +18,7 @@ class ClickHouse(Dialect):
     folds_case = has_catalogs = False
     has_lambdas = True
     can_raise = False
+    replaces_views = False  # its CREATE OR REPLACE VIEW would destroy a table of that name
     own_rows = "function"
     exclude = "EXCEPT"
     max_bytes, max_nodes = 262_144, 50_000

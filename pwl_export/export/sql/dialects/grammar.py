@@ -20,7 +20,7 @@ class Grammar:
     double, integer, big_integer, text_type = "DOUBLE", "INTEGER", "BIGINT", "VARCHAR"
     least, greatest = "LEAST", "GREATEST"
     either = "IF"  # the function that gives one of two values
-    folds_case = has_catalogs = True
+    folds_case = has_catalogs = replaces_views = True
     has_lambdas = False  # whether a query can name a function of its own
     barred = ""  # characters that a column's name cannot hold
 
@@ -68,7 +68,9 @@ class Grammar:
 
     def replacing_view(self, view: str) -> str:
         """What comes before the query of a view that may exist already."""
-        return f"CREATE OR REPLACE VIEW {view} AS"
+        if self.replaces_views:
+            return f"CREATE OR REPLACE VIEW {view} AS"
+        return f"DROP VIEW IF EXISTS {view};\nCREATE VIEW {view} AS"
 
     def _path(self, parts: list[str]) -> str:
         return ".".join(map(self.identifier, parts))
