@@ -102,7 +102,6 @@ def speed(folder):
     queries = {
         "ours, the class": to_sql(model, "duckdb", keep=[]),
         "ours, with probabilities": to_sql(model, "duckdb", keep=[], proba=True),
-        "ours, with probabilities and 3 reasons": to_sql(model, "duckdb", keep=[], proba=True, reasons=3),
         "orbital's LightGBM, with probabilities": theirs,
     }
 

@@ -28,8 +28,8 @@ _MOST_NEW = 0.1  # the share of the latest rows whose class may be new, as it is
 def estimate(trained: Trained, data: Dataset, how: str, table: TrainingTable | None = None) -> Assessment | None:
     """Return the winner's held-out figures less what it gained by being chosen, or None if no rows were held out.
 
-    `how` says how the folds were split. If that was not by the table's times, the winner is also tested on the latest rows, and
-    their figures lead where they are clearly worse.
+    `how` says how the folds were split. Unless that was by time, a table with dates is also tested on its latest rows,
+    whose figures lead where they are clearly worse.
     """
     try:
         with silenced_notes():

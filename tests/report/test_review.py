@@ -53,7 +53,7 @@ def test_a_scorecard_for_a_database(cli, tmp_path):
     assert gold[3:] == [str(len(of_gold)), f"{np.mean(of_gold == 'yes'):.1%}"]
 
     assert "flash" not in done.err and "flash" not in page
-    assert page.index("<h3>SQL") < page.index("<h3>C") and page.index("model.duckdb.sql") < page.index("model.h<")
+    assert page.index("<h3>SQL") < page.index("<h3>C<") and page.index("model.duckdb.sql") < page.index("model.h<")
     assert "MODEL_CATEGORY_PLAN_BASIC" in page and model.positive == "yes"
 
 
