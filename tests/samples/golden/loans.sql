@@ -128,38 +128,81 @@ json_each((
     FROM pwl_cells
     LIMIT -1 OFFSET 0
   ),
+  -- The points of each table, less their average.
+  pwl_tables AS (
+    SELECT
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END AS pwl_table0,
+      CASE pwl_month_of_applied WHEN -1 THEN -3 WHEN 0 THEN -3 WHEN 1 THEN -6 WHEN 2 THEN -6
+        WHEN 3 THEN -3 WHEN 4 THEN -6 WHEN 5 THEN 20 WHEN 6 THEN 10 WHEN 7 THEN -6 WHEN 8 THEN 1
+        WHEN 9 THEN -3 WHEN 10 THEN -6 ELSE 10 END AS pwl_table1,
+      CASE pwl_purpose WHEN 0 THEN -13 WHEN 1 THEN 7 WHEN 2 THEN 17 ELSE 36 END AS pwl_table2,
+      CASE pwl_income WHEN -1 THEN 47 WHEN 0 THEN 39 WHEN 1 THEN 25 WHEN 2 THEN 25 WHEN 3 THEN 13
+        WHEN 4 THEN -7 WHEN 5 THEN -29 ELSE -48 END AS pwl_table3,
+      CASE pwl_late_payments WHEN 0 THEN -17 WHEN 1 THEN 18 WHEN 2 THEN 52 WHEN 3 THEN 85
+        WHEN 4 THEN 118 ELSE 163 END AS pwl_table4
+    FROM pwl_features
+    LIMIT -1 OFFSET 0
+  ),
+  -- The leaf that the row reaches in each tree, counted from the left.
+  pwl_leaves AS (
+    SELECT
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      CASE
+        WHEN pwl_applied <= 0 THEN 1
+        WHEN pwl_applied <= 1 THEN CASE
+          WHEN pwl_income <= 1 THEN 2
+          ELSE 3
+        END
+        WHEN pwl_late_payments > 2 THEN 8
+        WHEN pwl_late_payments > 1 THEN 7
+        WHEN pwl_income BETWEEN 0 AND 4 THEN 4
+        WHEN pwl_month_of_applied <= 0 THEN 5
+        ELSE 6
+      END AS pwl_t1
+    FROM pwl_tables
+    LIMIT -1 OFFSET 0
+  ),
+  -- The points that each leaf's path credits to the columns, with several columns packed into each sum.
+  pwl_packed AS (
+    SELECT
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      CAST(IIF(pwl_t1>4,IIF(pwl_t1>6,IIF(pwl_t1>7,-16386,18430), IIF(pwl_t1>5,-198018,2685566)),
+        IIF(pwl_t1>2,IIF(pwl_t1>3,-802,-153), IIF(pwl_t1>1,423,-9))) + 213385 AS INTEGER)
+        AS pwl_packed1
+    FROM pwl_leaves
+    LIMIT -1 OFFSET 0
+  ),
+  -- The points that the trees credit to each column.
+  pwl_pushes AS (
+    SELECT
+      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
+      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      CAST(pwl_packed1 % 32 AS INTEGER) - 9 AS pwl_push0,
+      CAST((pwl_packed1 >> 5) % 32 AS INTEGER) - 12 AS pwl_push3,
+      CAST((pwl_packed1 >> 10) % 64 AS INTEGER) - 16 AS pwl_push4,
+      CAST((pwl_packed1 >> 16) % 64 AS INTEGER) - 3 AS pwl_push1
+    FROM pwl_packed
+    LIMIT -1 OFFSET 0
+  ),
   -- A class scores its bias and the points of its tables and trees.
   pwl_scores AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END
-        + CASE pwl_month_of_applied WHEN -1 THEN -3 WHEN 0 THEN -3 WHEN 1 THEN -6 WHEN 2 THEN -6
-        WHEN 3 THEN -3 WHEN 4 THEN -6 WHEN 5 THEN 20 WHEN 6 THEN 10 WHEN 7 THEN -6 WHEN 8 THEN 1
-        WHEN 9 THEN -3 WHEN 10 THEN -6 ELSE 10 END + CASE pwl_purpose WHEN 0 THEN -13 WHEN 1 THEN 7
-        WHEN 2 THEN 17 ELSE 36 END + CASE pwl_income WHEN -1 THEN 47 WHEN 0 THEN 39 WHEN 1 THEN 25
-        WHEN 2 THEN 25 WHEN 3 THEN 13 WHEN 4 THEN -7 WHEN 5 THEN -29 ELSE -48 END
-        + CASE pwl_late_payments WHEN 0 THEN -17 WHEN 1 THEN 18 WHEN 2 THEN 52 WHEN 3 THEN 85
-        WHEN 4 THEN 118 ELSE 163 END + CASE
-        WHEN pwl_applied <= 0 THEN -11
-        WHEN pwl_applied <= 1 THEN CASE
-          WHEN pwl_income <= 1 THEN 18
-          ELSE 0
-        END
-        WHEN pwl_late_payments > 2 THEN -20
-        WHEN pwl_late_payments > 1 THEN 14
-        WHEN pwl_income BETWEEN 0 AND 4 THEN 2
-        WHEN pwl_month_of_applied <= 0 THEN 24
-        ELSE -20
-      END - 152 AS pwl_score_default,
+      pwl_is_unreadable, pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4, pwl_push0, pwl_push3,
+      pwl_push4, pwl_push1,
+      pwl_table0 + pwl_push0 + pwl_table1 + pwl_push1 + pwl_table2 + pwl_table3 + pwl_push3
+        + pwl_table4 + pwl_push4 - 154 AS pwl_score_default,
       0 AS pwl_score_repaid
-    FROM pwl_features
+    FROM pwl_pushes
     LIMIT -1 OFFSET 0
   ),
   -- The first class's odds against the second.
   pwl_odds AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      pwl_score_default, pwl_score_repaid,
+      pwl_is_unreadable, pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4, pwl_push0, pwl_push3,
+      pwl_push4, pwl_push1, pwl_score_default, pwl_score_repaid,
       EXP(MIN(MAX(CAST(1.7328679999999999e-02 AS REAL)
         * (CAST(pwl_score_default AS REAL) - pwl_score_repaid), -50), 50)) AS pwl_odds_2
     FROM pwl_scores
@@ -169,43 +212,11 @@ json_each((
   pwl_keys AS (
     SELECT
       pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2,
-      4*CAST((CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END) + (CASE
-        WHEN pwl_applied <= 0 THEN -9
-        WHEN pwl_applied <= 1 THEN 7
-        ELSE -2
-      END) + (CASE pwl_month_of_applied WHEN -1 THEN -3 WHEN 0 THEN -3 WHEN 1 THEN -6 WHEN 2 THEN -6
-        WHEN 3 THEN -3 WHEN 4 THEN -6 WHEN 5 THEN 20 WHEN 6 THEN 10 WHEN 7 THEN -6 WHEN 8 THEN 1
-        WHEN 9 THEN -3 WHEN 10 THEN -6 ELSE 10 END) + (CASE
-        WHEN pwl_applied <= 0 THEN 0
-        WHEN pwl_applied <= 1 THEN 0
-        WHEN pwl_late_payments > 2 THEN 0
-        WHEN pwl_late_payments > 1 THEN 0
-        WHEN pwl_income BETWEEN 0 AND 4 THEN 0
-        WHEN pwl_month_of_applied <= 0 THEN 41
-        ELSE -3
-      END) AS INTEGER) + 3 AS pwl_key_applied,
-      4*CAST((CASE pwl_purpose WHEN 0 THEN -13 WHEN 1 THEN 7 WHEN 2 THEN 17 ELSE 36 END) AS INTEGER)
-        + 2 AS pwl_key_purpose,
-      4*CAST((CASE pwl_income WHEN -1 THEN 47 WHEN 0 THEN 39 WHEN 1 THEN 25 WHEN 2 THEN 25
-        WHEN 3 THEN 13 WHEN 4 THEN -7 WHEN 5 THEN -29 ELSE -48 END) + (CASE
-        WHEN pwl_applied <= 0 THEN 0
-        WHEN pwl_applied <= 1 THEN CASE
-          WHEN pwl_income <= 1 THEN 13
-          ELSE -5
-        END
-        WHEN pwl_late_payments > 2 THEN 0
-        WHEN pwl_late_payments > 1 THEN 0
-        WHEN pwl_income BETWEEN 0 AND 4 THEN 7
-        ELSE -12
-      END) AS INTEGER) + 1 AS pwl_key_income,
-      4*CAST((CASE pwl_late_payments WHEN 0 THEN -17 WHEN 1 THEN 18 WHEN 2 THEN 52 WHEN 3 THEN 85
-        WHEN 4 THEN 118 ELSE 163 END) + (CASE
-        WHEN pwl_applied <= 0 THEN 0
-        WHEN pwl_applied <= 1 THEN 0
-        WHEN pwl_late_payments > 2 THEN -16
-        WHEN pwl_late_payments <= 1 THEN -1
-        ELSE 18
-      END) AS INTEGER) AS pwl_key_late_payments
+      4*CAST((pwl_table0) + (pwl_push0) + (pwl_table1) + (pwl_push1) AS INTEGER) + 3
+        AS pwl_key_applied,
+      4*CAST((pwl_table2) AS INTEGER) + 2 AS pwl_key_purpose,
+      4*CAST((pwl_table3) + (pwl_push3) AS INTEGER) + 1 AS pwl_key_income,
+      4*CAST((pwl_table4) + (pwl_push4) AS INTEGER) AS pwl_key_late_payments
     FROM pwl_odds
     LIMIT -1 OFFSET 0
   ),
