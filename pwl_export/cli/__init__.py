@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import os
-import re
 import signal
 import sys
 import traceback
@@ -21,6 +20,7 @@ from pwl_export.cli.export import export
 from pwl_export.cli.fit import fit
 from pwl_export.cli.importing import import_
 from pwl_export.cli.info import info
+from pwl_export.cli.options import without_passwords
 from pwl_export.cli.plot import plot
 from pwl_export.cli.predict import predict
 from pwl_export.cli.training import with_options
@@ -29,8 +29,6 @@ from pwl_export.errors import InputError, Notice
 from pwl_export.version import VERSION
 
 _FAULT, _BROKEN_PIPE = 3, 141
-# A database's address may be given where a file belongs, and a message would then repeat it.
-_PASSWORD = re.compile(r"(\w:/+[^:/\s]*:|\w:(?!/))\S*(?=@)|(\b(?:password|pwd) *= *)(?:'[^']*'|\S+)", re.IGNORECASE)
 
 
 @click.group(
@@ -109,6 +107,5 @@ def _allow_any_text() -> None:
 
 
 def _say(message: str) -> None:
-    message = with_options(message)
-    message = _PASSWORD.sub(r"\1\2***", message)
+    message = without_passwords(with_options(message))
     click.echo(" ".join(line.strip() for line in message.splitlines()), err=True)

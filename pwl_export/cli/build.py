@@ -132,7 +132,8 @@ def _command(data: "tuple[Origin, ...]") -> str:
 
     hidden = {origin.where for origin in data if isinstance(origin, Query) and not origin.file}
     typed = click.get_current_context().meta["typed"]
-    return shlex.join(["pwl-export", "build", *("DATABASE_URL" if word in hidden else word for word in typed)])
+    words = ["DATABASE_URL" if word in hidden else shared.without_passwords(word) for word in typed]
+    return shlex.join(["pwl-export", "build", *words])
 
 
 def _on_rows(job: "Job", data: "Origin", test: Path | None, options: dict[str, Any]) -> "Built":
@@ -190,7 +191,8 @@ def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, option
     label, rest = options["label"], dict(options)
     reading, context = shared.take(ReadOptions, rest), click.get_current_context()
     shared.take(Goal, rest)
-    for name in rest.keys() - {"label", "ignore", "classes", "budget", "missing_value"}:
+    require(not rest["time"], "--time is for training; evaluate --by gives a saved model's figures by period")
+    for name in rest.keys() - {"n_jobs", "label", "ignore", "classes", "budget", "missing_value"}:
         is_default = context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
         require(is_default, f"{shared.flag(name)} is for training; with --from, set it in the source itself")
     require(label or not test, "--test needs --label")

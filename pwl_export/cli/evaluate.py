@@ -44,13 +44,13 @@ def evaluate(
     """Score MODEL on new rows or recordings, and measure how far they have drifted from its training."""
     from pwl_export.data import ReadOptions
     from pwl_export.data.recordings import Scoring
-    from pwl_export.evaluating import evaluate_files, reported
+    from pwl_export.evaluating import Older, evaluate_files, reported
     from pwl_export.model import load
     from pwl_export.report.evaluation import Evaluation
 
     require(output is not STANDARD_STREAM, "the report is an HTML page, so --out must be a file")
     model = load(model_file)
-    older = (str(against), load(against)) if against else None
+    older = Older(str(against), load(against)) if against else None
     for name in ("recording", "rate", "background"):
         require(model.window or options[name] is None, f"--{name} is for a model that was trained with --window")
     reading = shared.take(ReadOptions, options)

@@ -118,7 +118,7 @@ def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Im
         goal=shared.take(Goal, dict(options)),
     )
     features = result.model.features
-    names, times = read_outline(data, read_options, features)
+    names, times = read_outline(data, read_options, features, options["ignore"])
     unknown = {name: NOT_AN_INPUT for name in names if name not in (*features, label)}
     rows, labels = result.labelled or (rows, None)
     return result, Review(rows, labels, label or "", times, unknown)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 METHODS = (*families.METHODS, "auto")
 DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse", "trino", "bigquery", "snowflake")
+# A database's address may be given where a file belongs, and a message would then repeat it.
+_PASSWORD = re.compile(r"(\w:/+[^:/\s]*:|\w:(?!/))\S*(?=@)|(\b(?:password|pwd) *= *)(?:'[^']*'|\S+)", re.IGNORECASE)
 
 
 class _PathOrStream(click.Path):
@@ -35,6 +37,10 @@ class _PathOrStream(click.Path):
 
 
 PATH = _PathOrStream(path_type=Path, readable=False)
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(r"\1\2***", text)
 
 
 def take(record: Any, options: dict[str, Any]) -> Any:

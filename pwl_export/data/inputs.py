@@ -38,8 +38,12 @@ def read_classes(path: Origin, label: str, options: ReadOptions) -> tuple[Label,
     return tuple(sorted(set(typed_labels(words, label).tolist())))
 
 
-def read_outline(path: Origin, options: ReadOptions, expected: Sequence[str]) -> tuple[list[str], Key | None]:
-    """Return the names of all the columns, and the first column of dates."""
+def read_outline(
+    path: Origin, options: ReadOptions, expected: Sequence[str], ignored: Sequence[str]
+) -> tuple[list[str], Key | None]:
+    """Return the names of all the columns, and the first column of dates that is not ignored."""
     with open_source(path, options, expected) as source:
         batch = all_rows(source)
-    return list(filter(None, source.names)), dates_among(source, batch, list(range(len(source.names))))
+    return list(filter(None, source.names)), dates_among(
+        source, batch, sorted(set(range(len(source.names))) - positions(source, tuple(ignored)))
+    )

@@ -29,13 +29,17 @@ def read_key(source: Source, batch: Batch, at: int) -> Key:
 
 
 def key_of_column(X: Any, name: str, option: str) -> Key:
-    """Return the column of a caller's data frame that an option names."""
+    return typed_key(*named_column(X, name, option))
+
+
+def named_column(X: Any, name: str, option: str) -> tuple[str, Array]:
+    """Return the column of a caller's data frame that an option names, with its name as the frame spells it."""
     keys = column_keys(X) or {}
     found = Names(keys).find(name) if isinstance(name, str) else None
     if found is None:
         columns = f"the columns are {listing(list(keys))}" if keys else "X has no named columns"
         raise InputError(f"{option} names {name!r:.60}, but {columns}")
-    return typed_key(found, as_array(X[keys[found]]))
+    return found, as_array(X[keys[found]])
 
 
 def typed_key(name: str, values: Array) -> Key:

@@ -11,8 +11,8 @@ from pwl_export.data.formats.batch import Batch
 from pwl_export.data.formats.query import Origin
 from pwl_export.data.formats.source import ReadOptions, Source, open_source
 from pwl_export.data.keys import read_key
-from pwl_export.data.labels import label_value
-from pwl_export.data.training import all_rows, labelled_among, labelled_rows
+from pwl_export.data.labels import label_value, label_words
+from pwl_export.data.training import all_rows, labelled_rows
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Column, Frame, Levels, Model
 from pwl_export.model.cells import folded
@@ -120,9 +120,9 @@ def read_new_rows(
         batch = all_rows(source)
     labels = None
     if label:
-        labelled, words = labelled_among(batch, source, positions[label], set(map(str, model.classes)))
-        labels = np.full(len(batch.rows), None)
-        labels[np.isin(batch.rows, labelled.rows)] = as_classes(words, model, path)
+        labels = label_words(cells.texts(source.plain(batch, positions[label])), set(map(str, model.classes)))
+        is_known = np.not_equal(labels, np.array(None))
+        labels[is_known] = as_classes(labels[is_known], model, path)
     return NewRows(
         frames=[reader.read(batch) for reader in readers],
         labels=labels,

@@ -131,7 +131,8 @@ def dates_among(source: Source, batch: Batch, columns: list[int]) -> Key | None:
 
 
 def _repeating_identifier(source: Source, batch: Batch, reasons: dict[int, str]) -> Key | None:
-    """Return the first identifier whose values repeat, whether it was found to be one or the user left it out."""
+    """Return the identifier whose values repeat most, whether it was found to be one or the user left it out."""
+    repeating = []
     for at, reason in sorted(reasons.items()):
         name = source.names[at]
         is_found = reason.startswith(usefulness.IDENTIFIER)
@@ -139,8 +140,8 @@ def _repeating_identifier(source: Source, batch: Batch, reasons: dict[int, str])
             words = cells.texts(batch.columns[at])
             is_identifier = is_found or usefulness.reason_to_leave_out(name, words) == usefulness.IDENTIFIER
             if is_identifier and (groups := repeating_identifier(name, words)):
-                return groups
-    return None
+                repeating.append(groups)
+    return min(repeating, key=lambda groups: len(np.unique(groups.values)), default=None)
 
 
 def all_rows(source: Source) -> Batch:
@@ -151,10 +152,7 @@ def all_rows(source: Source) -> Batch:
 
 def labelled_rows(source: Source, label: int, classes: Collection[str] = ()) -> tuple[Batch, Array]:
     """Return all the rows that have a label, and the labels as they are spelt. The `classes` are known to be labels."""
-    return labelled_among(all_rows(source), source, label, classes)
-
-
-def labelled_among(batch: Batch, source: Source, label: int, classes: Collection[str]) -> tuple[Batch, Array]:
+    batch = all_rows(source)
     given = cells.texts(source.plain(batch, label))
     words = label_words(given, classes)
     kept = np.not_equal(words, np.array(None))

@@ -86,7 +86,7 @@ class Assessment:
     predictions: Predictions = field(repr=False)
     commonest: str  # in training
     optimism: Optimism = field(default_factory=Optimism)
-    is_held_out: bool = True  # or else the model may have trained on the rows
+    is_held_out: bool | None = True  # False if the model may well have trained on the rows, and None if nobody knows
     groups: Array | None = field(default=None, repr=False)  # whose rows err together, which widens the intervals
     by: Key | None = field(default=None, repr=False)  # the column by which the figures are broken down
     is_forecast: bool = False  # whether the rows are the latest by that column, and stand for the periods to come
@@ -221,7 +221,7 @@ class Assessment:
         auc = float(np.clip(self.auc, 0, 1))
         if parts.var() > 1e-12 and 0 < auc < 1:
             return wilson_interval(auc, auc * (1 - auc) * rows / parts.var())
-        return wilson_interval(auc, rows * min(ranking.truth.mean() for ranking in self.rankings))
+        return wilson_interval(auc, min(rows, *(ranking.truth.sum() for ranking in self.rankings)))
 
     @property
     def log_loss(self) -> float:
@@ -261,7 +261,8 @@ class Assessment:
         count = effective_rows(values, None if self.groups is None else self.groups[rows])
         if not (self.is_forecast and values.var()):
             return count
-        # A period to come has a level of its own, and these periods show their mean level only roughly.
+        # A period to come has a level of its own, and these periods show their mean level only roughly. Chance among
+        # the rows counts twice: for these, and for those to come.
         periods = self._periods[rows]
         between = spread_between(values, periods) ** 2 * (1 + 1 / len(np.unique(periods)))
         return float(1 / (2 / count + between / values.var()))

@@ -18,27 +18,34 @@ class Shift(NamedTuple):
     psi: float
     bin: str
     share: float
-    training_share: float
+    earlier_share: float
+    earlier: str = "in training"
+    limit: float = LARGE_PSI  # above which the PSI is large, and no matter of chance
 
 
 @dataclass(frozen=True)
 class Drift:
     columns: list[Shift]
     answers: Shift
-    limit: float  # above which a PSI is large, and no matter of chance
     is_training_data: bool  # whether every column has the very counts that it had in training
 
     @staticmethod
     def of(model: Model, chunks: Iterable[Array]) -> "Drift":
         """Measure rows that come in chunks of the numbers that `Model.decide` takes."""
-        expected = baseline_of(model).counts
+        baseline = baseline_of(model)
+        expected = baseline.counts
         seen = count_rows(model, chunks)
         *columns, answers = map(_shift, watched_names(model), bin_names(model), expected, seen)
         rows = float(seen[0].sum())
         if model.window:  # windows that overlap tell less than separate ones
             rows *= min(1, model.window.hop / model.window.length)
-        is_same = all(map(np.array_equal, expected[:-1], seen))
-        return Drift(columns, answers, max(LARGE_PSI, CHANCE_PSI / rows), is_same)
+        limit = max(LARGE_PSI, CHANCE_PSI / rows)
+        earlier = "when it was imported" if model.origin else "in training"
+        columns = [shift._replace(earlier=earlier, limit=limit) for shift in columns]
+        if baseline.are_recounted:
+            earlier = "when its decision was set"
+        answers = answers._replace(earlier=earlier, limit=max(limit, baseline.answers_limit))
+        return Drift(columns, answers, all(map(np.array_equal, expected[:-1], seen)))
 
     @property
     def shifts(self) -> list[Shift]:
@@ -47,14 +54,14 @@ class Drift:
 
     @property
     def large(self) -> list[Shift]:
-        return [shift for shift in self.shifts if shift.psi > self.limit]
+        return [shift for shift in self.shifts if shift.psi > shift.limit]
 
     def as_dict(self) -> dict[str, float]:
         return {shift.name: shift.psi for shift in (*self.columns, self.answers)}
 
 
 def _shift(name: str, bins: list[str], expected: tuple[int, ...], seen: Array) -> Shift:
-    training_shares = np.divide(expected, sum(expected))
+    earlier_shares = np.divide(expected, sum(expected))
     shares = seen / seen.sum()
-    grown = int((shares - training_shares).argmax())
-    return Shift(name, psi(expected, seen), bins[grown], float(shares[grown]), float(training_shares[grown]))
+    grown = int((shares - earlier_shares).argmax())
+    return Shift(name, psi(expected, seen), bins[grown], float(shares[grown]), float(earlier_shares[grown]))

@@ -101,6 +101,7 @@ class EventAssessment:
     outcomes: list[Outcome] = field(repr=False)
     rate: float | None
     robustness: Robustness | None = field(default=None, repr=False)
+    is_held_out: bool | None = True  # None if nobody knows
 
     @staticmethod
     def of(method: str, tests: list[tuple[Model, list[Take]]]) -> "EventAssessment":

@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 
 from pwl_export.errors import InputError
-from pwl_export.model.frame import Key
+from pwl_export.model.cells import as_word
+from pwl_export.model.frame import Key, spare_name
 from pwl_export.model.limits import Array
 
 MISSING, OTHERS = "(missing)", "(the others)"
@@ -53,7 +54,7 @@ def segments_of(key: Key) -> dict[str, Array]:
         names, positions = part(values[known])
         segments = {name: known[positions == at] for at, name in enumerate(names)}
     if is_missing.any():
-        segments[MISSING] = np.flatnonzero(is_missing)
+        segments[spare_name(MISSING, segments)] = np.flatnonzero(is_missing)
     return segments
 
 
@@ -84,7 +85,7 @@ def _categories(words: Array) -> tuple[list[str], Array]:
     names = sorted(word for word, _ in counts.most_common(_MOST))
     position = {word: at for at, word in enumerate(names)}
     positions = np.array([position.get(word, len(names)) for word in words.tolist()])
-    return ([*names, OTHERS] if len(counts) > _MOST else names), positions
+    return ([*names, spare_name(OTHERS, names)] if len(counts) > _MOST else names), positions
 
 
 def _ranges(numbers: Array) -> tuple[list[str], Array]:
@@ -99,4 +100,4 @@ def _ranges(numbers: Array) -> tuple[list[str], Array]:
 def _spelt(value: object) -> str:
     if isinstance(value, np.datetime64):
         return str(value.astype("datetime64[s]")).removesuffix("T00:00:00").replace("T", " ")
-    return value if isinstance(value, str) else f"{value:.12g}"
+    return str(as_word(value))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pwl_export.errors import require
+from pwl_export.evaluation.drift import Drift
 from pwl_export.importing.labels import class_positions
 from pwl_export.model import Frame, Model
 from pwl_export.model.baseline import count_answers, with_baseline
@@ -35,4 +36,5 @@ def decided(model: Model, goal: Goal, rows: Frame, labels: Array | None) -> tupl
     if not model.baseline:
         return with_baseline(model, data.chunks(model)), reached
     answers = tuple(count_answers(model, data.chunks(model)).tolist())
-    return replace(model, baseline=replace(model.baseline, answers=answers)), reached
+    are_recounted = not Drift.of(model, data.chunks(model)).is_training_data
+    return replace(model, baseline=replace(model.baseline, answers=answers, are_recounted=are_recounted)), reached

@@ -68,7 +68,7 @@ def _candidates(source: FittedPipeline, headroom: float) -> list[Model]:
 def _planes(source: FittedPipeline, effects: Effects, rows: Frame) -> tuple[Model, float]:
     """Return the model, and its points to one unit of the source's scores."""
     draft = planes.most_faithful(effects, source.head.rule, source.classes, rows)
-    most = MAX_SUM // 3 if source.link.is_second else MAX_SUM
+    most = MAX_SUM // 3 if source.link.is_second else planes.ROOM
     model, scales = round_draft(draft, source.classes, 16, coarse_biases=False, most=most)
     unit = float(scales[0]) * (2 if len(scales) == 1 else 1)
     return within(model, grid_ranges(model.encoding, effects)), unit

@@ -6,15 +6,15 @@ import numpy as np
 
 from pwl_export.importing.heads import dense
 from pwl_export.importing.peaks import Box, peaks
+from pwl_export.importing.planes import ROOM
 from pwl_export.importing.ranges import Ranges
 from pwl_export.model import Label, Layer, Model, Planes, Regions
-from pwl_export.model.limits import MAX_SUM, MAX_WEIGHT, Array
+from pwl_export.model.limits import MAX_WEIGHT, Array
 from pwl_export.train.finish.quantise import Draft
 from pwl_export.train.optimisers.codes import SIGN_OF_PLANE
 
 _HEIGHTS = (2_047, 4_095, 8_191, 16_383, 32_767)  # of a unit's output; the higher, the fewer bits are left for weights
 _ROUNDING_ROOM = 1.01
-_ROOM = 0.45 * MAX_SUM  # leaves the rest for rounding and a decision's offsets
 
 
 class Network(NamedTuple):
@@ -81,7 +81,7 @@ def _hidden(weights: Array, biases: Array, inputs: _Inputs, reach: Array, height
     steps = 2 * height
     largest = _largest_scales(weights, biases, inputs)
     shift = int(np.clip(np.ceil(np.log2(np.median(largest * reach) / steps + 1e-30)), 0, 28))
-    shift = min(shift, int(np.log2(_ROOM / height)))  # the bias must hold the lowering too
+    shift = min(shift, int(np.log2(ROOM / height)))  # the bias must hold the lowering too
     scales = np.minimum(largest, steps * 2.0**shift / reach)
     lowering = height * 2**shift - (2**shift - 1) / 2  # less a half, so that the floor rounds
     layer = Layer(_rounded(weights * scales[:, None], biases * scales - lowering, inputs), shift, -height, height)
@@ -90,7 +90,7 @@ def _hidden(weights: Array, biases: Array, inputs: _Inputs, reach: Array, height
 
 def _largest_scales(weights: Array, biases: Array, inputs: _Inputs) -> Array:
     reach = np.abs(weights) @ inputs.bounds + np.abs(biases - inputs.zero * weights.sum(axis=1))
-    return np.asarray(np.minimum(MAX_WEIGHT / (np.abs(weights).max(axis=1) + 1e-25), _ROOM / (reach + 1e-20)))
+    return np.asarray(np.minimum(MAX_WEIGHT / (np.abs(weights).max(axis=1) + 1e-25), ROOM / (reach + 1e-20)))
 
 
 def _rounded(weights: Array, biases: Array, inputs: _Inputs) -> Planes:

@@ -8,10 +8,12 @@ import numpy as np
 
 from pwl_export.importing.effects import CategoryEffect, Effects, NumberEffect
 from pwl_export.model import Column, Encoding, Frame, Grid, Label, Model, PlaneRule, Planes
-from pwl_export.model.limits import MAX_EXPONENT, MAX_FEATURE, MAX_OFFSET, Array
+from pwl_export.model.limits import MAX_EXPONENT, MAX_FEATURE, MAX_OFFSET, MAX_SUM, Array
 from pwl_export.model.readers.grid import floor_scaled
 from pwl_export.train.finish.quantise import Draft, round_draft
 from pwl_export.train.prepare.scaling import Scaling
+
+ROOM = round(0.45 * MAX_SUM)  # leaves the rest for rounding and a decision's offsets
 
 
 def _planes_of(model: Model) -> Planes:
@@ -36,7 +38,7 @@ def most_faithful(effects: Effects, rule: PlaneRule, classes: tuple[Label, ...],
     tried = []
     for limit in (MAX_FEATURE >> shift for shift in range(8)):
         draft = draft_on(_balanced(effects, limit), effects, rule, rows)
-        model, scale = round_draft(draft, classes, 16, coarse_biases=False)
+        model, scale = round_draft(draft, classes, 16, coarse_biases=False, most=ROOM)
         weights = draft.weights / draft.scaling.spread
         rounding = ((_planes_of(model).weights / scale[:, None] - weights) * draft.scaling.spread) ** 2
         flooring = weights**2 * _flooring_variance(draft.scaling.encoding, effects)

@@ -14,6 +14,7 @@ import numpy as np
 from pwl_export.errors import InputError, require
 from pwl_export.model.column import Column
 from pwl_export.model.encoding import Encoding
+from pwl_export.model.frame import spare_name
 from pwl_export.model.limits import MAX_CUT, MAX_LEVELS, Array, check_integer
 from pwl_export.model.readers import Cuts
 
@@ -82,10 +83,14 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Baseline:
-    """A histogram for each column that is read, and how many rows got each class and, last, no class."""
+    """A histogram for each column that is read, and how many rows got each class and, last, no class.
+
+    If the answers `are_recounted`, they are those of other rows, with which the model was given a new decision.
+    """
 
     columns: tuple[Histogram, ...]
     answers: tuple[int, ...]
+    are_recounted: bool = False
 
     def check(self, encoding: Encoding, used_columns: list[int], classes: int) -> None:
         for counts in self.counts:
@@ -95,6 +100,7 @@ class Baseline:
         for histogram in self.columns:
             check_integer(histogram.column, "a column of the baseline", 0, len(encoding.columns) - 1)
             histogram.check(encoding.columns[histogram.column])
+        require(isinstance(self.are_recounted, bool), "are_recounted must be true or false")
         is_whole = [histogram.column for histogram in self.columns] == used_columns and len(self.answers) == classes + 1
         require(is_whole, "the baseline needs counts for each column that is read, and for each class")
 
@@ -102,6 +108,11 @@ class Baseline:
     def counts(self) -> list[tuple[int, ...]]:
         """Those of each column, and then those of the answers."""
         return [*(histogram.counts for histogram in self.columns), self.answers]
+
+    @property
+    def answers_limit(self) -> float:
+        """The least PSI of the answers that is large, however many the new rows. Few counted answers raise it."""
+        return max(LARGE_PSI, CHANCE_PSI / sum(self.answers)) if self.are_recounted else LARGE_PSI
 
 
 def baseline_of(model: "Model") -> Baseline:
@@ -141,10 +152,7 @@ def count_rows(model: "Model", chunks: Iterable[Array]) -> list[Array]:
 def watched_names(model: "Model") -> list[str]:
     """Name the columns that are read, and last the answers."""
     names = [model.encoding.names[at] for at in model.used_columns]
-    answers = "prediction"
-    while answers in names:
-        answers += "_"
-    return [*names, answers]
+    return [*names, spare_name("prediction", names)]
 
 
 def bin_names(model: "Model") -> list[list[str]]:

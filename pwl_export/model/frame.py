@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,6 +117,11 @@ def match_columns(wanted: Iterable[str], known: Iterable[str], names: Sequence[s
     if absent := [name for name, spelt in found.items() if spelt is None]:
         raise InputError(f"{owner} has no column {listing(absent)}; its columns are {listing(names)}")
     return list(map(str, found.values()))
+
+
+def spare_name(wish: str, taken: Collection[str]) -> str:
+    """Return the name, with as many underscores after it as set it apart from those that are taken."""
+    return spare_name(wish + "_", taken) if wish in taken else wish
 
 
 def listing(items: Sequence[object], most: int = 12) -> str:

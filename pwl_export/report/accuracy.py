@@ -24,11 +24,12 @@ def accuracy_lines(found: Assessment | EventAssessment | None) -> dict[str, str]
     if isinstance(found, EventAssessment):
         return event_lines(found) | _class_lines(found) | _robustness_line(found.robustness)
     low, high = found.interval
+    kind = "held-out" if found.is_held_out else "labelled"
     lines = {
-        "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} held-out {found.unit} "
+        "Accuracy": f"{found.accuracy:.1%} on {found.rows:,} {kind} {found.unit} "
         f"({found.method}; 95% interval {low:.1%} to {high:.1%})"
     }
-    if not found.is_held_out:
+    if found.is_held_out is False:
         lines["Accuracy"] = (
             f"{found.accuracy:.1%} on the {found.rows:,} labelled rows {found.method} (95% interval "
             f"{low:.1%} to {high:.1%}). The source may have trained on them, so it may do worse on new rows."

@@ -13,7 +13,7 @@ from pwl_export.evaluation.events import EventAssessment
 from pwl_export.export.templating import render
 from pwl_export.model import Model
 from pwl_export.model.baseline import LARGE_PSI
-from pwl_export.model.frame import counted, listing
+from pwl_export.model.frame import counted, listing, spare_name
 from pwl_export.model.limits import Array
 from pwl_export.report.accuracy import accuracy_figures, accuracy_lines, for_terminal, headline
 from pwl_export.report.document import Table, as_text, named
@@ -109,7 +109,7 @@ class Evaluation:
         found = self.assessment
         lines = accuracy_lines(found) if found else {}
         if isinstance(found, Assessment) and found.positive is not None:
-            lines["Decision"] = f"The model looks for {named(found.positive)}. {flagging(found, found.positive)}"
+            lines["Decision"] = f"{_rule(found, found.positive)}. {flagging(found, found.positive)}"
         return lines
 
     def _drift_lines(self) -> dict[str, str]:
@@ -127,7 +127,7 @@ class Evaluation:
             drift = f"large in {listing([shift.name for shift in self.drifted], _MOST_SHIFTS)}. {drift}"
         elif not model.trigger:
             drift = f"none is large{', for so few rows' if largest.psi > LARGE_PSI else ''}. {drift}"
-        return {"Answers": f"{answers}, against {trained[shown]:.1%} in training", "Drift": drift}
+        return {"Answers": f"{answers}, against {trained[shown]:.1%} {self.drift.answers.earlier}", "Drift": drift}
 
     def _comparison_lines(self) -> dict[str, str]:
         comparison = self.comparison
@@ -136,6 +136,10 @@ class Evaluation:
         lines = {}
         if comparison.older:
             lines["Against"] = f"{comparison.title} has {headline(comparison.older)} on the same {self.unit}"
+        older = comparison.older
+        if isinstance(older, Assessment) and older.label in older.recalls and older.label in older.precisions:
+            recall, precision = older.recalls[older.label], older.precisions[older.label]
+            lines["Against"] += f", with precision {precision:.1%} and recall {recall:.1%} for {named(older.label)}"
         gains = []
         for name, gain in comparison.gains(self.assessment).items():
             figure = "AUC" if name == "auc" else name
@@ -157,7 +161,8 @@ class Evaluation:
         assert self.comparison
         rows = self.comparison.changed[:most]
         columns = {name: values[rows] for name, values in self.places.items()}
-        columns |= {"older class": self.comparison.older_answers[rows], "class": self.answers[rows]}
+        columns[spare_name("older class", columns)] = self.comparison.older_answers[rows]
+        columns[spare_name("class", columns)] = self.answers[rows]
         lines = list(map(list, zip(*(values.tolist() for values in columns.values()), strict=True)))
         if spelt:
             lines = [["" if cell is None else str(cell) for cell in line] for line in lines]
@@ -167,8 +172,17 @@ class Evaluation:
 def drift_finding(shift: Shift) -> str:
     return (
         f"{shift.name!r} has drifted, with a PSI of {shift.psi:.2f}: its bin {shift.bin!r} holds {shift.share:.1%} "
-        f"of the rows, against {shift.training_share:.1%} in training"
+        f"of the rows, against {shift.earlier_share:.1%} {shift.earlier}"
     )
+
+
+def _rule(found: Assessment, label: str) -> str:
+    """Give the threshold as these rows show it, since the model holds only what it adds to the scores."""
+    probabilities = found.predictions.probabilities.get(label)
+    is_flagged = found.predictions.answers == label
+    if probabilities is None or not is_flagged.any() or len(found.classes) > 2:
+        return f"{named(label)}, by the model's own rule"
+    return f"{named(label)}, among these rows from a probability of {probabilities[is_flagged].min():.3g} up"
 
 
 def _class(label: str | None) -> str:

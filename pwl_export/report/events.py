@@ -11,7 +11,7 @@ from pwl_export.model.frame import counted
 def event_lines(found: EventAssessment) -> dict[str, str]:
     """Return each line's title and text."""
     low, high = found.interval
-    events = counted(found.hits + found.misses, "held-out event")
+    events = _events(found)
     counts = f"{counted(found.hits, 'hit')}, {counted(found.misses, 'miss')}, "
     counts += f"{counted(found.false_alarms, 'false alarm')} in {duration(found.samples, found.rate)}"
     if found.false_alarms_per_hour is None:
@@ -45,7 +45,7 @@ def event_figures(found: EventAssessment) -> dict[str, Any]:
         "accuracy": found.accuracy,
         "f1": found.accuracy,
         "interval": list(found.interval),
-        "split": f"{counted(events, 'held-out event')} ({found.method}{joined})",
+        "split": f"{_events(found)} ({found.method}{joined})",
         "recall": found.hits / events if events else None,
         "precision": found.hits / firings if firings else None,
         "recall_by_class": found.recalls,
@@ -60,6 +60,10 @@ def event_figures(found: EventAssessment) -> dict[str, Any]:
             "joined": found.is_joined,
         },
     }
+
+
+def _events(found: EventAssessment) -> str:
+    return counted(found.hits + found.misses, "held-out event" if found.is_held_out else "labelled event")
 
 
 def duration(samples: float, rate: float | None) -> str:

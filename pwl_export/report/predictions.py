@@ -134,7 +134,11 @@ def _line(cells: Sequence[Label]) -> str:
 
 def _inert(label: Label) -> Label:
     # A spreadsheet would run such a text as a formula; the apostrophe is its mark for "this is text".
-    # A sign and one word, as in +1 or -ve, can call nothing, and keeps its spelling.
-    if isinstance(label, str) and re.match(r"\s*[=@+-]", label) and not re.fullmatch(r"[+-]+[\w.]*", label):
+    # A sign and one word, as in +1, -1e-05 or -ve, can call nothing, and keeps its spelling.
+    if (
+        isinstance(label, str)
+        and re.match(r"\s*[=@+-]", label)
+        and not re.fullmatch(r"[+-]+[\w.]*|[+-][\d.]+[eE][+-]\d+", label)
+    ):
         return "'" + label
     return label

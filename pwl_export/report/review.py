@@ -7,11 +7,12 @@ import numpy as np
 
 from pwl_export.evaluation.importance import importances
 from pwl_export.evaluation.segments import span_of
-from pwl_export.model import Frame, Model
+from pwl_export.model import Forest, Frame, Model
 from pwl_export.model.frame import Key, counted
 from pwl_export.model.limits import Array
-from pwl_export.report.document import Table, named
+from pwl_export.report.document import Paragraph, Table, named
 from pwl_export.report.tables import importance_table, scorecard_table
+from pwl_export.report.words.forest import ForestWords
 
 NOT_AN_INPUT = "it is no input of the model"
 
@@ -44,6 +45,7 @@ class Review:
             "is_tested": bool(self.tested),
             "left_out": Table(["column", "why"], list(map(list, (unread | self.left_out).items()))),
             "scorecard": scorecard_table(model, numbers, labels),
+            "adding_up": _adding_up(model),
             "scorecard_rows": len(numbers),
         }
 
@@ -66,6 +68,13 @@ class Review:
             more = f", and {len(labels) - len(shown):,} rarer ones" if len(labels) > len(shown) else ""
             about["Classes"] = ", ".join(shares) + more
         return about
+
+
+def _adding_up(model: Model) -> str:
+    """Return the sentences of `explain` on where a scorecard's points start, and which total gives which class."""
+    if not isinstance(model.rule, Forest):
+        return ""
+    return next(block.text for block in ForestWords(model).describe() if isinstance(block, Paragraph))
 
 
 def _numbers(model: Model, rows: Frame) -> Array:

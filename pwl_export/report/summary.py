@@ -68,7 +68,7 @@ def training_lines(estimator: Any, rows: Any, test_rows: Any = None) -> dict[str
     if trials := getattr(estimator, "trials_", None):
         families = ", ".join(dict.fromkeys(trial["method"] for trial in trials))
         lines["Picked"] = (
-            f"{model.method}, on validation rows, from {len(trials)} candidates of these methods: {families}"
+            f"{model.method}, on validation rows, from {counted(len(trials), 'candidate')} of these methods: {families}"
         )
     lines["Model"] = one_line(model)
     lines["Size"] = f"{flash_bytes(model):,} bytes of flash on a Cortex-M4F, code included"
@@ -218,7 +218,8 @@ def decision_line(
     if not reached:
         is_own = model.offsets and not model.trigger and (not model.origin or model.origin.is_moved)
         return {"Decision": "the class whose mistakes are expected to cost least"} if is_own else {}
-    rule = f"{named(reached.label)} from a probability of {reached.threshold:.3g} up"
+    about = "about " * (len(model.classes) > 2)  # an offset cannot follow a probability among more classes
+    rule = f"{named(reached.label)} from a probability of {about}{reached.threshold:.3g} up"
     if isinstance(found, Assessment):
         return {"Decision": f"{rule}. {flagging(found, str(reached.label))}"}
     if not reached.rows:

@@ -20,16 +20,21 @@ _FLAGGED_SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0
 
 def segment_table(breakdown: Breakdown, unit: str = "rows") -> Table:
     """Return a line for each segment. A column that no segment has a figure for is left out."""
-    lines = [
-        {breakdown.column + " ": one.name, unit: f"{one.rows:,}"} | _cells(one, breakdown.label)
-        for one in breakdown.segments
-    ]
+    is_partly_labelled = any(
+        isinstance(one.found, Assessment) and one.found.rows < one.rows for one in breakdown.segments
+    )
+    lines = []
+    for segment in breakdown.segments:
+        line = {breakdown.column + " ": segment.name, unit: f"{segment.rows:,}"}  # the space sets the title apart
+        if is_partly_labelled and isinstance(segment.found, Assessment):
+            line["labelled"] = f"{segment.found.rows:,}"
+        lines.append(line | _cells(segment, breakdown))
     header = list(dict.fromkeys(title for line in sorted(lines, key=len, reverse=True) for title in line))
     return Table([title.strip() for title in header], [[line.get(title, "") for title in header] for line in lines])
 
 
-def _cells(segment: Segment, label: str | None) -> dict[str, str]:
-    found = segment.found
+def _cells(segment: Segment, breakdown: Breakdown) -> dict[str, str]:
+    found, label = segment.found, breakdown.label
     cells = {}
     if isinstance(found, Assessment) and label is not None:
         cells[f"truly {named(label)}"] = f"{found.share_of(label):.1%}"
@@ -46,7 +51,10 @@ def _cells(segment: Segment, label: str | None) -> dict[str, str]:
             if label in shares:
                 cells[title] = f"{shares[label]:.1%}"
     if segment.drift:
-        largest = segment.drift.shifts[0]
+        # A segment is bound to differ in the column that makes it.
+        largest = next(
+            shift for shift in segment.drift.shifts if shift.name != breakdown.column or shift is segment.drift.answers
+        )
         cells["largest PSI"] = f"{largest.psi:.2f} in {named(largest.name)}"
     return cells
 
@@ -61,6 +69,8 @@ def segment_figures(breakdown: Breakdown | None) -> dict[str, Any]:
         if segment.found:
             figures |= accuracy_figures(segment.found)
             del figures["split"]
+        if isinstance(segment.found, Assessment):
+            figures["labelled"] = segment.found.rows
         if segment.flagged is not None:
             figures["flagged"] = segment.flagged
         if segment.drift:
@@ -92,7 +102,13 @@ def threshold_table(found: Assessment) -> Table:
         if len(hits) and len(hits) not in lines:
             shares = (len(hits) / len(ranking.truth), hits.sum() / ranking.truth.sum(), hits.mean())
             lines[len(hits)] = [f"{threshold:g}", f"{len(hits):,}", *(f"{share:.1%}" for share in shares)]
-    return Table(["threshold", "rows flagged", "share of the rows", "recall", "precision"], list(lines.values()))
+    label = ranking.label
+    if label in found.precisions:
+        count = int((found.predictions.answers == label).sum())
+        reached = (found.share_given(label), found.recalls[label], found.precisions[label])
+        lines[count] = ["the model's decision", f"{count:,}", *(f"{share:.1%}" for share in reached)]
+    header = ["threshold", "rows flagged", "share of the rows", "recall", "precision"]
+    return Table(header, [lines[count] for count in sorted(lines)])
 
 
 def importance_table(importances: list[Importance]) -> Table:
@@ -132,6 +148,6 @@ def scorecard_table(model: Model, numbers: Array, labels: Array | None) -> Table
 def drift_table(drift: Drift) -> Table:
     lines = []
     for shift in drift.shifts:
-        grown = [shift.bin, f"{shift.training_share:.1%}", f"{shift.share:.1%}"] if shift.psi >= 0.0005 else [""] * 3
+        grown = [shift.bin, f"{shift.earlier_share:.1%}", f"{shift.share:.1%}"] if shift.psi >= 0.0005 else [""] * 3
         lines.append([shift.name, f"{shift.psi:.3f}", *grown])
-    return Table(["column", "PSI", "the bin that grew most", "its share in training", "now"], lines)
+    return Table(["column", "PSI", "the bin that grew most", "its share before", "now"], lines)

@@ -39,18 +39,23 @@ def estimate(trained: Trained, data: Dataset, how: str, table: TrainingTable | N
         return None
     if not tests:
         return None
-    times = table.times if table else None
-    if times and data.times is not None:
-        return _forecast(_assess("", tests, trained, data), tests, times)
-    shuffled = _assess(f"{len(tests)} folds, {how}" if tests[1:] else f"one fold, {how}", tests, trained, data)
-    if not (table and times):
+    if table and data.times is not None:
+        return _forecast(_assess("", tests, trained, data), tests, table)
+    found = _assess(f"{len(tests)} folds, {how}" if tests[1:] else f"one fold, {how}", tests, trained, data)
+    return _beside_latest(found, trained, data, table) if table else found
+
+
+def _beside_latest(shuffled: Assessment, trained: Trained, data: Dataset, table: TrainingTable) -> Assessment:
+    """Return the figures that should lead, with the others as their second."""
+    times = table.times
+    if not times:
         return shuffled
-    data = replace(data, groups=table.groups.values if table.groups else None)  # time itself parts any stretches
-    tests = _latest_tests(trained, data, times)
+    in_groups = replace(data, groups=table.groups.values if table.groups else None)  # time itself parts any stretches
+    tests = _latest_tests(trained, in_groups, times)
     if not tests:
         return shuffled
-    latest = _assess("", tests, trained, data)
-    forecast = _forecast(latest, tests, times)
+    latest = _assess("", tests, trained, in_groups)
+    forecast = _forecast(latest, tests, table)
     # Rows count as independent here, since a few large groups could hide any gap, and the folds would then flatter.
     if not replace(latest, groups=None).is_clearly_worse(replace(shuffled, groups=None)):
         return replace(shuffled, second=forecast)
@@ -107,9 +112,13 @@ def _assess(method: str, tests: list[Test], trained: Trained, data: Dataset) -> 
     return replace(Assessment.of(method, parts, data.labels), optimism=trained.optimism, groups=groups)
 
 
-def _forecast(latest: Assessment, tests: list[Test], times: Key) -> Assessment:
-    held = times.take(_rows_of(tests))
-    return replace(latest, method=f"the latest by {times.name!r}, {span_of(held)}", by=held, is_forecast=True)
+def _forecast(latest: Assessment, tests: list[Test], table: TrainingTable) -> Assessment:
+    assert table.times
+    held = table.times.take(_rows_of(tests))
+    method = f"the latest by {held.name!r}, {span_of(held)}"
+    if table.groups:
+        method += f", of no {table.groups.name!r} that was trained on" if table.groups.name else ", of new groups"
+    return replace(latest, method=method, by=held, is_forecast=True)
 
 
 def _rows_of(tests: list[Test]) -> Array:

@@ -74,6 +74,26 @@ def test_many_numbers_make_ranges_and_missing_values_a_segment(model, later):
     assert segments[-1]["name"] == "(missing)"
 
 
+def test_no_segment_is_lost_to_its_name_or_blamed_for_its_own_column(model, later):
+    for by in (10**13 + np.arange(1_200) % 4, np.array(["(missing)", None, "a", "b"] * 300)):
+        assert [segment["rows"] for segment in evaluate(model, later, by=by).as_dict()["segments"]] == [300] * 4
+    assert "in plan" not in str(evaluate(model, later, by="plan"))
+
+
+def test_a_kept_column_keeps_its_name_and_values(model, later):
+    older = import_model(model, later, threshold=0.9)
+    rows = later.assign(**{"class": "mine", "row": "mine"})
+    changed = evaluate(model, rows, against=older, keep=["class", "row"]).as_dict()["against"]["changed_rows"][0]
+    assert (changed["class"], changed["row"], changed["class_"]) == ("mine", "mine", "yes")
+
+
+def test_answers_that_were_counted_again_are_not_called_those_of_training(model, later):
+    moved = import_model(model, later[:3], threshold=0.2)
+    evaluation = evaluate(moved, customers())
+    assert not evaluation.drifted
+    assert "when its decision was set" in flowing(str(evaluation))
+
+
 def test_without_labels_a_stuck_column_is_noticed(later, cli, tmp_path):
     later.drop(columns="churn").assign(plan="gold").to_csv(tmp_path / "stuck.csv", index=False)
     done = cli("evaluate", "m.json", "stuck.csv", "--json", "-o", "stuck.html")
@@ -96,14 +116,19 @@ def test_rows_whose_label_is_not_known_yet_count_for_drift_alone(later, cli, tmp
     later.loc[900:, "churn"] = None
     later.to_csv(tmp_path / "part.csv", index=False)
     found = figures(cli("evaluate", "m.json", "part.csv", "--label", "churn", "--by", "joined", "--json"))
-    assert found["split"].startswith("900 held-out rows")
+    assert found["split"].startswith("900 labelled rows")
     assert found["drift"] == whole["drift"]
     assert "accuracy" not in found["segments"][-1]
+    assert sum(segment.get("labelled", 0) for segment in found["segments"]) == 900
+    later.assign(churn=None).to_csv(tmp_path / "none.csv", index=False)
+    assert figures(cli("evaluate", "m.json", "none.csv", "--label", "churn", "--json"))["drift"] == whole["drift"]
 
 
 def test_the_training_rows_are_not_called_held_out(model):
     evaluation = evaluate(model, *parted(customers()))
-    assert not evaluation.assessment.is_held_out
+    assert "may have trained on them" in flowing(str(evaluation))
+    X, y = parted(pd.concat([customers(), customers(3).assign(churn=None)]))
+    assert evaluate(model, X, y).assessment.is_held_out is False
     assert "very rows that the model was trained" in evaluation.findings[0]
     assert set(evaluation.as_dict()["drift"].values()) == {0}
 

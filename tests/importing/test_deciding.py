@@ -8,6 +8,8 @@ from models import assert_exact
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from tables import customers, figures, flowing, parted
@@ -53,6 +55,16 @@ def test_a_recall_is_met_on_the_given_rows(source):
     model = import_model(fitted, X, y, positive="yes", recall=0.85)
     assert 0.85 <= np.mean(model.predict(X)[y == "yes"] == "yes") < 0.95
     assert model.baseline.answers[1] == np.sum(model.predict(X) == "yes")
+
+
+@pytest.mark.parametrize("goal", [{"threshold": 0.01}, {"recall": 0.99}, {"miss_cost": {"default": 50}}])
+def test_a_weak_linear_model_has_room_for_a_far_decision(goal):
+    loans = pd.read_csv(LOANS).dropna()
+    X, y = loans[["amount", "income", "years_in_job", "credit_used", "late_payments"]], loans["outcome"]
+    model = import_model(
+        make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y), X, y, positive="default", **goal
+    )
+    assert np.mean(model.predict(X)[y == "default"] == "default") > 0.95
 
 
 @pytest.mark.slow

@@ -56,6 +56,7 @@ def test_an_identifier_that_repeats_is_the_group(options, cli, tmp_path):
     patient = rng.permutation(480) % 60
     values = rng.normal(size=(60, 2))[patient] + 0.001 * rng.normal(size=(480, 2))
     table = pd.DataFrame({"patient_id": [f"P{one}" for one in patient], "a": values[:, 0], "b": values[:, 1]})
+    table.insert(0, "visit_id", [f"V{max(1, number)}" for number in range(480)])  # one is repeated by a slip
     table.assign(ill=patient % 2).to_csv(tmp_path / "a.csv", index=False)
     done = cli("fit", "a.csv", "--label", "ill", "--method", "forest", "--jobs", 1, *options, "-o", "m.json")
     assert "5 folds, split by 'patient_id'" in flowing(done.out)
@@ -76,6 +77,19 @@ def test_a_table_that_is_sorted_by_label_and_week_is_not_learned_backwards():
         estimate = ForestClassifier().fit(table.drop(columns="y"), table["y"]).estimate_
     assert "stretches" in estimate.method
     assert 0.76 < estimate.auc < 0.86  # the signal alone gives 0.83
+
+
+@pytest.mark.parametrize("other", ["born", "row_id"])
+def test_neighbours_stay_together_beside_unrelated_dates_or_one_repeated_identifier(other, cli, tmp_path):
+    rng = np.random.default_rng(0)
+    takes = rng.normal(size=(60, 1, 4)) + 0.02 * rng.normal(size=(60, 15, 4))
+    table = pd.DataFrame(takes.reshape(-1, 4), columns=list("abcd")).assign(y=rng.permutation(60).repeat(15) % 2)
+    table["born"] = customers(900)["joined"].sample(frac=1, random_state=0).to_numpy()
+    table["row_id"] = [f"R{max(1, number)}" for number in range(900)]
+    table[[*"abcdy", other]].to_csv(tmp_path / "a.csv", index=False)
+    done = cli("fit", "a.csv", "--label", "y", "--ignore", other, "--method", "forest", "--jobs", 1, "-o", "m.json")
+    assert "stretches" in done.out
+    assert float(done.out.partition("Accuracy")[2].partition("%")[0]) < 70
 
 
 def test_the_latest_rows_lead_where_they_are_clearly_worse():

@@ -13,7 +13,7 @@ from pwl_export.export.sql.query import Query, fits_a_view
 from pwl_export.export.sql.self_test import monitor_self_test, self_test
 from pwl_export.export.templating import quoted, render
 from pwl_export.model import Frame, Model
-from pwl_export.model.baseline import CHANCE_PSI, LARGE_PSI
+from pwl_export.model.baseline import CHANCE_PSI, LARGE_PSI, watched_names
 
 _SOURCE = "\0"  # which no name or label can hold
 _ADDED_BY_DBT = 2_000  # room for the characters of its comments, and of the table's full name
@@ -54,9 +54,12 @@ def project_files(
     }
     if monitor:
         require(f"{name}_drift".lower() != table.lower(), f"the monitor would be named like its input {table!r}")
+        answers = dialect.label(watched_names(model)[-1])
         watching = (
             dbt_model(Monitor(model, dialect, table)),
-            render("dbt/drift_test.sql.j2", source=source, large=LARGE_PSI, chance=CHANCE_PSI, **context),
+            render(
+                "dbt/drift_test.sql.j2", source=source, large=LARGE_PSI, chance=CHANCE_PSI, answers=answers, **context
+            ),
             render("dbt/test.sql.j2", query=_as_text(monitor_self_test(model, probes, dialect)), **context),
         )
         texts |= dict(zip(monitor_paths(name), watching, strict=True))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import require
+from pwl_export.errors import notify, require
 from pwl_export.evaluation.intervals import spread_between
 from pwl_export.model import Answers, Calibration, Label, Model
 from pwl_export.model.limits import Array
@@ -121,7 +121,10 @@ class Curve:
         if self._placed.periods is None:
             return target
         spread = spread_between(is_hit[among].astype(np.float64), self._placed.periods[among])
-        return float(target + min(spread, (best - target) / 4))
+        raised = float(target + min(spread, (best - target) / 4))
+        if raised - target > 0.01:
+            notify(f"aimed at {raised:.0%} rather than {100 * target:g}%, since that figure differs between periods")
+        return raised
 
     def reached(self, least: int, threshold: float) -> Reached:
         steps = int((self._leads >= least).sum())

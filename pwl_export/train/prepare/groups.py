@@ -7,9 +7,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from pwl_export.data import TrainingTable
+from pwl_export.errors import notify
 from pwl_export.model.limits import Array
 from pwl_export.train.prepare.dataset import Dataset
-from pwl_export.train.prepare.neighbours import stretches
+from pwl_export.train.prepare.neighbours import holds_neighbours, stretches
 from pwl_export.train.prepare.splits import PLACE, group_ids
 
 _COMMON_ROWS, _COMMON_SHARE = 10, 0.1
@@ -20,15 +21,25 @@ def with_groups(data: Dataset, table: TrainingTable) -> tuple[Dataset, str]:
     """Return the table's rows with their groups, and how those split them, in words."""
     groups = data.groups
     how = f"split by {table.groups.name!r}" if table.groups and table.groups.name else "split by group"
-    if groups is None and data.times is None:
-        groups = stretches(data, table.times)
-        how = "split at random" if groups is None else "split into stretches of neighbouring rows"
-    copies = _copies(data)
-    if copies is None:
-        return replace(data, groups=groups), how
     if groups is None:
+        how = "split at random"
+    is_open = data.times is None and (groups is None or not holds_neighbours(groups))
+    neighbours = stretches(data, table.times) if is_open else None
+    if neighbours is not None and groups is not None:
+        neighbours = _joined(neighbours, np.unique(groups, return_inverse=True)[1])
+    if neighbours is not None:
+        notify(
+            "neighbouring rows are much alike, as in a sorted table or a signal's overlapping windows, so whole "
+            "stretches of rows are held out; to hold out recordings or people instead, name them with `groups`"
+        )
+        how = "split into stretches of neighbouring rows" if groups is None else f"{how}, and into stretches of rows"
+        groups = neighbours
+    copies = _copies(data)
+    if copies is not None and groups is None:
         return replace(data, groups=copies), f"{how}, with identical rows together"
-    return replace(data, groups=_joined(groups, copies)), how
+    if copies is not None and groups is not None and (joined := _joined(groups, copies)) is not None:
+        groups = joined
+    return replace(data, groups=groups), how
 
 
 def _copies(data: Dataset) -> Array | None:
@@ -53,15 +64,15 @@ def _copies(data: Dataset) -> Array | None:
     return np.where(is_copy, kinds, len(data) + np.arange(len(data))) if is_copy.any() else None
 
 
-def _joined(groups: Array, copies: Array) -> Array:
-    """Join the groups that share a row's copies, unless that would leave too few to split."""
+def _joined(groups: Array, others: Array) -> Array | None:
+    """Join the groups that share one of the others, or return None if that would leave too few to split."""
     ids = np.unique(group_ids(groups), return_inverse=True)[1]
     count = ids.max() + 1
-    nodes = count + copies.max() + 1
-    links = sparse.coo_matrix((np.ones(len(ids)), (ids, count + copies)), shape=(nodes, nodes))
+    nodes = count + others.max() + 1
+    links = sparse.coo_matrix((np.ones(len(ids)), (ids, count + others)), shape=(nodes, nodes))
     joined = connected_components(links, directed=False)[1][ids]
-    if np.bincount(joined).max() > max(_LARGEST_SHARE * len(ids), int(np.bincount(ids).max())):
-        return groups
+    if np.bincount(joined).max() > _LARGEST_SHARE * len(ids) + np.bincount(ids).max():
+        return None
     if groups.dtype != PLACE:
         return np.asarray(joined)
     places = groups.copy()

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pwl_export.errors import notify
 from pwl_export.model.frame import Key
 from pwl_export.model.limits import Array
 from pwl_export.train.prepare.dataset import Dataset
@@ -20,7 +19,7 @@ _MOST_OVERLAP = 1 / 4  # of a usual stretch, so that a fold keeps most of its tr
 def stretches(data: Dataset, times: Key | None) -> Array | None:
     """Return each row's stretch, if neighbouring rows are so alike that they must stay together.
 
-    Where there are dates of many days, it is a stretch of those. Otherwise it is a `PLACE` in a run of one label.
+    Where the rows follow dates of many days, it is a stretch of those. Otherwise it is a `PLACE` in a run of one label.
     """
     y = data.y
     if np.sum(y[1:] == y[:-1]) < max(_FEWEST_ROWS, 0.7 * len(y)):
@@ -28,14 +27,11 @@ def stretches(data: Dataset, times: Key | None) -> Array | None:
     ranks = _ranks(data)
     if len(ranks) < _FEWEST_COLUMNS or not _are_alike(ranks, y, 1):
         return None
-    notify(
-        "neighbouring rows are much alike, as in a sorted table or a signal's overlapping windows, so whole stretches "
-        "of rows are held out; to hold out recordings or people instead, name them with `groups`"
-    )
     if times and times.values.dtype.kind == "M":
         days = times.values.astype("datetime64[D]")
-        if len(np.unique(days)) >= 2 * _STRETCHES_OF_TIME:
-            return np.asarray(np.searchsorted(np.sort(days), days) * _STRETCHES_OF_TIME // len(days))
+        periods = np.searchsorted(np.sort(days), days) * _STRETCHES_OF_TIME // len(days)
+        if len(np.unique(days)) >= 2 * _STRETCHES_OF_TIME and holds_neighbours(periods):
+            return np.asarray(periods)
     longest = np.ceil(np.bincount(y) / _STRETCHES)
     reach = 2
     while reach < longest.max() and _are_alike(ranks, y, reach):
@@ -47,6 +43,11 @@ def stretches(data: Dataset, times: Key | None) -> Array | None:
     places["start"] = np.arange(len(y))
     places["end"] = places["start"] + reach
     return places
+
+
+def holds_neighbours(groups: Array) -> bool:
+    """Return whether these groups keep most rows together with the next."""
+    return bool(np.mean(groups[1:] == groups[:-1]) > 0.5)
 
 
 def _ranks(data: Dataset) -> list[Array]:

@@ -98,13 +98,14 @@ def _words(paths: list[Paths]) -> list[list[Field]]:
         lowest += table.min(axis=0, initial=0)
         highest += table.max(axis=0, initial=0)
         uses += np.count_nonzero(table, axis=0)
-    features = np.argsort(-uses, kind="stable")[: max(1, np.count_nonzero(uses))].tolist()
+    features = [feature for feature in np.argsort(-uses, kind="stable").tolist() if uses[feature]] or [0]
     bits = {feature: max(1, int(highest[feature] - lowest[feature]).bit_length()) for feature in features}
     words: list[list[Field]] = [[] for _ in range(math.ceil(sum(bits.values()) / _WORD_BITS))]
     for feature in features:
         word = min(words, key=_bits_of)
         if _bits_of(word) + bits[feature] > _WORD_BITS:
-            words.append(word := [])
+            word = []
+            words.append(word)
         word.append(Field(feature, _bits_of(word), bits[feature], int(lowest[feature])))
     return words
 
