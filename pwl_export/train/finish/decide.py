@@ -161,6 +161,6 @@ def _with_offsets(model: Model, offsets: Array) -> Model:
         offsets = offsets - (offsets.max() + offsets.min()) // 2
     require(
         np.abs(offsets).max() + model.bound <= MAX_SUM,
-        "this model's scores leave no room in 32 bits for a decision; train it with `bits` set to 8, or import it again",
+        "this model's scores leave no room in 32 bits for a decision; train with `bits` set to 8, or import again",
     )
     return replace(model, offsets=tuple(offsets.tolist()) if offsets.any() else ())
