@@ -43,7 +43,8 @@ def test_clickhouse_runs_a_network_just_under_its_limit_on_nodes_and_not_one_abo
 @on("clickhouse")
 @pytest.mark.parametrize("model", [mlp(5, 9), random_forest(2, columns=20)], ids=["network", "forest"])
 def test_the_count_of_nodes_is_never_below_clickhouses_own(model, engine):
-    queries = [to_sql(model, "clickhouse", scores=True, margin=True), to_sql(model, "clickhouse", keep=[], view="v")]
+    view = to_sql(model, "clickhouse", keep=[], view="v").split(";\n", 1)[1]  # after its DROP VIEW
+    queries = [to_sql(model, "clickhouse", scores=True, margin=True), view]
     for query in [*queries, self_test(model, few_probes(model), DIALECTS["clickhouse"], Form())]:
         assert count_nodes(query) >= len(engine.run(f"EXPLAIN AST {query}"))
 
