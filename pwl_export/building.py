@@ -39,6 +39,7 @@ def build(
     name: str = "model",
     groups: Any = None,
     test: tuple[Any, Any] | None = None,
+    derive: Mapping[str, str] | None = None,
     time: str | None = None,
     positive: Any = None,
     threshold: float | None = None,
@@ -78,7 +79,7 @@ def build(
         The subject or device of each row. Each stays on one side of every split.
     test : (X, y) or None
         Rows on which to measure the accuracy. They are never trained on. With paths, it defaults to any testing folder.
-    time, positive, threshold, recall, precision, miss_cost
+    derive, time, positive, threshold, recall, precision, miss_cost
         These are as in the estimators, and replace the estimator's own. A source takes all but `time`.
     force : bool
         Replace files that pwl-export did not write.
@@ -110,7 +111,9 @@ def build(
     require(test is None or y is not None or origin, "test needs the labels y too")
     serving = Serving(proba, dialect, table, schema, catalog, keep, reasons, view, reason_details, fingerprint, monitor)
     goal = Goal(positive, threshold, recall, precision, miss_cost)
-    given = {name: value for name, value in (vars(goal) | {"time": time}).items() if value is not None}
+    given = {
+        name: value for name, value in (vars(goal) | {"derive": derive, "time": time}).items() if value is not None
+    }
     estimator = (AutoClassifier() if estimator is None else clone(estimator)).set_params(**given)
     how = f"estimator={estimator!r}" if source is None else f"source={type(source).__name__}"
     if source is not None:
@@ -126,7 +129,7 @@ def build(
     test_rows = None if test is None else TestRows.in_memory(*test)
     with job.running(has_windows=isinstance(estimator, WindowClassifier)):
         if source is not None:
-            return job.deliver(*_imported(source, X, y, classes, missing_value, goal), test_rows)
+            return job.deliver(*_imported(source, X, y, classes, missing_value, goal, derive), test_rows)
         if isinstance(estimator, WindowClassifier):
             return _on_windows(job, estimator, origin or X, y, groups, test)
         check_options(estimator)
@@ -134,10 +137,18 @@ def build(
 
 
 def _imported(
-    source: Any, X: Any, y: Any, classes: Sequence[Label] | None, missing_value: float | None, goal: Goal
+    source: Any,
+    X: Any,
+    y: Any,
+    classes: Sequence[Label] | None,
+    missing_value: float | None,
+    goal: Goal,
+    derive: Mapping[str, str] | None,
 ) -> tuple[Imported, Review]:
     read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
-    imported = import_with_labels(source, X, read_labelled, classes=classes, missing_value=missing_value, goal=goal)
+    imported = import_with_labels(
+        source, X, read_labelled, classes=classes, missing_value=missing_value, goal=goal, derive=derive
+    )
     model, labelled, _ = imported
     if labelled and not model.calibration:
         imported = imported._replace(model=recalibrated(model, *labelled))

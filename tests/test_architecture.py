@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "data": {"model", "databases"},
     "evaluation": {"model"},
     "train": {"model", "export", "data", "evaluation"},
-    "importing": {"model", "train", "export", "evaluation"},
+    "importing": {"model", "data", "train", "export", "evaluation"},
     "verify": {"model", "export", "databases"},
     "report": {"model", "export", "train", "evaluation", "verify"},
 }

@@ -192,7 +192,7 @@ def _deliver(job: "Job", source: Path, data: "Origin", test: Path | None, option
     reading, context = shared.take(ReadOptions, rest), click.get_current_context()
     shared.take(Goal, rest)
     require(not rest["time"], "--time is for training; evaluate --by gives a saved model's figures by period")
-    for name in rest.keys() - {"n_jobs", "label", "ignore", "classes", "budget", "missing_value"}:
+    for name in rest.keys() - {"n_jobs", "derive", "label", "ignore", "classes", "budget", "missing_value"}:
         is_default = context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
         require(is_default, f"{shared.flag(name)} is for training; with --from, set it in the source itself")
     require(label or not test, "--test needs --label")

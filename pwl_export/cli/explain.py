@@ -58,5 +58,5 @@ def _typed_row(model: "Model", row: str) -> "Frame":
         is_named = pair.rpartition("=")[0].strip() in model.features  # a name may hold "=", and so may a value
         name, has_value, value = (part.strip() for part in (pair.rpartition if is_named else pair.partition)("="))
         require(has_value, f"--row takes name=value pairs, or a number after a DATA file; not {pair!r}")
-        values[model.features[shared.column_of(model, name)]] = [value]
+        values[model.features[shared.column_of(model.features, name)]] = [value]
     return Frame(values)

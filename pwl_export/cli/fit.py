@@ -71,9 +71,9 @@ def read_table(data: "Origin", options: dict[str, Any]) -> "TrainingTable":
 
 
 def read_for_training(data: "Origin", options: dict[str, Any]) -> tuple["PlaneClassifier", "TrainingTable"]:
-    time = options["time"]
+    shared_with_reading = {name: options[name] for name in ("time", "derive")}
     table = read_table(data, options)
-    return make_estimator(table.labels, table.categorical, time=time, **options), table
+    return make_estimator(table.labels, table.categorical, **shared_with_reading, **options), table
 
 
 def has_windows(options: dict[str, Any]) -> bool:
@@ -98,6 +98,7 @@ def read_examples(data: "Origin | Files", options: dict[str, Any]) -> tuple["Win
         options["missing"] != "fill", "a window with a missing value gets no class, so --missing fill does not apply"
     )
     require(options["time"] is None, "--time is for tables; to hold out sessions of recordings, use --group")
+    require(options["derive"] is None, "--derive is for tables; a window has features of its own")
     selection = shared.take(Selection, options)
     reading = shared.take(ReadOptions, options)
     own = {name: options.pop(name) for name in (*_OF_WINDOWS, "max_features")}

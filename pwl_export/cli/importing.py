@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,14 +10,15 @@ import click
 
 from pwl_export.cli import options as shared
 from pwl_export.cli.help import Command, under
-from pwl_export.cli.training import decision
+from pwl_export.cli.training import decision, derive
 from pwl_export.errors import require, silenced_notes
 from pwl_export.files import STANDARD_STREAM, reading
 
 if TYPE_CHECKING:
     from pwl_export.data import Origin, ReadOptions
     from pwl_export.importing.convert import Imported, Labelled
-    from pwl_export.model import Model
+    from pwl_export.importing.source import Source
+    from pwl_export.model import Frame, Model
     from pwl_export.report.review import Review
 
 missing_value = click.option(
@@ -41,6 +41,7 @@ missing_value = click.option(
 @click.option(
     "--ignore", multiple=True, metavar="COLS", help="Columns that are no inputs, for a source that has no names."
 )
+@under("Derived columns", derive)
 @under("A decision of its own", *decision)
 @shared.reading
 def import_(source: Path, data: "Origin", output: Path, force: bool, **options: Any) -> None:
@@ -77,7 +78,7 @@ def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Im
     """Return the model, and the rows of `data` in its columns, with their labels if a column of them is named."""
     import numpy as np
 
-    from pwl_export.data import ReadOptions, read_inputs, read_rows
+    from pwl_export.data import ReadOptions, read_rows
     from pwl_export.data.inputs import read_outline
     from pwl_export.data.labels import typed_labels
     from pwl_export.importing.convert import import_with_labels, own_model
@@ -94,37 +95,58 @@ def imported(source: Path, data: "Origin", options: dict[str, Any]) -> tuple["Im
             return imported(source, copy, options)
     read_options = shared.take(ReadOptions, dict(options))
     given: Any = own_model(source)
+    is_own = bool(given)
+    only_operands: list[str] = []
     if given:
         require(not given.window, "only a model of rows can be imported; export and evaluate take this one")
-        also = range(0)  # the file need not have the columns that the model does not read
         rows = given.encoding.frame(read_rows(data, given, read_options), given.used_columns)
     else:
         given = read_source(source)
-        also = range(given.width)
-        rows = read_inputs(data, given.names, [*filter(None, [label]), *options["ignore"]], read_options)
-        require(
-            len(rows.columns) == given.width,
-            f"{source} names no columns and takes {given.width:,} by position, but {data} has {len(rows.columns):,}; "
-            "leave out the others with --label and --ignore",
-        )
+        rows, only_operands = _inputs(source, given, data, options, read_options)
     classes = options["classes"] and typed_labels(np.array(options["classes"], dtype=object), "--classes").tolist()
     result = import_with_labels(
         given,
         rows,
-        partial(_labelled, data, label, read_options, also) if label else None,
+        partial(_labelled, data, label, read_options, is_own) if label else None,
         classes=classes,
         budget=options["budget"],
         missing_value=options["missing_value"],
         goal=shared.take(Goal, dict(options)),
+        derive=options["derive"],
+        only_operands=only_operands,
     )
     features = result.model.features
     names, times = read_outline(data, read_options, features, options["ignore"])
-    unknown = {name: NOT_AN_INPUT for name in names if name not in (*features, label)}
+    unknown = {name: NOT_AN_INPUT for name in names if name not in (*result.model.encoding.names, label)}
     rows, labels = result.labelled or (rows, None)
     return result, Review(rows, labels, label or "", times, unknown)
 
 
-def _labelled(data: "Origin", label: str, options: "ReadOptions", also: Sequence[int], model: "Model") -> "Labelled":
+def _inputs(
+    source: Path, given: "Source", data: "Origin", options: dict[str, Any], reading: "ReadOptions"
+) -> tuple["Frame", list[str]]:
+    """Return the columns that the source and the formulas need, and the names of those that only formulas do."""
+    from pwl_export.data import read_inputs
+    from pwl_export.data.inputs import read_for_formulas
+
+    ignored = [*filter(None, [options["label"]]), *options["ignore"]]
+    only_operands: list[str] = []
+    if formulas := options["derive"]:
+        rows, only_operands = read_for_formulas(data, given.names, ignored, formulas, reading)
+        width = len({*rows.columns, *formulas}) - len(only_operands)
+    else:
+        rows = read_inputs(data, given.names, ignored, reading)
+        width = len(rows.columns)
+    require(
+        width == given.width or (formulas and given.names),
+        f"{source} names no columns and takes {given.width:,} by position, but {data} has {width:,}; "
+        "leave out the others with --label and --ignore",
+    )
+    return rows, only_operands
+
+
+def _labelled(data: "Origin", label: str, options: "ReadOptions", is_own: bool, model: "Model") -> "Labelled":
+    """The file need not have the columns that one of our own models does not read."""
     from pwl_export.data import read_classes, read_labelled
     from pwl_export.importing.convert import Labelled
     from pwl_export.model.frame import as_array
@@ -133,7 +155,7 @@ def _labelled(data: "Origin", label: str, options: "ReadOptions", also: Sequence
     classes = read_classes(data, label, options)
     # The model's classes may still be only numbers, and then the labels are rightly not among them.
     with silenced_notes():
-        rows, words = read_labelled(data, model, label, options, also)
+        rows, words = read_labelled(data, model, label, options, () if is_own else range(len(model.features)))
     rows = model.encoding.frame(rows, [model.features.index(name) for name in rows.columns])
     typed = {word: find_label(word, classes) for word in set(words.tolist())}
     labels = [word if typed[word] is None else typed[word] for word in words.tolist()]

@@ -17,7 +17,6 @@ from pwl_export.train import families
 if TYPE_CHECKING:
     from pwl_export.data import Origin
     from pwl_export.data.folders import Files
-    from pwl_export.model import Model
 
 METHODS = (*families.METHODS, "auto")
 DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse", "trino", "bigquery", "snowflake")
@@ -89,12 +88,12 @@ def refuse_overwriting(inputs: "Iterable[Origin | Files | None]", outputs: Itera
         require(not any(map(path.samefile, existing)), f"the output would overwrite the input {path}")
 
 
-def column_of(model: "Model", name: str) -> int:
+def column_of(names: list[str], name: str) -> int:
     from pwl_export.model.frame import Names, listing
 
-    found = Names(model.features).find(name)
-    require(found, f"the model has no column {name!r}; it has {listing(model.features)}")
-    return model.features.index(str(found))
+    found = Names(names).find(name)
+    require(found, f"the model has no column {name!r}; it has {listing(names)}")
+    return names.index(str(found))
 
 
 def _delimiter(_: object, __: object, value: str | None) -> str | None:

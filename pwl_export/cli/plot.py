@@ -70,12 +70,12 @@ def plot(
         return
     require(recording is None, "--recording is for a model that was trained with --window")
     require(rate is None and background is None, "--rate and --background are for a model of recordings")
-    axes = [shared.column_of(model, name) for name in features or ()]
+    axes = [shared.column_of(model.encoding.names, name) for name in features or ()]
     require(features is None or len(axes) == len(set(axes)) == 2, "--features takes two different columns, as in a,b")
     if data is None:
         is_scorecard = isinstance(model.rule, Forest) and not model.rule.trees
         require(is_scorecard and not (axes or projection or label), "give DATA, whose rows this picture is drawn on")
-        write_all({output: drawn(lambda: points_figure(model, np.empty((0, len(model.features)))), kind)})
+        write_all({output: drawn(lambda: points_figure(model, np.empty((0, len(model.encoding.names)))), kind)})
         return
     if label:
         rows, labels = read_labelled(data, model, label, reading, also=axes)

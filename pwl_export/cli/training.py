@@ -20,6 +20,27 @@ def _columns(_: object, __: object, values: tuple[str, ...]) -> list[str] | None
     return [name for value in values for name in comma_list(None, None, value) or ()] or None
 
 
+def _formulas(_: object, __: object, values: tuple[str, ...]) -> dict[str, str] | None:
+    formulas = {}
+    for value in values:
+        found = re.fullmatch(r"\s*(?:`((?:[^`]|``)+)`|([^=`]*[^=`\s]))\s*=(.*)", value, re.DOTALL)
+        if not found:
+            raise click.BadParameter(f'give a name and a formula, as in "burden = debt / income", and not {value!r}')
+        name = found[2] or found[1].replace("``", "`")
+        if name in formulas:
+            raise click.BadParameter(f"{name!r} has two formulas")
+        formulas[name] = found[3].strip()
+    return formulas or None
+
+
+derive = click.option(
+    "--derive",
+    multiple=True,
+    metavar='"NAME = FORMULA"',
+    callback=_formulas,
+    help="A column that the model works out with + - * /. Write odd names in backticks.",
+)
+
 decision = (
     click.option("--positive", metavar="LABEL", help="The class that you are looking for."),
     click.option("--threshold", type=float, metavar="P", help="Give the positive class from this probability up."),
@@ -34,6 +55,7 @@ decision = (
 )
 
 training = together(
+    under("Derived columns", derive),
     under(
         "Limits on the model",
         click.option("--budget", metavar="BYTES", help="The most flash to take, code included, such as 900 or 2KB."),

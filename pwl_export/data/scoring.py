@@ -77,8 +77,9 @@ class ModelColumns:
 
 
 def _model_columns(source: Source, model: Model, also: Sequence[int]) -> ModelColumns:
-    usual = model.usual_ranges if model.profile else None
-    return ModelColumns(source, model.encoding.columns, [*model.used_columns, *also], usual)
+    inputs = model.encoding.inputs
+    usual = model.usual_ranges[:, : len(inputs)] if model.profile else None
+    return ModelColumns(source, inputs, model.encoding.inputs_behind([*model.used_columns, *also]), usual)
 
 
 def stream_rows(path: Origin, model: Model, options: ReadOptions, also: Sequence[int] = ()) -> Iterator[Frame]:

@@ -1,6 +1,6 @@
 """Reading a file to train on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +16,9 @@ from pwl_export.data.labels import label_words, typed_labels
 from pwl_export.data.totals import ends_in_totals
 from pwl_export.errors import InputError, notify, require
 from pwl_export.model import Frame
-from pwl_export.model.frame import Key, listing
+from pwl_export.model.deriving import checked_formulas
+from pwl_export.model.formulas import operands, parse
+from pwl_export.model.frame import Key, Names, listing
 from pwl_export.model.limits import MAX_FEATURES, Array
 
 _OR_ELSE = "or name the column in --categorical or --ignore"
@@ -32,6 +34,7 @@ class Selection:
     categorical: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
+    derive: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class TrainingTable:
     times: Key | None = None  # the column that the user named, or else the table's first column of dates
     label: str = ""  # the name of its column
     left_out: dict[str, str] = field(default_factory=dict)  # the reason for each of the other columns
+    hidden: tuple[str, ...] = ()  # those of the features that are not learned from, though a formula may read them
 
     def take(self, rows: Array) -> "TrainingTable":
         return replace(
@@ -55,19 +59,18 @@ class TrainingTable:
             times=self.times and self.times.take(rows),
         )
 
-    def without(self, names: Collection[str]) -> "TrainingTable":
-        features = Frame({name: self.features[name] for name in self.features.columns if name not in names})
-        return replace(self, features=features, categorical=[name for name in self.categorical if name not in names])
-
 
 def read_training(path: Origin, selection: Selection, options: ReadOptions) -> TrainingTable:
     with open_source(path, options, [selection.label]) as source:
         label = source.position(selection.label)
         group = source.position(selection.group) if selection.group else None
         time = source.position(selection.time) if selection.time else None
-        chosen, ignored, categorical = (
-            positions(source, names) for names in (selection.features, selection.ignore, selection.categorical)
-        )
+        formulas = checked_formulas(selection.derive, list(filter(None, source.names)))
+        named = [name for name in operands(map(parse, formulas.values())) if name not in formulas]
+        needed = set(map(source.position, named))
+        require(label not in needed, f"{selection.label!r} is the label, so no formula can use it")
+        chosen = positions(source, selection.features, besides=formulas)
+        ignored, categorical = (positions(source, names) for names in (selection.ignore, selection.categorical))
         require(label not in chosen | categorical, f"{selection.label!r} is the label, so it cannot be a feature")
         require(label != group, f"{selection.label!r} is the label, so it cannot be the group")
         require(label != time, f"{selection.label!r} is the label, so it cannot be the time")
@@ -80,7 +83,7 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
     )
 
     others = [at for at in range(len(source.names)) if at != label]
-    reasons = {at: "it is not among the chosen columns" for at in others if chosen and at not in chosen}
+    reasons = {at: "it is not among the chosen columns" for at in others if selection.features and at not in chosen}
     reasons |= dict.fromkeys(ignored - {label}, "it was to be ignored")
     times = None
     if time is not None:
@@ -89,9 +92,11 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
             reasons[time] = "it is the time"
     if group is not None:
         reasons[group] = "it is the group"
+    hidden = tuple(source.names[at] for at in sorted(needed) if at in reasons)
+    reasons = {at: reason for at, reason in reasons.items() if at not in needed}
     candidates = [at for at in others if at not in reasons]
     _check_width(source, batch, candidates)
-    columns, useless = _columns(source, batch, candidates, chosen | categorical, categorical)
+    columns, useless = _columns(source, batch, candidates, chosen | categorical | needed, categorical)
     reasons |= useless
 
     if group is None:
@@ -106,6 +111,7 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
         times=times or first_dates(Frame(columns)) or dates_among(source, batch, sorted(reasons)),
         label=source.names[label],
         left_out={source.names[at] or f"column {at + 1}": reasons[at] for at in sorted(reasons)},
+        hidden=hidden,
     )
 
 
@@ -170,9 +176,13 @@ def labelled_rows(source: Source, label: int, classes: Collection[str] = ()) -> 
     return batch, words
 
 
-def positions(source: Source, options: tuple[str, ...]) -> set[int]:
-    """Return the columns that the options name. Each option is one name, or several with commas between."""
+def positions(source: Source, options: tuple[str, ...], besides: Collection[str] = ()) -> set[int]:
+    """Return the columns that the options name. Each option is one name, or several with commas between.
+
+    The names `besides` are no columns of the file, and are passed over.
+    """
     names = [name for option in options for name in ([option] if source.find_all(option) else option.split(","))]
+    names = [name for name in names if not Names(besides).find(name)]
     return {at for name in names for at in source.find_all(name) or [source.position(name)]}
 
 

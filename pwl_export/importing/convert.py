@@ -12,6 +12,7 @@ import numpy as np
 from pwl_export.errors import notify, require
 from pwl_export.export.c import flash_bytes
 from pwl_export.importing.deciding import decided
+from pwl_export.importing.derived import Derivation
 from pwl_export.importing.distilling import distil
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.guesses import check_guesses, numbered_categories
@@ -63,6 +64,7 @@ def import_model(
     classes: Sequence[Label] | None = None,
     budget: int | str | None = None,
     missing_value: float | None = None,
+    derive: Mapping[str, str] | None = None,
     positive: Any = None,
     threshold: float | None = None,
     recall: float | None = None,
@@ -77,6 +79,9 @@ def import_model(
     The model's `agreement` is the share of X on which the two give the same class, where no row is helped by a
     spelling that only it supplied. A source that the model cannot follow is refused.
 
+    `derive` gives formulas for those of the source's columns that were worked out from others, as in the estimators.
+    X then holds those others, and so do the model's inputs.
+
     The source may also be a `Model` or its file. `positive`, `threshold`, `recall`, `precision` and `miss_cost` give
     the model a decision of its own, as in the estimators. A recall or a precision is met on X and its labels y, so
     those should be rows that the source never saw.
@@ -84,7 +89,7 @@ def import_model(
     read_labelled = None if y is None else partial(labelled_in_memory, X=X, y=y)
     goal = Goal(positive, threshold, recall, precision, miss_cost)
     imported = import_with_labels(
-        source, X, read_labelled, classes=classes, budget=budget, missing_value=missing_value, goal=goal
+        source, X, read_labelled, classes=classes, budget=budget, missing_value=missing_value, goal=goal, derive=derive
     )
     return counting(imported.model, X)
 
@@ -109,14 +114,24 @@ def import_with_labels(
     budget: int | str | None = None,
     missing_value: float | None = None,
     goal: Goal | None = None,
+    derive: Mapping[str, str] | None = None,
+    only_operands: Sequence[str] = (),
 ) -> Imported:
-    """Import as `import_model` does, and check what the source does not say against the labels, if there are any."""
+    """Import as `import_model` does, and check what the source does not say against the labels, if there are any.
+
+    `only_operands` are columns of X that formulas read, and that are no inputs of a source without names.
+    """
     most_bytes = None if budget is None else parse_bytes(budget)
     pipeline = None
     model = own_model(source)
     if model:
         require(not model.window, "only a model of rows can be imported; export and evaluate take this one")
         require(missing_value is None, "a pwl-export model knows its missing values, so `missing_value` does not apply")
+        require(not derive, "a pwl-export model has its formulas already, so `derive` does not apply")
+    elif derive:
+        derivation = Derivation(derive, X)
+        model, pipeline = _converted(read_source(source, missing_value), derivation.for_source(list(only_operands)))
+        model, X = derivation.attached(model), derivation.raw
     else:
         model, pipeline = _converted(read_source(source, missing_value), X)
     if classes is not None:
@@ -129,13 +144,15 @@ def import_with_labels(
         is_known = (class_positions(model, labels) >= 0).any()
         require(is_known, f"none of the labels is among the model's classes, {listing(model.classes)}")
         if pipeline and isinstance(pipeline.head, Ensemble) and not pipeline.steps:
-            check_guesses_on_labels(pipeline.name, pipeline.head, rows, class_positions(model, labels))
+            completed = model.encoding.completed(rows)
+            inputs = Frame({name: completed[name] for name in pipeline.rows.columns})
+            check_guesses_on_labels(pipeline.name, pipeline.head, inputs, class_positions(model, labels))
         labelled = Labelled(rows, spelt_as_classes(model, labels))
     if goal and goal.targets and labelled and not model.calibration:
         model = recalibrated(model, *labelled)
     model = _finished(model, X, most_bytes)
     if pipeline:
-        model = counting(model, pipeline.rows)
+        model = counting(model, X if derive else pipeline.rows)
     if not goal or goal == Goal():
         return Imported(model, labelled)
     if labelled:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
+from pwl_export.data.dates import as_datetimes
 from pwl_export.errors import require, silenced_notes
 from pwl_export.model import Frame, Model, Origin, Profile
 from pwl_export.model.baseline import with_baseline
@@ -41,6 +42,8 @@ def distil(teacher: Any, X: Any, *, budget: int | str | None = None, effort: str
     )
     student, rng = AutoClassifier(budget=budget, effort=effort), np.random.default_rng(0)
     rows, student.categorical = _typed(teacher, X)
+    if isinstance(teacher, Model):
+        student.derive = {column.name: column.formula for column in teacher.encoding.columns if column.formula}
     require(len(rows) >= _HELD_ONE_IN, f"distilling needs at least {_HELD_ONE_IN} rows, so that some can be held out")
     held, learned = np.split(rng.permutation(len(rows)), [min(len(rows) // _HELD_ONE_IN, _MOST_HELD)])
     parents, picks = _picks(rows.take(learned), rng)
@@ -95,10 +98,11 @@ def _without_lone_levels(made: Array, real: Array) -> Array:
 def _typed(teacher: Any, X: Any) -> tuple[Frame, list[str]]:
     """The rows and their columns of categories. What the student cannot read, or a model does not, is blank."""
     if isinstance(teacher, Model):
-        rows, columns = teacher.encoding.frame(X, teacher.used_columns), teacher.encoding.columns
+        rows, columns = teacher.encoding.frame(X, teacher.used_columns), teacher.encoding.inputs
         typed = {
             one.name: one.text.spell(rows[one.name]) if one.text else one.numbers(rows[one.name]) for one in columns
         }
+        typed |= {one.name: as_datetimes(typed[one.name]) for one in columns if one.is_date}
         return Frame(typed), [one.name for one in columns if one.levels]
     if keys := column_keys(X):
         given = {name: as_array(X[key]) for name, key in keys.items()}

@@ -176,6 +176,9 @@ def psi(expected_counts: Any, seen_counts: Any) -> float:
 def typical_value(model: "Model", at: int) -> Any:
     """Return a raw value for examples: one of the commonest category, or a round number near the median."""
     column = model.encoding.columns[at]
+    if at in model.used_inputs and at not in model.used_columns and model.profile and not model.window:
+        low, high = model.usual_ranges[:, at].tolist()  # only a formula reads it
+        return _roundest(low, high) if low < high else low
     if not (model.baseline and at in model.used_columns):
         return column.typical(model.encoding.limit)
     histogram = model.baseline.columns[model.used_columns.index(at)]

@@ -19,6 +19,7 @@ class Column:
     map: Map
     is_date: bool = False
     more: tuple["Column", ...] = ()  # further readings of the same value
+    formula: str = ""  # over earlier columns, if the column is derived from those
 
     @staticmethod
     def number(name: str, exponent: int = 0, offset: int = 0, fill: int = 0) -> "Column":
@@ -35,6 +36,8 @@ class Column:
         require(not isinstance(self.reader, Calendar), "a date's part must be a further reading of its column")
         require(not (self.levels and (self.is_date or self.more)), "a category is read once, and is no date")
         require(not any(one.more or one.levels for one in self.more), "a further reading is one number")
+        check_text(self.formula, "a column's formula")
+        require(not (self.formula and (self.levels or self.is_date)), "a derived column holds numbers")
         for one in self.readings:
             check_text(one.name, "a reading's name")
             one.reader.check(self.name, limit)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pwl_export.errors import require
 from pwl_export.model.column import Column
+from pwl_export.model.formulas import Formula, computed, operands, over_inputs
 from pwl_export.model.frame import Frame, as_array, column_keys, listing, match_columns
 from pwl_export.model.limits import MAX_FEATURE, MAX_FEATURES, Array, check_integer
 from pwl_export.model.maps import Feature
@@ -35,7 +36,10 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoding:
-    """The columns that a model takes. Features lie within ±`limit`; `missing` is "fill" or "reject"."""
+    """The columns that a model takes, and after them any that it derives.
+
+    Features lie within ±`limit`, and `missing` is "fill" or "reject".
+    """
 
     columns: tuple[Column, ...]
     limit: int
@@ -47,12 +51,34 @@ class Encoding:
         for column in self.columns:
             column.check(self.limit)
         require(len(set(self.names)) == len(self.names), "two columns have the same name")
+        require(self.inputs == self.columns[: len(self.inputs)], "derived columns must come after the others")
+        for formula in self.formulas.values():
+            texts = [name for name in operands([formula]) if self.columns[self.names.index(name)].is_text]
+            require(not texts, f"a formula takes numbers and dates, but {listing(texts)} holds text")
         count = len(self.features)
         require(1 <= count <= MAX_FEATURES, f"a model has 1 to {MAX_FEATURES:,} features, not {count:,}")
 
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that a caller gives."""
+        return tuple(column for column in self.columns if not column.formula)
+
+    @cached_property
+    def formulas(self) -> dict[int, Formula]:
+        """The formula of each derived column by its position, over the inputs alone."""
+        texts = {column.name: column.formula for column in self.columns if column.formula}
+        by_name = over_inputs(texts, self.names[: len(self.inputs)]) if texts else {}
+        return {self.names.index(name): formula for name, formula in by_name.items()}
+
+    def inputs_behind(self, positions: Iterable[int]) -> list[int]:
+        """The positions of the inputs that these columns need."""
+        wanted = set(positions)
+        derived = [formula for at, formula in self.formulas.items() if at in wanted]
+        return sorted(wanted.difference(self.formulas).union(map(self.names.index, operands(derived))))
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -94,13 +120,14 @@ class Encoding:
         return list(blocks.values())
 
     def frame(self, X: Any, needed: Sequence[int]) -> Frame:
-        """X's columns under the model's names. Those not `needed` are not read, and count as missing.
+        """X's columns under the names of the model's inputs. Those not `needed` are not read, and count as missing.
 
         A dict of single values is one row.
         """
         if isinstance(X, Mapping) and all(np.ndim(value) == 0 for value in X.values()):
             X = {name: [value] for name, value in X.items()}
         keys = column_keys(X)
+        needed = self.inputs_behind(needed)
         if keys is None:
             matrix = self._matrix(X)
             found = {at: matrix[:, at] for at in needed}
@@ -108,18 +135,34 @@ class Encoding:
             spelt = match_columns((self.names[at] for at in needed), self.names, list(keys), "the data")
             found = {at: as_array(X[keys[name]]) for at, name in zip(needed, spelt, strict=True)}
         missing = np.broadcast_to(np.nan, found[needed[0]].shape)
-        return Frame({name: found.get(at, missing) for at, name in enumerate(self.names)})
+        return Frame({column.name: found.get(at, missing) for at, column in enumerate(self.inputs)})
 
     def numbers(self, frame: Frame) -> Array:
-        """The frame as C takes it, shape (rows, columns)."""
-        return np.array([column.numbers(frame[column.name]) for column in self.columns]).T
+        """The frame as C takes it, with any derived columns, shape (rows, columns)."""
+        return self.with_derived(np.array([column.numbers(frame[column.name]) for column in self.inputs]).T)
+
+    def with_derived(self, numbers: Array) -> Array:
+        """Rows of the inputs as C takes them, with the derived columns after those."""
+        if not self.formulas:
+            return numbers
+        by_name = dict(zip(self.names, numbers.T, strict=False))
+        return np.column_stack([numbers, *(computed(formula, by_name) for formula in self.formulas.values())])
+
+    def completed(self, frame: Frame) -> Frame:
+        """A frame of some of the inputs, with the derived columns too. The other inputs count as missing."""
+        if not self.formulas:
+            return frame
+        frame = self.frame(frame, [at for at, column in enumerate(self.inputs) if column.name in frame.columns])
+        numbers = self.numbers(frame)
+        inputs = {column.name: frame[column.name] for column in self.inputs}
+        return Frame(inputs | {self.names[at]: numbers[:, at] for at in self.formulas})
 
     def chunks(self, X: Any, needed: Sequence[int], size: int) -> Iterator[Array]:
         """`numbers` of X, `size` rows at a time. No rows give one empty chunk."""
         if column_keys(X) is None:
             X = self._matrix(X)
             if X.dtype.kind in "biuf" and not any(column.is_text for column in self.columns):
-                yield from (X[start : start + size] for start in range(0, len(X) or 1, size))
+                yield from (self.with_derived(X[start : start + size]) for start in range(0, len(X) or 1, size))
                 return
         frame = self.frame(X, needed)
         for start in range(0, len(frame) or 1, size):
@@ -156,9 +199,9 @@ class Encoding:
         return step
 
     def _matrix(self, X: Any) -> Array:
-        matrix, width = as_array(X), len(self.columns)
+        matrix, width = as_array(X), len(self.inputs)
         require(
             matrix.ndim == 2 and matrix.shape[1] == width,
-            f"X has shape {matrix.shape}, but the model takes rows of {width} values: {listing(self.names)}",
+            f"X has shape {matrix.shape}, but the model takes rows of {width} values: {listing(self.names[:width])}",
         )
         return matrix

@@ -19,6 +19,7 @@ from pwl_export.model.decision import NO_CLASS, Answers, largest
 from pwl_export.model.drift import warn_of_units, watched
 from pwl_export.model.encoding import Encoding
 from pwl_export.model.familiar import INSIDE, Familiar
+from pwl_export.model.formulas import Formula
 from pwl_export.model.labels import Label, check_labels, spare_label
 from pwl_export.model.layers import Layer
 from pwl_export.model.limits import MAX_FILE_BYTES, MAX_SUM, Array, check_integer, check_text, exact_float
@@ -93,7 +94,7 @@ class Model:
         if self.baseline:
             self.baseline.check(self.encoding, self.used_columns, len(self.classes))
         if self.window:
-            is_plain = not any(one.levels or one.is_date or one.more for one in self.encoding.columns)
+            is_plain = not any(one.levels or one.is_date or one.more or one.formula for one in self.encoding.columns)
             is_its_own = is_plain and self.encoding.names == self.window.feature_names
             require(is_its_own, "the columns must be the window's features, as numbers")
             if trigger := self.window.trigger:
@@ -111,7 +112,7 @@ class Model:
     @property
     def features(self) -> list[str]:
         """The names of the columns, or of a window's channels, in the order that arrays, C and ONNX take them."""
-        return list((self.window or self.encoding).names)
+        return list(self.window.names) if self.window else [column.name for column in self.encoding.inputs]
 
     @cached_property
     def head(self) -> "Model":
@@ -164,8 +165,13 @@ class Model:
     def used_inputs(self) -> list[int]:
         """The positions in `features` of the columns or channels that are read."""
         if not self.window:
-            return self.used_columns
+            return self.encoding.inputs_behind(self.used_columns)
         return sorted({part.channel for part in self.window.parts_giving(self.used_columns)})
+
+    @cached_property
+    def used_formulas(self) -> dict[int, Formula]:
+        """The formula of each derived column that is read, by its position."""
+        return {at: formula for at, formula in self.encoding.formulas.items() if at in self.used_columns}
 
     @cached_property
     def ranges(self) -> Encoding | None:

@@ -12,11 +12,26 @@ from pwl_export.model.readers import Cuts, Grid, Reader
 def with_input_type(model: Model, numbers: Array) -> Model:
     """Return the model, set to take doubles if float32 cannot keep its training rows apart where it needs to."""
     columns = [] if model.window else [(model.encoding.columns[at], numbers[:, at]) for at in model.used_columns]
-    for column, values in columns:
+    if model.used_formulas and _spoils_formulas(model, numbers):
+        return replace(model, input_type="float64")
+    for column, values in (pair for pair in columns if not pair[0].formula):
         distinct = np.unique(values[np.isfinite(values)])
         if any(_is_too_fine(reading.reader, distinct, model.encoding.limit) for reading in column.readings):
             return replace(model, input_type="float64")
     return model
+
+
+def _spoils_formulas(model: Model, numbers: Array) -> bool:
+    """Return whether rounding the inputs to float32 moves derived values far, as it does a difference of two times."""
+    with np.errstate(all="ignore"):
+        rounded = model.encoding.with_derived(numbers[:, : len(model.features)].astype(np.float32).astype(np.float64))
+        for at in model.used_formulas:
+            finite = numbers[np.isfinite(numbers[:, at]), at]
+            spread = np.ptp(np.quantile(finite, [0.1, 0.9])) if len(finite) else 0
+            errors = np.abs(rounded[:, at] - numbers[:, at])
+            if np.mean(errors > 1e-4 * np.maximum(spread, np.abs(numbers[:, at]) / 10)) > 0.01:
+                return True
+    return False
 
 
 def _is_too_fine(reader: Reader, values: Array, limit: int) -> bool:

@@ -101,6 +101,7 @@ def _with_pruned_profile(model: Model, pooled_shares: Array) -> Model:
         return model
     has_range = np.zeros(len(model.encoding.columns), dtype=bool)
     has_range[model.used_columns] = [not model.encoding.columns[at].levels for at in model.used_columns]
+    has_range[model.encoding.inputs_behind(model.used_formulas)] = True
     low, high = np.where(has_range, [model.profile.low, model.profile.high], 0)
     pooled = tuple(pooled_shares.tolist()) if pooled_shares.any() else ()
     return replace(model, profile=replace(model.profile, low=low, high=high, pooled=pooled))

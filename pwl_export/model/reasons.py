@@ -77,6 +77,7 @@ def reason_details(model: "Model", X: Any, count: int) -> Reasons:
 
 def values_at(model: "Model", rows: Frame, positions: Array) -> Array:
     """Each row's values in the columns at these positions: text, a number, a spelt date, or None if it is missing."""
+    rows = model.encoding.completed(rows)
     values = np.full(positions.shape, None)
     for at in np.unique(positions[positions != NO_REASON]).tolist():
         column = model.encoding.columns[at]

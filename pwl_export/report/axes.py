@@ -40,7 +40,7 @@ def columns(model: Model, numbers: Array, chosen: Sequence[int]) -> Pair:
     axes.append(Axis("", lambda rows: np.random.default_rng(0).random(len(rows))))
 
     def rows_at(points: Array) -> Array:
-        rows = np.full((len(points), len(model.features)), np.nan)
+        rows = np.full((len(points), len(model.encoding.names)), np.nan)
         for at, values in zip(chosen, points.T, strict=False):
             column = model.encoding.columns[at]
             if column.levels:
@@ -88,11 +88,11 @@ def mixtures(model: Model, numbers: Array, classes: Array) -> Pair | None:
 
     def axis(at: int) -> Axis:
         leading = dict.fromkeys(source[used][np.argsort(-np.abs(vectors[:, at]))[:2]])
-        title = f"discriminant {at + 1}, led by " + " and ".join(f"{model.features[c]:.24}" for c in leading)
+        title = f"discriminant {at + 1}, led by " + " and ".join(f"{model.encoding.names[c]:.24}" for c in leading)
         return Axis(title, lambda rows: (_features(model, rows)[:, used] - centre) / spread[used] @ vectors[:, at])
 
     def rows_at(points: Array) -> Array:
-        rows = np.full((len(points), len(model.features)), np.nan)
+        rows = np.full((len(points), len(model.encoding.names)), np.nan)
         rows[:, source[used]] = centre + points @ np.linalg.inv(vectors) * spread[used]
         return rows
 

@@ -109,7 +109,7 @@ def _onnx_inputs(model: Model) -> dict[str, str]:
     digits = 7 if model.input_type == "float32" else 15
     for position, value in enumerate(values):
         if isinstance(value, float):
-            values[position] = float(f"{value:.{digits}g}") if position in model.used_columns else 0.0
+            values[position] = float(f"{value:.{digits}g}") if position in model.used_inputs else 0.0
     by_column = dict(zip(model.features, values, strict=True))
     rows = {name: [by_column[column]] for column, name in input_names(model).items()} or {MATRIX: values}
     return {

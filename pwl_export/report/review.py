@@ -11,6 +11,7 @@ from pwl_export.model import Forest, Frame, Model
 from pwl_export.model.frame import Key, counted
 from pwl_export.model.limits import Array
 from pwl_export.report.document import Paragraph, Table, named
+from pwl_export.report.summary import formula_lines
 from pwl_export.report.tables import importance_table, scorecard_table
 from pwl_export.report.words.forest import ForestWords
 
@@ -37,8 +38,8 @@ class Review:
         numbers = _numbers(model, self.rows.take(counted_rows))
         labels = None if self.labels is None else self.labels[counted_rows]
         judged = (_numbers(model, self.tested[0]), self.tested[1]) if self.tested else (numbers, labels)
-        read = {model.features[at] for at in model.used_columns}
-        unread = {name: "the model does not read it" for name in model.features if name not in read}
+        read = {model.encoding.names[at] for at in (*model.used_inputs, *model.used_columns)}
+        unread = {name: "the model does not read it" for name in model.encoding.names if name not in read}
         return {
             "about": self._about(model),
             "importance": importance_table(importances(model, *judged)),
@@ -53,6 +54,8 @@ class Review:
         about = {"Rows": f"{len(self.rows):,}, with {counted(len(model.features), 'column')} to learn from"}
         if self.times:
             about["Period"] = f"{span_of(self.times)}, by the column {self.times.name!r}"
+        if model.used_formulas:
+            about["Derived"] = "; ".join(formula_lines(model))
         target = f"the column {self.label!r}" if self.label else "labels that have no name"
         if self.labels is None:
             target = "no labels were given"

@@ -10,6 +10,7 @@ from pwl_export.evaluation.breakdown import breakdown_of
 from pwl_export.evaluation.events import EventAssessment
 from pwl_export.export.c.size import flash_bytes, instructions, ram_bytes
 from pwl_export.model import Model, Origin, as_model
+from pwl_export.model.formulas import operands, parse, spelt_name
 from pwl_export.model.frame import counted, listing
 from pwl_export.model.window import Window
 from pwl_export.report.accuracy import for_terminal
@@ -29,6 +30,7 @@ def facts(model: Model) -> dict[str, Any]:
     dates = [column.name for column in columns if column.is_date]
     optional = {
         "dates": dates or None,
+        "derived": {column.name: column.formula for column in columns if column.formula} or None,
         "window": window and window.length,
         "hop": window and window.hop,
         "smooth": window and window.smooth,
@@ -84,6 +86,8 @@ def training_lines(estimator: Any, rows: Any, test_rows: Any = None) -> dict[str
             lines["Trigger"] = trigger_line(model)
     elif len(model.used_inputs) < len(model.features):
         lines["Reads"] = listing([model.features[at] for at in model.used_inputs])
+    if model.used_formulas:
+        lines["Derives"] = "; ".join(formula_lines(model))
     if model.input_type == "float64":
         lines["Inputs"] = "doubles, since float32 cannot tell the values apart; in C, call _predict_f64 or _predict_int"
     if model.origin or model.agreement is not None:
@@ -117,6 +121,16 @@ def summary_text(lines: dict[str, str], found: Assessment | EventAssessment | No
     text = for_terminal(({"Leak": leak} if leak else {}) | lines)
     breakdown = breakdown_of(found)
     return f"{text}\n\n{as_text([segment_table(breakdown)])}".rstrip() if breakdown else text
+
+
+def formula_lines(model: Model) -> list[str]:
+    """The formula of each derived column that is read, and of each that those use."""
+    columns = [column for column in model.encoding.columns if column.formula]
+    needed = {model.encoding.names[at] for at in model.used_formulas}
+    for column in reversed(columns):
+        if column.name in needed:
+            needed.update(operands([parse(column.formula)]))
+    return [f"{spelt_name(column.name)} = {column.formula}" for column in columns if column.name in needed]
 
 
 def window_line(model: Model) -> str:

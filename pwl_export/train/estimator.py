@@ -1,6 +1,7 @@
 """What every scikit-learn estimator here shares: reading X and y, training, and predicting through the frozen model."""
 
 import inspect
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pwl_export.data import TrainingTable
+from pwl_export.data.derived import with_derived
 from pwl_export.errors import notify
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.events import EventAssessment
@@ -17,6 +19,7 @@ from pwl_export.evaluation.leaks import leaking_columns
 from pwl_export.evaluation.segments import time_order
 from pwl_export.model import Grid
 from pwl_export.model.baseline import with_baseline
+from pwl_export.model.deriving import checked_formulas
 from pwl_export.model.frame import Key, column_keys, counted
 from pwl_export.model.limits import MAX_EXPONENT, Array
 from pwl_export.train.estimate import estimate
@@ -80,7 +83,11 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         """Do the work of `fit`, on rows that have been read and typed."""
         check_options(self)
         table = replace(table, labels=checked_labels(table.labels))
+        inputs = table.features.columns
+        formulas = checked_formulas(self.derive or {}, inputs)
+        table = replace(table, features=with_derived(table.features, formulas))
         data, table = weighted_dataset(table, sample_weight, self.class_weight)
+        data = replace(_hiding(data, table.hidden), formulas=formulas)
         if self.time is not None and table.times:
             data = _in_time(data, table.times)
         families, context = self.search_space(data)
@@ -89,8 +96,8 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         model = trained.model
         trained = replace(trained, model=with_baseline(model, data.recoded_for(model).chunks(model)))
 
-        self.feature_names_in_ = np.array(table.features.columns, dtype=object)
-        self.n_features_in_ = len(table.features.columns)
+        self.feature_names_in_ = np.array(inputs, dtype=object)
+        self.n_features_in_ = len(inputs)
         self.leaks_ = leaking_columns(data.columns, data.numbers, data.y, data.units, model.used_columns)
         with repeatable_arithmetic():
             self.adopt(trained, estimate(trained, data, how, table), data, table.labels.dtype)
@@ -173,5 +180,13 @@ def _in_time(data: Dataset, times: Key) -> Dataset:
     order = time_order(times)
     if undated := int(np.isnan(order).sum()):
         notify(f"{times.name!r} is missing in {counted(undated, 'row')}, which only the final model trains on")
-    kept = [at for at, column in enumerate(data.columns) if column.name != times.name or column.is_date]
-    return replace(data.keeping(kept), times=order)
+    is_dated = any(column.name == times.name and column.is_date for column in data.columns)
+    return replace(_hiding(data, () if is_dated else (times.name,)), times=order)
+
+
+def _hiding(data: Dataset, names: Collection[str]) -> Dataset:
+    """Blank these columns. The model still records their ranges, since a formula may read them."""
+    if not names:
+        return data
+    kept = [at for at, column in enumerate(data.columns) if column.name not in names]
+    return replace(data.keeping(kept), recorded=data.numbers if data.recorded is None else data.recorded)

@@ -1,6 +1,7 @@
 """What a training gives without the columns that nearly give its label away."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone
@@ -10,7 +11,6 @@ from pwl_export.errors import InputError, silenced_notes
 from pwl_export.evaluation.assessment import Assessment
 from pwl_export.evaluation.leaks import Leak
 from pwl_export.model import Model
-from pwl_export.model.frame import Names
 from pwl_export.train.estimator import PlaneClassifier
 
 
@@ -18,17 +18,13 @@ def leak_of(
     fitted: PlaneClassifier, table: TrainingTable, assess: Callable[[Model], Assessment] | None = None
 ) -> Leak | None:
     """Train again without any such columns. `assess` measures that model, in place of its own estimate."""
-    if len(fitted.leaks_) in (0, len(table.features.columns)):  # where every column tells, the task is merely easy
+    learned = set(fitted.model_.encoding.names).difference(table.hidden)
+    if not fitted.leaks_ or learned == set(fitted.leaks_):  # where every column tells, the task is merely easy
         return None
     estimator: Any = clone(fitted)
-    leaking = Names(fitted.leaks_)
-    for option in ("increasing", "decreasing"):
-        if names := getattr(estimator, option, None):
-            names = [names] if isinstance(names, str) else names
-            setattr(estimator, option, [name for name in names if not leaking.find(str(name))])
     try:
         with silenced_notes():
-            estimator.fit_table(table.without(fitted.leaks_))
+            estimator.fit_table(replace(table, hidden=(*table.hidden, *fitted.leaks_)))
             return Leak(fitted.leaks_, assess(estimator.model_) if assess else estimator.estimate_)
     except InputError:  # such as a precision that only the leak could reach
         return Leak(fitted.leaks_, None)

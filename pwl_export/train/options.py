@@ -43,6 +43,9 @@ class Options:
         Give the positive class from this probability up, or wherever held-out rows reach this recall or precision.
     miss_cost : dict or None
         What missing a row of each class costs, and 1 for a class that is not named. The cheapest answer is given.
+    derive : dict or None
+        Further columns by their names, each with a formula of + - * / over the columns, such as "debt / income".
+        They are part of the model, so its exports still take the raw columns.
     time : str or None
         The column of X that dates each row. The model is chosen, calibrated and given its decision on the latest rows,
         and then trained on all of them.
@@ -74,6 +77,7 @@ class Options:
     recall: float | None = None
     precision: float | None = None
     miss_cost: Mapping[Any, float] | None = None
+    derive: Mapping[str, str] | None = None
     time: str | None = None
     categorical: Collection[str] | None = None
     class_weight: Any = None

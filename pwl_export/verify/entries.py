@@ -51,7 +51,7 @@ class Entry(NamedTuple):
         """Shape (calls, values)."""
         if isinstance(rows, Windows):
             return self._signal_inputs(model, rows)
-        numbers = model.encoding.numbers(narrowed(model, rows, self.dtype)).astype(self.dtype)
+        numbers = model.encoding.numbers(narrowed(model, rows, self.dtype))[:, : len(model.features)].astype(self.dtype)
         is_pair = self.values(model) > numbers.shape[1]
         return np.hstack([np.roll(numbers, 1, axis=0), numbers]) if is_pair else np.ascontiguousarray(numbers)
 

@@ -63,7 +63,7 @@ def typed_rows(model: Model, X: Any) -> Frame:
         values = frame[column.name]
         return as_text(values) if column.text else column.numbers(values)
 
-    return Frame({column.name: typed(column) for column in model.encoding.columns})
+    return Frame({column.name: typed(column) for column in model.encoding.inputs})
 
 
 def narrowed(model: Model, rows: Rows, dtype: type[np.number]) -> Any:
@@ -88,7 +88,7 @@ def narrowed(model: Model, rows: Rows, dtype: type[np.number]) -> Any:
             return narrow(values)
         return np.array([text or "unseen" for text in column.text.spell(values)], object) if is_whole else values
 
-    return Frame({column.name: narrow_column(column, rows[column.name]) for column in model.encoding.columns})
+    return Frame({column.name: narrow_column(column, rows[column.name]) for column in model.encoding.inputs})
 
 
 def class_indices(model: Model, labels: list[object], no_class: object) -> Array:

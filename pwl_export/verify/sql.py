@@ -120,7 +120,7 @@ def answers(
     )
     if reasons:
         because = [result[1 + ends[-1] :] for result in results]
-        positions = {name: at for at, name in enumerate(model.features)} | {None: NO_REASON}
+        positions = {name: at for at, name in enumerate(model.encoding.names)} | {None: NO_REASON}
         run.reasons = np.array([[positions.get(name, NOT_A_CLASS) for name in row[::stride]] for row in because])
         if has_details:
             run.points = np.array([[points or 0 for points in row[2::3]] for row in because], dtype=np.int64)
@@ -131,6 +131,7 @@ def answers(
 
 def _are_other_values(model: Model, rows: Frame, positions: Array, texts: Array) -> Array:
     """Return whether each reason's text is not its row's value. An engine may spell a number with fewer digits."""
+    rows = model.encoding.completed(rows)
     is_other = np.zeros(positions.shape, dtype=bool)
     for at in np.unique(positions[positions >= 0]).tolist():
         column = model.encoding.columns[at]

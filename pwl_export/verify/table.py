@@ -28,10 +28,10 @@ def run_on_table(engine: str, model: Model, place: dict[str, Any], url: str | No
     dialect = DIALECTS[engine]
     table = place["table"]
     source = dialect.table(table, place["schema"], place["catalog"])
-    form = Form([model.features[at] for at in model.used_columns], scores=model.has_scores, proba=proba)
+    form = Form([model.features[at] for at in model.used_inputs], scores=model.has_scores, proba=proba)
     query = Query(model, dialect, form, table)
     scored = f"(\n{query.checked(query.over(source))})"
-    cells = [sql for at in model.used_columns for sql in _cell_queries(model, at, dialect)]
+    cells = [sql for at in model.used_inputs for sql in _cell_queries(model, at, dialect)]
     results = [dialect.identifier(result.name) for result in query.results]
 
     def fetch(values: list[str], rows: str, most: int = _MOST_ROWS) -> tuple[str, _Records]:
@@ -86,7 +86,7 @@ def _cell_queries(model: Model, at: int, dialect: Dialect) -> list[str]:
 
 def _values(model: Model, records: _Records) -> dict[str, Array]:
     values = {}
-    for position, at in enumerate(model.used_columns):
+    for position, at in enumerate(model.used_inputs):
         column = model.encoding.columns[at]
         views = slice(3 * position, 3 * position + 3)
         values[column.name] = np.array([_value(column, *record[views]) for record in records], dtype=object)
@@ -105,7 +105,7 @@ def _unreadable(model: Model, values: dict[str, Array]) -> tuple[Array, str]:
     """Which rows hold a value that Python refuses, and what it says of one."""
     causes: list[str] = []
     masks = []
-    for at in model.used_columns:
+    for at in model.used_inputs:
         column = model.encoding.columns[at]
         cells = values[column.name].tolist()
         refused = {}

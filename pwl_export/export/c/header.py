@@ -1,5 +1,7 @@
 """Filling in the header's template."""
 
+import numpy as np
+
 from pwl_export.errors import require
 from pwl_export.export.c.identifiers import constants, prefixed
 from pwl_export.export.c.layout import Layout
@@ -7,9 +9,11 @@ from pwl_export.export.c.lines import wrapped
 from pwl_export.export.c.probabilities import ProbabilitiesPiece
 from pwl_export.export.c.self_test import SelfTest
 from pwl_export.export.c.size import flash_bytes, instructions
+from pwl_export.export.c.tables import FOR_DOUBLES
 from pwl_export.export.names import check_name
 from pwl_export.export.templating import render
 from pwl_export.model import Label, Model, as_model
+from pwl_export.model.formulas import LARGEST, SMALLEST
 
 
 def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> str:
@@ -24,6 +28,7 @@ def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> s
     layout, self_test = Layout(model, optimize == "speed"), SelfTest(model)
     proba = model.calibration and ProbabilitiesPiece(model, model.calibration)
     extra = [table for piece in (proba, self_test) if piece for table in piece.tables.values() if table.stored]
+    entries = ("", "int", "float") if model.window else ("", "f32", "f64", "nan", "int")
     code = render(
         "c/header.h.j2",
         name=name,
@@ -31,7 +36,11 @@ def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> s
         model=model,
         window=model.window,
         layout=layout,
-        tables=layout.tables(("", "int", "float") if model.window else ("", "f32", "f64", "int")) + extra,
+        tables=layout.tables(FOR_DOUBLES if layout.derived else entries) + extra,
+        largest=f"{LARGEST:g}",
+        smallest=f"{SMALLEST:g}",
+        largest_bits=hex(np.float64(LARGEST).view(np.uint64)),
+        smallest_bits=hex(np.float64(SMALLEST).view(np.uint64)),
         speed=layout.speed,
         self_test=self_test,
         proba=proba,

@@ -11,7 +11,8 @@ from pwl_export.model.baseline import typical_value
 
 # What the templates use of C and its headers. Any other name in them is their own.
 _STANDARD = re.compile(
-    r"_\w+|u?int(\d+|ptr)_t|size_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ARDUINO|ESP8266|ESP_PLATFORM"
+    r"_\w+|u?int(\d+|ptr)_t|size_t|DBL_MANT_DIG|FLT_EVAL_METHOD|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND"
+    r"|ARDUINO|ESP8266|ESP_PLATFORM"
     r"|defined|break|case|char|const|continue|default|do|double|else|enum|float|for|if|inline|int|long|return|short"
     r"|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
 )
@@ -92,8 +93,8 @@ def example_row(model: Model, prefix: str) -> list[tuple[str, str]]:
     names, row = constants(model, prefix), []
     if model.window:
         return [(feature.name, "0") for feature in names["features"]]
-    for at, (feature, column) in enumerate(zip(names["features"], model.encoding.columns, strict=True)):
-        value = typical_value(model, at) if at in model.used_columns else 0
+    for at, (feature, column) in enumerate(zip(names["features"], model.encoding.inputs, strict=True)):
+        value = typical_value(model, at) if at in model.used_inputs else 0
         if at in names["categories"]:
             row.append((feature.name, names["categories"][at][column.levels.index(value)].name))
         else:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from pwl_export.export.c.avr import AvrRam, avr_ram
+from pwl_export.export.c.derived import Derived
 from pwl_export.export.c.familiar import FamiliarPiece
 from pwl_export.export.c.features import loops
 from pwl_export.export.c.loop import Loop
@@ -19,6 +20,7 @@ class Layout:
         self._model = model
         self.speed, self.stream = speed, StreamPiece(model, model.window) if model.window else None
         self.familiar = FamiliarPiece(model.familiar, model.ranges) if model.familiar and model.ranges else None
+        self.derived = Derived(model) if model.used_formulas else None
         self.loops, self.floors = loops(model.encoding, model.used_features)
         order: Sequence[int] = [at for loop in self.loops for at in loop.block.positions]
         self.widths, inputs = [len(order)], "the features listed above"  # of what each layer, and last the rule, reads
@@ -67,8 +69,9 @@ class Layout:
 
     @property
     def array_bytes(self) -> int:
-        """The same, with those that measure a window."""
-        return self.row_bytes + (self.stream.array_bytes if self.stream else 0)
+        """The same, with those that measure a window or derive columns."""
+        front_bytes = self.stream.array_bytes if self.stream else 0
+        return self.row_bytes + front_bytes + (2 * self.derived.row_bytes if self.derived else 0)
 
     @property
     def avr_ram(self) -> AvrRam:

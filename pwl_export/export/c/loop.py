@@ -30,7 +30,7 @@ class Loop(Piece):
         self.map.add_tables(self)
         if encoding.missing == "fill":
             self.add(
-                "fills", (one.fill for one in block.features), "What each becomes when its value is NaN.", (), "f32"
+                "fills", (one.fill for one in block.features), "What each becomes when its value is NaN.", (), "nan"
             )
 
     @staticmethod

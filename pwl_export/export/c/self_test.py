@@ -6,7 +6,7 @@ import numpy as np
 
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.tables import Table
-from pwl_export.model import Model
+from pwl_export.model import Answers, Model
 from pwl_export.model.limits import Array
 from pwl_export.model.window import Window
 
@@ -24,21 +24,22 @@ class SelfTest(Piece):
 
     def __init__(self, model: Model) -> None:
         self.tables, self._model = {}, model
+        self.missing_column = model.encoding.inputs_behind(model.used_columns)[0]
         self.checksum = _stream_checksum(model, model.window) if model.window else 0
         starts, powers = np.array([_range(low, high, bool(model.familiar)) for low, high in _usual(model).T]).T
         whole = 256 * starts + (_random(np.arange(_SEEDS), len(starts)) >> 22)
         floats = np.ldexp(whole, powers)
         counts = np.floor(np.ldexp(whole, np.clip(powers, -24, 7)))
-        floats[0, model.used_columns[0]] = np.nan
+        floats[0, self.missing_column] = np.nan
         rows_of = {"f32": floats, "int": counts} if not model.window else {}
         rows_of["i16"] = counts.clip(-(2**15), 2**15 - 1)
         if model.input_type == "float64" and not model.window:
             rows_of = {"f64": self._doubles()} | rows_of  # the first decide which seeds reach every class
-        firsts = np.unique(model.decide(next(iter(rows_of.values()))).winner, return_index=True)[1].tolist()
+        firsts = np.unique(self._decide(next(iter(rows_of.values()))).winner, return_index=True)[1].tolist()
         seeds = list(dict.fromkeys([0, *firsts, *range(_SEEDS)]))[:_ROWS]
         self.count = len(seeds)
         if "f64" in rows_of:  # only now, or the missing value's class would pass for one that the values reach
-            rows_of["f64"][0, model.used_columns[0]] = np.nan
+            rows_of["f64"][0, self.missing_column] = np.nan
         self._add("starts", starts, "Where each column's values start.")
         self._add("powers", powers, "The power of two that they are multiplied by.")
         self._add("seeds", seeds, "Each row's seed.")
@@ -61,8 +62,11 @@ class SelfTest(Piece):
         self._add("fine_powers", powers, "The power of two that they are multiplied by.", "f64")
         return np.asarray(rows)
 
+    def _decide(self, rows: Array) -> Answers:
+        return self._model.decide(self._model.encoding.with_derived(rows))
+
     def _checksums(self, rows: Array) -> Array:
-        found = self._model.decide(rows)
+        found = self._decide(rows)
         scores = np.empty((0, len(rows))) if found.scores is None else found.scores * (found.winner >= 0)
         return checksum(np.vstack([found.winner + 1, scores]).T)
 
@@ -94,8 +98,8 @@ def _random(seeds: Array, count: int) -> Array:
 
 
 def _usual(model: Model) -> Array:
-    ranges = model.usual_ranges.clip(-1e30, 1e30)
-    for at, column in enumerate(model.encoding.columns):
+    ranges = model.usual_ranges[:, : len(model.encoding.inputs)].clip(-1e30, 1e30)
+    for at, column in enumerate(model.encoding.inputs):
         if column.levels:
             ranges[:, at] = min(column.codes.values()), max(column.codes.values()) + 1
     return ranges

@@ -23,6 +23,7 @@ _SPARE = 4  # for a shape that is a little larger than any that was measured
 _SPARE_SHARE, _SPARE_INSTRUCTIONS = 1.04, 16  # likewise, and for the call itself
 _SPEED_SPARE, _STREAM_SPARE = 16, 64  # what a compiler inlines varies more in such headers
 _DOUBLES_SPARE, _DOUBLES_LOOP = 64, 88  # the further code that takes 64-bit values apart
+_DOUBLES_INSTRUCTIONS = 70  # for each column, besides twice the work for an integer
 _FRAME_BYTES, _STREAM_FRAME_BYTES = 112, 96  # saved registers and spilt variables
 
 
@@ -37,8 +38,10 @@ def flash_bytes(model: Model) -> int:
     layout = Layout(model, model.optimize == "speed")
     more = sum(_price(piece.more_bytes, parts) for piece, parts in additions(layout))
     spare = _STREAM_SPARE if layout.stream else _SPEED_SPARE * layout.speed
-    if model.input_type == "float64":
+    if model.input_type == "float64" or layout.derived:
         spare += _bytes_for_doubles(layout)
+    if layout.derived:
+        spare += layout.derived.flash_bytes
     return plain_bytes(layout) + math.ceil(more * _SPARE_SHARE) + spare
 
 
@@ -62,7 +65,12 @@ def additions(layout: Layout) -> list[tuple[Piece, Counter[str]]]:
 
 def instructions(model: Model) -> int:
     """An upper bound for `NAME_predict_int`, or for the pushes of one hop, in the header for speed at -Os."""
-    total = sum(_price(piece.instructions, +piece.work()) for piece in Layout(model, True).pieces)
+    layout = Layout(model, True)
+    total = sum(_price(piece.instructions, +piece.work()) for piece in layout.pieces)
+    if layout.derived:  # every column is then read as a double
+        of_integers = sum(_price(loop.instructions, +loop.work()) for loop in layout.all_loops)
+        columns = sum(loop.count for loop in layout.all_loops)
+        total += layout.derived.instructions + of_integers + _DOUBLES_INSTRUCTIONS * columns
     return math.ceil(total * _SPARE_SHARE) + _SPARE_INSTRUCTIONS
 
 

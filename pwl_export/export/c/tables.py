@@ -10,7 +10,7 @@ import numpy as np
 
 _TYPES = {np.dtype(t): (np.iinfo(t).min, np.iinfo(t).max) for t in ("u1", "i1", "u2", "i2", "i4", "i8")}
 # The values of `entry` that each type of input links.
-FOR_FLOATS, FOR_DOUBLES, FOR_INTEGERS = ("", "f32"), ("", "f64"), ("", "int")
+FOR_FLOATS, FOR_DOUBLES, FOR_INTEGERS = ("", "f32", "nan"), ("", "f64", "nan"), ("", "int")
 _LINE, _MOST_LABELS = 96, 64
 
 
@@ -35,7 +35,7 @@ def literals(*values: int) -> Counter[str]:
 class Table:
     """An array in flash. One that counts in even steps, or is constant, becomes arithmetic instead."""
 
-    entry = ""  # or which functions alone read it: "f32", "f64", "int", "float" (a push), "proba" or "test"
+    entry = ""  # or which functions alone read it: "f32", "f64", "nan" (both), "int", "float", "proba" or "test"
 
     def __init__(
         self,

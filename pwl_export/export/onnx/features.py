@@ -6,6 +6,7 @@ import numpy as np
 
 from pwl_export.export.names import Namespace
 from pwl_export.export.onnx.columns import MAPS, READERS, Nodes
+from pwl_export.export.onnx.derived import with_derived
 from pwl_export.export.onnx.ensembles import takes_ensemble
 from pwl_export.export.onnx.graph import ML_DOMAIN, Graph
 from pwl_export.export.onnx.planes import Inputs
@@ -27,7 +28,7 @@ def input_names(model: Model) -> dict[str, str]:
     if not model.origin:
         return names
     # An imported pipeline may have dropped an id or a note, which its user should not have to supply.
-    read = [model.features[at] for at in model.used_columns]
+    read = [model.features[at] for at in model.used_inputs]
     return {column: names[column] for column in read}
 
 
@@ -35,6 +36,9 @@ def features(graph: Graph, model: Model, dtype: Any) -> tuple[Inputs, str | None
     """The used features, which rows to refuse for a missing value, and which as unfamiliar."""
     (matrix, held), blocks = _raw_values(graph, model, dtype), model.encoding.blocks(model.used_features)
     dtype = np.dtype(np.float32) if model.window else dtype
+    if model.used_formulas:
+        matrix, held = with_derived(graph, model, graph.cast(matrix, np.float64, dtype), held)
+        dtype = np.dtype(np.float64)
     excess, parts, missing = _shared_offset(model, blocks), [], []
     for block in blocks:
         nodes, first = Nodes(graph, block, model.encoding.limit, dtype, excess), block.columns[0]
@@ -80,7 +84,7 @@ def _shared_offset(model: Model, blocks: list[Block]) -> int:
 
 def _raw_values(graph: Graph, model: Model, dtype: Any) -> tuple[str, list[int]]:
     """Declares the inputs. Gives them as one matrix of numbers, as C takes them, and the columns that it holds."""
-    columns, names = model.encoding.columns, input_names(model)
+    columns, names = model.encoding.inputs, input_names(model)
     if window := model.window:
         samples = graph.input(MATRIX, dtype, window.length, len(window.channels))
         return window_rows(graph, model, window, samples), list(range(len(columns)))
@@ -91,7 +95,7 @@ def _raw_values(graph: Graph, model: Model, dtype: Any) -> tuple[str, list[int]]
         for at, column in enumerate(columns)
         if column.name in names
     }
-    for at in model.used_columns:
+    for at in model.used_inputs:
         if text := columns[at].text:
             words = [*text.levels, *text.spellings]
             table = {"keys_strings": words, "values_floats": [float(text.code(word)) for word in words]}
@@ -99,4 +103,4 @@ def _raw_values(graph: Graph, model: Model, dtype: Any) -> tuple[str, list[int]]
                 "LabelEncoder", "codes", inputs[at], domain=ML_DOMAIN, default_float=float(UNSEEN), **table
             )
             inputs[at] = graph.cast(codes, dtype, np.float32)
-    return graph.side_by_side("columns", [inputs[at] for at in model.used_columns]), model.used_columns
+    return graph.side_by_side("columns", [inputs[at] for at in model.used_inputs]), model.used_inputs

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from pwl_export.errors import notify
+from pwl_export.export.onnx.derived import DERIVED
 
 # Each runtime that the tests run, and what it needs in order to be exact.
 _CONDITIONS = {
@@ -37,6 +38,7 @@ def obstacles(proto: onnx.ModelProto) -> list[Obstacle]:
         Obstacle("text labels", ("tract", "OpenCV"), False): labels.dtype == object,
         Obstacle("labels that need 64 bits", ("OpenVINO",), True): (narrowed != labels).any(),
         Obstacle("float64 inputs", ("OpenVINO", "OpenCV"), True): types.DOUBLE in inputs,
+        Obstacle("derived columns", ("OpenVINO", "OpenCV"), True): any(n.name.startswith(DERIVED) for n in graph.node),
         Obstacle("sums in float64", ("OpenVINO", "OpenCV"), True): any(n.op_type == "MatMul" for n in graph.node)
         or len(graph.input[0].type.tensor_type.shape.dim) > 2,
     }

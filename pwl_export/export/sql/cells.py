@@ -35,7 +35,7 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
     scope.begin("cells", "Each column as a number, a count of days or a word, whatever its type.", [dialect.spaces])
     cells = {}
     refusals = []
-    for at in model.used_columns:
+    for at in model.used_inputs:
         column = model.encoding.columns[at]
         x = scope.column(column.name)
         wish = slug(column.name, at)
@@ -60,7 +60,7 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
 def read_texts(model: Model, scope: Scope) -> dict[int, str]:
     """Each used column as the engine spells it, in the stage that `read_cells` began."""
     texts = {}
-    for at in model.used_columns:
+    for at in (at for at in model.used_columns if at not in model.used_formulas):
         column = model.encoding.columns[at]
         x = scope.column(column.name)
         text = scope.dialect.text(scope.dialect.date_text(x) if column.is_date else x)

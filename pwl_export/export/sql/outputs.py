@@ -5,13 +5,15 @@ from functools import partial
 from pwl_export.errors import require
 from pwl_export.export.names import slug
 from pwl_export.export.sql.cells import Cell, read_cells, read_texts
+from pwl_export.export.sql.derived import derived_cells
 from pwl_export.export.sql.dialects.grammar import Grammar
 from pwl_export.export.sql.features import rule_inputs
 from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.readers import CutsReading, LevelsReading
 from pwl_export.export.sql.reasons import strongest
 from pwl_export.export.sql.rules import RULES
-from pwl_export.export.sql.stages import Scope, Value
+from pwl_export.export.sql.stages import TEXT, Scope, Value
+from pwl_export.export.sql.syntax import case
 from pwl_export.model import Cuts, Model
 from pwl_export.model.baseline import baseline_of
 
@@ -25,6 +27,13 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
     require(model.has_scores or "scores" not in extras, "a tree has no class scores")
     cells, unreadable = read_cells(model, scope)
     texts = read_texts(model, scope) if form.reason_details else {}
+    if model.used_formulas:
+        cells |= derived_cells(model, cells, scope)
+    if model.used_formulas and form.reason_details:
+        scope.begin("texts", "The derived columns as text.", [cells[at].value for at in model.used_formulas])
+        for at in model.used_formulas:
+            text = case([(cells[at].is_missing, "NULL")], scope.dialect.text(cells[at].value))
+            texts[at] = scope.define(f"{slug(model.encoding.names[at], at)}_text", text, TEXT)
     inputs, doubts = rule_inputs(model, cells, unreadable, scope)
     found = RULES.of(model.rule)(model, model.rule, inputs, [*extras, "reasons"] if form.reasons else extras, scope)
 

@@ -17,7 +17,7 @@ def strongest(
 
     With the `texts` of the table's columns, each reason is followed by its value and its points.
     """
-    dialect, width = scope.dialect, len(model.features)
+    dialect, width = scope.dialect, len(model.encoding.names)
     keys = _keys(model, found, scope)
     tops: list[str] = []
     for at in range(1, min(count, len(keys)) + 1):
@@ -26,7 +26,7 @@ def strongest(
         )
         left = [f"CASE WHEN {key} < {tops[-1]} THEN {key} ELSE 0 END" if tops else key for key in keys.values()]
         tops.append(scope.define(f"top{at}", extreme(dialect.greatest, left)))
-    names = [(str(width - 1 - at), dialect.label(model.features[at])) for at in keys]
+    names = [(str(width - 1 - at), dialect.label(model.encoding.names[at])) for at in keys]
     values = [(str(width - 1 - at), texts[at]) for at in keys if texts]
     results: dict[str, str] = {}
     for number in range(1, count + 1):
@@ -57,10 +57,10 @@ def _keys(model: Model, found: Found, scope: Scope) -> dict[int, str]:
                 terms[int(model.encoding.sources[feature])][target] += [(sign, f"({push})") for push in pushes]
     reads += scope.defined
     scope.begin("keys", "How far each column pushes the row, as a key that puts an earlier column first.", reads)
-    keys, width = {}, len(model.features)
+    keys, width = {}, len(model.encoding.names)
     for at, by_target in sorted(terms.items()):
         sums = [(str(target), total(own)) for target, own in by_target.items()]
         push = case(sums, "0", found.winner) if model.focus is None else sums[0][1]
         key = total([(width, f"CAST({push} AS {scope.dialect.big_integer})")], width - 1 - at)
-        keys[at] = scope.define(f"key_{slug(model.features[at], at)}", key)
+        keys[at] = scope.define(f"key_{slug(model.encoding.names[at], at)}", key)
     return keys

@@ -39,7 +39,7 @@ def self_test(model: Model, probes: Frame, dialect: Dialect, form: Form) -> str:
     names = Namespace(model.features)
     wanted = [names.claim(f"pwl_wanted{at}") for at in range(count)]
     query = Query(model, dialect, replace(form, keep=wanted, column=None), "pwl_probes")
-    usual = int(np.clip(_CELLS // len(model.used_columns), _FEWEST_ROWS, _MOST_ROWS))
+    usual = int(np.clip(_CELLS // len(model.used_inputs), _FEWEST_ROWS, _MOST_ROWS))
     for size in (usual, usual // 2, _ROWS_IF_CROWDED):
         statement = _statement(model, _some(model, probes, size), dialect, form, query, wanted)
         if all(needed <= allowed for needed, allowed, _ in sizes(statement, dialect)):
@@ -52,7 +52,7 @@ def monitor_self_test(model: Model, probes: Frame, dialect: Dialect) -> str:
     dialect = dialect.for_own_table()
     monitor = Monitor(model, dialect, "pwl_probes")
     rows = _some(model, probes, _FEWEST_ROWS)
-    table = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
+    table = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_inputs}
     figures = [
         (dialect.label(name), dialect.literal(psi)) for name, psi in stability(model, model.chunks(rows)).items()
     ]
@@ -75,7 +75,7 @@ def monitor_self_test(model: Model, probes: Frame, dialect: Dialect) -> str:
 
 def _statement(model: Model, rows: Frame, dialect: Dialect, form: Form, query: Query, wanted: list[str]) -> str:
     """`wanted` names the columns that hold Python's answers."""
-    inputs = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_columns}
+    inputs = {model.features[at]: _cells(rows[model.features[at]], dialect) for at in model.used_inputs}
     answers = _answers(model, rows, dialect, form)
     tests = []
     for result, name, (_, is_real) in zip(query.results, wanted, answers, strict=True):
@@ -140,7 +140,7 @@ def _answers(model: Model, rows: Frame, dialect: Dialect, form: Form) -> list[tu
     if form.reasons:
         positions, points = reasons_and_points(model, numbers, form.reasons)
         for own, own_points in zip(positions.T, points.T, strict=True):
-            columns.append(named(own, model.features, NO_REASON))
+            columns.append(named(own, model.encoding.names, NO_REASON))
             if form.reason_details:
                 columns += [spelt(np.where(own == NO_REASON, np.nan, own_points))] * 2
     return columns

@@ -7,8 +7,8 @@ import numpy as np
 from pwl_export.handlers import Handlers
 from pwl_export.model import Familiar, Forest, Frame, Model, Regions, Tree, Votes
 from pwl_export.model.limits import Array
-from pwl_export.report.document import Block, Heading, Paragraph, Table, named
-from pwl_export.report.summary import one_line, trigger_line, window_line
+from pwl_export.report.document import Block, Code, Heading, Paragraph, Table, named
+from pwl_export.report.summary import formula_lines, one_line, trigger_line, window_line
 from pwl_export.report.words.base import Words
 from pwl_export.report.words.forest import ForestWords
 from pwl_export.report.words.regions import RegionsWords
@@ -35,6 +35,8 @@ def describe(model: Model) -> Iterator[Block]:
         yield from (Heading("Window"), Paragraph(f"{window_line(model)} {_UNITS}"))
     if model.trigger:
         yield from (Heading("Trigger"), Paragraph(trigger_line(model)))
+    if model.used_formulas:
+        yield from (Heading("Derived columns"), Code(formula_lines(model)))
     yield from words.describe()
     if familiar := model.familiar:
         yield from _familiar_values(model, familiar)
@@ -69,14 +71,14 @@ def _familiar_values(model: Model, familiar: Familiar) -> Iterator[Block]:
 
 
 def justify(model: Model, one_row: Frame) -> Iterator[Block]:
-    frame = model.encoding.frame(one_row, model.used_columns)
+    frame = model.encoding.completed(model.encoding.frame(one_row, model.used_columns))
     numbers = model.encoding.numbers(frame)
-    missing = [named(model.features[at]) for at in model.used_columns if np.isnan(numbers[0, at])]
+    missing = [named(model.encoding.names[at]) for at in model.used_columns if np.isnan(numbers[0, at])]
     yield Heading("Answer")
     if missing and model.encoding.missing == "reject":
         yield Paragraph(f"No class: a value is missing in {', '.join(missing)}.")
     elif model.familiar and (outside := model.is_unfamiliar(numbers)[:, 0]).any():
-        names = (named(model.features[at]) for at in np.compress(outside, model.familiar.columns))
+        names = (named(model.encoding.names[at]) for at in np.compress(outside, model.familiar.columns))
         yield Paragraph(f"No class: the row is unfamiliar in {', '.join(names)}.")
     else:
         yield from (Paragraph(_answer(model, numbers)), *WORDS.of(model.rule)(model).justify(frame))

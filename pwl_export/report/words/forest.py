@@ -64,7 +64,9 @@ class ForestWords(Words):
         pushes = contributions(model, numbers, target)[:, 0]
         total = sum(sign * int(np.asarray(answers.scores)[owner, 0]) for owner, sign in signed_owners(model, target))
         order = sorted(model.used_columns, key=lambda at: -abs(pushes[at]))
-        cells = [[named(model.features[at]), self._value(frame, at), f"{pushes[at]:+}"] for at in order[:_MOST_COLUMNS]]
+        cells = [
+            [named(model.encoding.names[at]), self._value(frame, at), f"{pushes[at]:+}"] for at in order[:_MOST_COLUMNS]
+        ]
         if others := order[_MOST_COLUMNS:]:
             cells.append([f"({len(others)} others)", "", f"{pushes[others].sum():+}"])
         cells += [["(an average row)", "", f"{total - pushes.sum():+}"], ["(total)", "", f"{total:+}"]]

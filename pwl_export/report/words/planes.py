@@ -97,7 +97,8 @@ class PlaneWords(Words):
             return [title, value, *cells, *[f"{probabilities[at]:.3f}"] * bool(model.calibration)]
 
         cells = [
-            line(named(model.features[at]), self._value(frame, at), shares[at], at) for at in order[:_MOST_COLUMNS]
+            line(named(model.encoding.names[at]), self._value(frame, at), shares[at], at)
+            for at in order[:_MOST_COLUMNS]
         ]
         if others := order[_MOST_COLUMNS:]:
             cells.append(line(f"({len(others)} others)", "", shares[others].sum(axis=0)))
@@ -117,10 +118,10 @@ def _probabilities_if_typical(row: Row) -> Array:
     """Of the winner, with each column in turn made typical, and last with none. A call that is not close shows here."""
     model = row.model
     if not model.calibration:
-        return np.zeros(len(model.features) + 1)
-    probabilities = np.full(len(model.features) + 1, model.probabilities(row.numbers)[0, row.winner])
+        return np.zeros(len(model.encoding.names) + 1)
+    probabilities = np.full(len(model.encoding.names) + 1, model.probabilities(row.numbers)[0, row.winner])
     for at in model.used_columns:
         # A missing value is filled with the typical one.
-        changed = np.where(np.arange(len(model.features)) == at, np.nan, row.numbers)
+        changed = np.where(np.arange(len(model.encoding.names)) == at, np.nan, row.numbers)
         probabilities[at] = model.calibration.probabilities(model.answer(changed))[row.winner, 0]
     return probabilities

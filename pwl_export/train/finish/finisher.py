@@ -50,4 +50,5 @@ def stages_for(options: Options, data: Dataset, window: Window | None) -> Finish
         ranges=data.cached("ranges", lambda: ranges_to_watch(data, window, options.reject_unfamiliar)),
         window=window,
         optimize="size" if options.max_instructions is None else "speed",
+        formulas=data.formulas,
     )

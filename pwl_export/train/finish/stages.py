@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pwl_export.model import Familiar, Model
+from pwl_export.model.deriving import with_formulas
 from pwl_export.model.limits import MAX_SUM
 from pwl_export.model.window import Window
 from pwl_export.train.finish.faults import Guard, one_for_each_channel
@@ -20,6 +21,7 @@ class Finish:
     ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # that are familiar, by column
     window: Window | None = None
     optimize: str = "size"
+    formulas: Mapping[str, str] = field(default_factory=dict)
 
     def abstaining(self, model: Model) -> Model:
         """Return the model with its treatment of missing values and of ties."""
@@ -28,7 +30,8 @@ class Finish:
         return replace(model, min_margin=int(self.ties == "reject" and model.has_scores))
 
     def complete(self, model: Model) -> Model:
-        """Return the model with its familiar ranges, its window and its kind of header."""
+        """Return the model with its formulas, its familiar ranges, its window and its kind of header."""
+        model = with_formulas(model, self.formulas)
         watched = self._watched_features(model, self.window) if self.window else model.used_columns
         known = [(at, *self.ranges[at]) for at in watched if at in self.ranges]
         familiar = None

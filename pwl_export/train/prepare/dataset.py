@@ -33,8 +33,9 @@ class Dataset:
     times: Array | None = None  # numbers that rise with time, if the latest rows are to be held out
     class_weights: Array | None = None  # the part of each row's weight that is its class's
     amplified: Array | None = None  # for windows: `numbers` of a somewhat stronger signal
-    recorded: Array | None = None  # for windows: `numbers` before any offset or gain was changed, or any level hidden
+    recorded: Array | None = None  # `numbers` before any column was hidden or, for windows, any offset or gain changed
     leeway: Array | None = None  # for windows: how far each column of a healthy sensor may stray from those
+    formulas: dict[str, str] = field(default_factory=dict)  # of the last columns, by their names
     token: UUID = field(default_factory=uuid4, init=False)  # by which a worker knows rows that it has had before
     _prepared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

@@ -75,7 +75,8 @@ class Budget:
             for needed, allowed, unit in self.excesses(model)
         ]
         if faults:
-            raise OverBudget("; and ".join(faults), self.excess(model))
+            cause = ", with the arithmetic of the derived columns" if model.used_formulas else ""
+            raise OverBudget("; and ".join(faults) + cause, self.excess(model))
         return model
 
     def largest(self, low: int, high: int, make: Callable[[int], Model]) -> int:

@@ -133,6 +133,7 @@ class WindowClassifier(PlaneClassifier):
         check_flag("events", self.events)
         require(not self.categorical, "a channel holds numbers, so categorical does not apply to windows")
         require(self._head().time is None, "`time` is for tables; to hold out sessions of recordings, use `groups`")
+        require(not self._head().derive, "`derive` is for tables; a window has features of its own")
         require(self.events or self.background is None, "`background` goes with `events`")
         if self.events:
             head = self._head()

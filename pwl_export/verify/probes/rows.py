@@ -8,6 +8,7 @@ from pwl_export.model.limits import Array
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
 from pwl_export.model.readers.levels import SPACES
 from pwl_export.verify.probes import boundaries
+from pwl_export.verify.probes.derived import raw_probes, without_formulas
 from pwl_export.verify.probes.rules import SOURCES
 from pwl_export.verify.probes.space import Space
 
@@ -26,6 +27,8 @@ def probe_rows(model: Model, pairs: int = 600, ties: int = 60) -> Frame:
 
     It looks for `pairs` pairs of rows that lie across a boundary, and for a tie near `ties` of them.
     """
+    if model.encoding.formulas:
+        return raw_probes(model, probe_rows(without_formulas(model), pairs, ties))
     rng, space = np.random.default_rng(0), Space(model)
     source = SOURCES.of(model.rule)(space, rng)
     starts, ends = boundaries.bisect(space, *boundaries.explore(space, source, pairs, rng))
@@ -49,7 +52,7 @@ def probe_rows(model: Model, pairs: int = 600, ties: int = 60) -> Frame:
 
 def padded_rows(model: Model, probes: Frame) -> Frame:
     """Some of the probe rows, with each kind of space round their text, and with what only looks like one."""
-    if not any(column.is_text for column in model.encoding.columns):
+    if not any(column.is_text for column in model.encoding.inputs):
         return probes.take(slice(0))
     paddings = [*SPACES, "   ", "\N{ZERO WIDTH SPACE}"]
     rows = probes.take(np.linspace(0, len(probes) - 1, len(paddings)).astype(int))
@@ -67,7 +70,7 @@ def _awkward_rows(space: Space, points: Array, rng: np.random.Generator) -> list
     per_row = -(-len(values) // 32)
     frames = []
     for start in range(0, len(values), per_row):
-        names = model.features[start : start + per_row]
+        names = model.encoding.names[start : start + per_row]
         count = 2 * max(len(values[name]) for name in names)
         bases = points[rng.integers(len(points), size=count)]
         frame = space.frame(bases, np.zeros(bases.shape, dtype=bool), np.float64)
@@ -102,7 +105,7 @@ def _awkward_values(column: Column, limit: int) -> Array:
 def bin_edge_rows(model: Model, rows: Frame) -> Frame:
     """Return the first of these rows, and copies of it with a value on and just above each cut of the baseline."""
     places = []
-    for histogram in baseline_of(model).columns:
+    for histogram in (one for one in baseline_of(model).columns if one.column not in model.used_formulas):
         name = model.features[histogram.column]
         places += [(name, value) for cut in histogram.cuts for value in (cut, cut, np.nextafter(cut, np.inf))]
     copies = rows.take(np.zeros(1 + len(places), dtype=np.int64))

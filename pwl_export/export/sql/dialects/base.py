@@ -110,6 +110,10 @@ class Dialect(Grammar):
         spelt = self._spelt_number_or_missing(x, is_flag)
         return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
+    def staged(self, number: str) -> str:
+        """A double that is NULL where it is missing, as a stage holds it."""
+        return number
+
     def is_staged_missing(self, value: str) -> str:
         return f"{value} IS NULL{SPACE}OR {self.is_nan(value)}"
 

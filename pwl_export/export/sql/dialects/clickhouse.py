@@ -66,6 +66,9 @@ class ClickHouse(Dialect):
     def is_nan(self, x: str) -> str:
         return f"isNaN({self.stored_number(x)})"
 
+    def staged(self, number: str) -> str:
+        return f"ifNull({number}, nan)"
+
     def is_staged_missing(self, value: str) -> str:
         return f"isNaN({value})"
 
