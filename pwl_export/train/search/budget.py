@@ -75,7 +75,8 @@ class Budget:
             for needed, allowed, unit in self.excesses(model)
         ]
         if faults:
-            cause = ", with the arithmetic of the derived columns" if model.used_formulas else ""
+            derives = any(form.used_formulas for form in self.forms(model))
+            cause = ", with the arithmetic of the derived columns" if derives else ""
             raise OverBudget("; and ".join(faults) + cause, self.excess(model))
         return model
 
