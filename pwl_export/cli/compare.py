@@ -8,6 +8,7 @@ import click
 from pwl_export.cli import options as shared
 from pwl_export.cli.fit import read_table
 from pwl_export.cli.help import Command
+from pwl_export.cli.training import derive
 from pwl_export.errors import require
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 @shared.selecting
 @click.option("--method", "methods", multiple=True, type=click.Choice(shared.METHODS), help="Only these; may repeat.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@derive
 @shared.balanced
 @shared.effort
 @shared.jobs
@@ -28,8 +30,9 @@ def compare(data: "Origin", methods: tuple[str, ...], as_json: bool, **options: 
     """Cross-validate the methods on DATA, with what each costs."""
     from pwl_export.train.compare import compare_methods
 
+    formulas = options["derive"]
     table = read_table(data, options)
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in (options | {"derive": formulas}).items() if value is not None}
     entries = list(compare_methods(table, list(methods or shared.METHODS[:-1]), **given))
     require(entries, "no method could be trained on this data")
     if as_json:

@@ -52,11 +52,15 @@ def _row_of_file(model: "Model", data: Path, row: str | None, options: dict[str,
 def _typed_row(model: "Model", row: str) -> "Frame":
     """A column that is not named is missing."""
     from pwl_export.model import Frame
+    from pwl_export.model.formulas import operands
+    from pwl_export.model.frame import listing
 
     values: dict[str, list[str | None]] = {name: [None] for name in model.features}
     for pair in shared.comma_list(None, None, row) or ():
         is_named = pair.rpartition("=")[0].strip() in model.features  # a name may hold "=", and so may a value
         name, has_value, value = (part.strip() for part in (pair.rpartition if is_named else pair.partition)("="))
         require(has_value, f"--row takes name=value pairs, or a number after a DATA file; not {pair!r}")
+        for at, formula in model.encoding.formulas.items():
+            require(name != model.encoding.names[at], f"{name!r} is derived, so give {listing(operands([formula]))}")
         values[model.features[shared.column_of(model.features, name)]] = [value]
     return Frame(values)

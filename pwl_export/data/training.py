@@ -70,7 +70,9 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
         needed = set(map(source.position, named))
         require(label not in needed, f"{selection.label!r} is the label, so no formula can use it")
         chosen = positions(source, selection.features, besides=formulas)
-        ignored, categorical = (positions(source, names) for names in (selection.ignore, selection.categorical))
+        ignored = positions(source, selection.ignore, besides=formulas)
+        require(not _among(formulas, selection.categorical), "a derived column holds numbers, and never categories")
+        categorical = positions(source, selection.categorical)
         require(label not in chosen | categorical, f"{selection.label!r} is the label, so it cannot be a feature")
         require(label != group, f"{selection.label!r} is the label, so it cannot be the group")
         require(label != time, f"{selection.label!r} is the label, so it cannot be the time")
@@ -93,6 +95,8 @@ def read_training(path: Origin, selection: Selection, options: ReadOptions) -> T
     if group is not None:
         reasons[group] = "it is the group"
     hidden = tuple(source.names[at] for at in sorted(needed) if at in reasons)
+    wanted = _among(formulas, selection.features) if selection.features else set(formulas)
+    hidden += tuple(name for name in formulas if name not in wanted - _among(formulas, selection.ignore))
     reasons = {at: reason for at, reason in reasons.items() if at not in needed}
     candidates = [at for at in others if at not in reasons]
     _check_width(source, batch, candidates)
@@ -184,6 +188,12 @@ def positions(source: Source, options: tuple[str, ...], besides: Collection[str]
     names = [name for option in options for name in ([option] if source.find_all(option) else option.split(","))]
     names = [name for name in names if not Names(besides).find(name)]
     return {at for name in names for at in source.find_all(name) or [source.position(name)]}
+
+
+def _among(names: Collection[str], options: tuple[str, ...]) -> set[str]:
+    """Return those of the names that the options give."""
+    given = (name for option in options for name in (option, *option.split(",")))
+    return set(filter(None, map(Names(names).find, given)))
 
 
 def _check_width(source: Source, batch: Batch, candidates: list[int]) -> None:

@@ -14,7 +14,6 @@ from pwl_export.model.frame import Names, column_keys, listing
 from pwl_export.model.limits import Array
 from pwl_export.model.precision import with_input_type
 
-_MOST_DIFFERING = 0.005  # the share of the rows in which a column that X has too may differ from its formula
 _TOLERANCE = 1e-4  # as a share of the value, since a file holds only so many digits
 
 
@@ -56,8 +55,8 @@ class Derivation:
         with np.errstate(invalid="ignore"):
             differs = ~np.isclose(given, derived, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
         row = int(differs.argmax())
-        require(
-            differs.mean() <= _MOST_DIFFERING,
+        finding = (
             f"the rows have a column {name!r} of their own, and its formula gives another value in {differs.sum():,} "
-            f"of them: in row {row + 1:,} it gives {derived[row]:.6g}, and not {given[row]:.6g}",
+            f"of them: in row {row + 1:,} it gives {derived[row]:.6g}, and not {given[row]:.6g}"
         )
+        require(not differs.any(), f"{finding}; correct the formula, or leave that column out of the rows")

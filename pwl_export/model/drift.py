@@ -105,6 +105,8 @@ def _is_strange(model: "Model", values: Array) -> Array:
     for at, position in enumerate(model.used_columns):
         if (column := model.encoding.columns[position]).is_date:  # new rows are expected to be later
             is_strange[:, at] = np.abs(values[:, at]) > LAST_DAY
+        elif column.formula:  # a division by zero says nothing about units
+            is_strange[:, at] &= np.isfinite(values[:, at])
         elif column.levels:
             codes = np.floor(values[:, at])
             is_strange[:, at] = ~(np.isin(codes, list(column.codes.values())) | np.isnan(codes))
@@ -127,7 +129,9 @@ def _near_misses(model: "Model", at: int, count: int) -> str:
 
 def _missing_values(model: "Model", at: int, share: float) -> str:
     outcome = "filled in" if model.encoding.missing == "fill" else "gives no class"
-    return f"{share:.0%} of {model.encoding.names[at]!r} is missing, and {outcome}"
+    formula = model.encoding.columns[at].formula
+    column = repr(model.encoding.names[at]) + (f", which is {formula}," if formula else "")
+    return f"{share:.0%} of {column} is missing, and {outcome}"
 
 
 def _warn(findings: list[str]) -> None:

@@ -10,12 +10,11 @@ from pwl_export.data import TrainingTable
 from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes
 from pwl_export.train.estimate import estimate, fold_tests
-from pwl_export.train.estimator import PlaneClassifier
+from pwl_export.train.estimator import PlaneClassifier, derived_dataset
 from pwl_export.train.estimators import estimator_for
 from pwl_export.train.families import find_family
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.groups import with_groups
-from pwl_export.train.prepare.inputs import weighted_dataset
 from pwl_export.train.prepare.splits import held_out_splits
 from pwl_export.train.search.progress import progress_bar
 from pwl_export.train.training import train
@@ -36,7 +35,7 @@ class Entry(NamedTuple):
 
 def compare_methods(table: TrainingTable, methods: list[str], **shared: Any) -> Iterator[Entry]:
     """Yield an entry for each method and each of its decisions, all on the same folds."""
-    data, table = weighted_dataset(table, None, shared.get("class_weight"))
+    data, table = derived_dataset(table, shared.get("derive"), None, shared.get("class_weight"))
     data, _ = with_groups(data, table)
     require(held_out_splits(data.y, data.groups, 0), "there are too few rows or groups to cross-validate")
     variants = []

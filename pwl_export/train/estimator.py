@@ -84,10 +84,7 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         check_options(self)
         table = replace(table, labels=checked_labels(table.labels))
         inputs = table.features.columns
-        formulas = checked_formulas(self.derive or {}, inputs)
-        table = replace(table, features=with_derived(table.features, formulas))
-        data, table = weighted_dataset(table, sample_weight, self.class_weight)
-        data = replace(_hiding(data, table.hidden), formulas=formulas)
+        data, table = derived_dataset(table, self.derive, sample_weight, self.class_weight)
         if self.time is not None and table.times:
             data = _in_time(data, table.times)
         families, context = self.search_space(data)
@@ -173,6 +170,16 @@ class PlaneClassifier(Options, ClassifierMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") or self.model_.window:
             return X
         return validate_data(self, checked_matrix(X), reset=False, skip_check_array=True)
+
+
+def derived_dataset(
+    table: TrainingTable, derive: Any, sample_weight: Any, class_weight: Any
+) -> tuple[Dataset, TrainingTable]:
+    """Return the rows to train on and their table, with the derived columns, and with the hidden ones blank."""
+    formulas = checked_formulas(derive or {}, table.features.columns)
+    table = replace(table, features=with_derived(table.features, formulas))
+    data, table = weighted_dataset(table, sample_weight, class_weight)
+    return replace(_hiding(data, table.hidden), formulas=formulas), table
 
 
 def _in_time(data: Dataset, times: Key) -> Dataset:

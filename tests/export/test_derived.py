@@ -2,7 +2,9 @@
 
 import json
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +22,7 @@ from tables import QUICK, figures, flowing
 from pwl_export import (
     ForestClassifier,
     InputError,
+    Notice,
     PairwiseClassifier,
     ScorecardClassifier,
     SparseTreeClassifier,
@@ -311,3 +314,56 @@ def test_a_boosters_file_is_imported_from_raw_rows_and_distilled_with_its_formul
     small = load(tmp_path / "small.json")
     assert small.origin.is_distilled and small.used_formulas
     assert np.mean(small.predict_index(X) == booster.predict_proba(inputs).argmax(axis=1)) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("options", "learned", "read"),
+    [
+        (("--max-features", 1), None, 1),
+        (("--max-features", 2), {"burden"}, 2),
+        (("--features", "kids,home,twice"), {"kids", "home", "twice"}, 4),
+        (("--ignore", "burden,opened,closed,debt,net income,kids,home"), {"twice"}, 2),
+    ],
+)
+def test_the_choice_of_columns_covers_the_derived_ones(options, learned, read, cli, tmp_path):
+    X, y = applicants()
+    X.assign(y=y).to_csv(tmp_path / "a.csv", index=False)
+    derive = ("--derive", f"burden = {DERIVE['burden']}", "--derive", "twice = 2 * burden")
+    derive = derive[:2] if options[0] == "--max-features" else derive
+    assert cli("fit", "a.csv", "--label", "y", *derive, *options, "--method", "scorecard", "-o", "m.json").status == 0
+    model = load(tmp_path / "m.json")
+    assert len(model.used_inputs) <= read
+    names = {model.encoding.names[at] for at in model.used_columns}
+    assert not learned or (names <= learned | {"debt", "net income"} and names & learned)
+    assert "burden" not in names or options[0] == "--max-features"
+
+
+def test_compare_derives_too(cli, tmp_path):
+    X, y = applicants()
+    X.assign(y=y).to_csv(tmp_path / "a.csv", index=False)
+    derive = [word for name in ("burden", "days") for word in ("--derive", f"{name} = {DERIVE[name]}")]
+    done = cli("compare", "a.csv", "--label", "y", "--method", "scorecard", "--effort", "quick", "--json", *derive)
+    assert json.loads(done.out)[0]["accuracy"] > 0.93
+
+
+def test_a_division_by_zero_is_familiar_if_training_had_some_and_is_spelt_alike_in_sql(scorecard):
+    X, y = applicants()
+    is_infinite = np.isinf(worked_out(X)["burden"])
+    model = ScorecardClassifier(derive=DERIVE, reject_unfamiliar=True, effort="quick").fit(X, y).model_
+    assert (model.predict_index(X[is_infinite]) >= 0).all()
+    with closing(sqlite3.connect(":memory:")) as database:
+        X[is_infinite].to_sql("data", database, index=False)
+        query = to_sql(scorecard, "sqlite", reasons=1, reason_details=True, keep=["kids"])
+        assert ("burden", "inf") in {row[2:4] for row in database.execute(query)}
+
+
+def test_one_row_that_differs_from_its_formula_stops_an_import_and_an_assumed_order_is_told():
+    X, y = applicants()
+    inputs = worked_out(X)[["kids", "days"]]
+    source = DecisionTreeClassifier(max_depth=3).fit(inputs.to_numpy(), y)
+    rows = inputs.assign(opened=X["opened"], closed=X["closed"])
+    rows.loc[5, "days"] += 1
+    with pytest.raises(InputError, match="another value in 1 of them: in row 6"):
+        import_model(source, rows, derive={"days": DERIVE["days"]})
+    with pytest.warns(Notice, match="taken in this order: kids, twice"):
+        import_model(source, X[["kids"]], derive={"twice": "2 * kids"})

@@ -16,6 +16,7 @@ from pwl_export.export.sql.stages import TEXT, Scope, Value
 from pwl_export.export.sql.syntax import case
 from pwl_export.model import Cuts, Model
 from pwl_export.model.baseline import baseline_of
+from pwl_export.model.formulas import LARGEST
 
 
 def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[str]]:
@@ -32,7 +33,9 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
     if model.used_formulas and form.reason_details:
         scope.begin("texts", "The derived columns as text.", [cells[at].value for at in model.used_formulas])
         for at in model.used_formulas:
-            text = case([(cells[at].is_missing, "NULL")], scope.dialect.text(cells[at].value))
+            x, largest = cells[at].value, scope.dialect.cut(LARGEST)
+            arms = [(cells[at].is_missing, "NULL"), (f"{x} > {largest}", "'inf'"), (f"{x} < -{largest}", "'-inf'")]
+            text = case(arms, scope.dialect.text(x))
             texts[at] = scope.define(f"{slug(model.encoding.names[at], at)}_text", text, TEXT)
     inputs, doubts = rule_inputs(model, cells, unreadable, scope)
     found = RULES.of(model.rule)(model, model.rule, inputs, [*extras, "reasons"] if form.reasons else extras, scope)

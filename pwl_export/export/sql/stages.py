@@ -63,7 +63,7 @@ class Scope:
         require(
             self.shares_values or len(sql) <= most,
             f"as one expression this model passes the limit of {most // 1000} kB, because shared "
-            "sums are repeated; export the query instead, without --expression",
+            "sums and the operands of formulas are repeated; export the query instead, without --expression",
         )
         return sql
 

@@ -42,6 +42,9 @@ def familiar_ranges(data: Dataset, strengths: Collection[int] = ()) -> dict[int,
     """Return the narrowest ranges that hold nearly all held-out rows. The `strengths` are 0 for a flat signal."""
     is_known = np.asarray(np.isfinite(data.numbers).any(axis=0))
     columns = [at for at, column in enumerate(data.columns) if is_known[at] and not (column.levels or column.is_date)]
+    # No range holds an infinity, which is a usual value of a ratio whose divisor is sometimes 0.
+    is_ratio = np.isinf(data.numbers).any(axis=0) & [column.name in data.formulas for column in data.columns]
+    columns = [at for at in columns if not is_ratio[at]]
     numbers = data.numbers[:, columns].clip(-_HUGE, _HUGE)
     clearances = np.where(np.isin(columns, list(strengths)), 0, _CLEAR)
     folds = [(_ends(numbers[train]), held) for train, held in held_out_splits(data.y, data.groups, 0)]

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
+from pwl_export.model.formulas import operands, over_inputs
 from pwl_export.train.prepare.dataset import Dataset
 from pwl_export.train.prepare.levels import is_crowded
 from pwl_export.train.prepare.scaling import Scaling
@@ -11,10 +12,21 @@ _MOST_ROWS = 5_000
 
 
 def best_columns(data: Dataset, most: int | None) -> Dataset:
-    """Return the rows with only their most useful columns, or all of them if `most` is None or 0."""
+    """Return the rows with only their most useful columns, or all of them if `most` is None or 0.
+
+    A derived column counts as the inputs behind it.
+    """
     if not most or most >= len(data.columns):
         return data
-    return data.keeping(data.cached("ranked columns", lambda: _ranked_columns(data))[:most])
+    names = [column.name for column in data.columns]
+    formulas = over_inputs(data.formulas, names[: len(names) - len(data.formulas)])
+    kept, read = [], set[str]()
+    for at in data.cached("ranked columns", lambda: _ranked_columns(data)):
+        inputs = read.union(operands([formulas[names[at]]]) if names[at] in formulas else [names[at]])
+        if len(inputs) <= most:
+            kept.append(at)
+            read = inputs
+    return data.keeping(kept)
 
 
 def _ranked_columns(data: Dataset) -> list[int]:
