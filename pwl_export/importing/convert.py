@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import notify, require
+from pwl_export.errors import InputError, notify, require
 from pwl_export.export.c import flash_bytes
 from pwl_export.importing.deciding import decided
 from pwl_export.importing.derived import Derivation
 from pwl_export.importing.distilling import distil
 from pwl_export.importing.ensemble import Ensemble
+from pwl_export.importing.following.recasting import recast, with_own_columns
 from pwl_export.importing.guesses import check_guesses, numbered_categories
 from pwl_export.importing.labels import (
     check_guesses_on_labels,
@@ -130,10 +131,12 @@ def import_with_labels(
         require(not derive, "a pwl-export model has its formulas already, so `derive` does not apply")
     elif derive:
         derivation = Derivation(derive, X)
-        model, pipeline = _converted(read_source(source, missing_value), derivation.for_source(list(only_operands)))
+        model, pipeline = _followed(source, missing_value, derivation.for_source(list(only_operands)))
+        if not pipeline.has_names:
+            notify(f"the source names no columns, so they are taken in this order: {', '.join(pipeline.rows.columns)}")
         model, X = derivation.attached(model), derivation.raw
     else:
-        model, pipeline = _converted(read_source(source, missing_value), X)
+        model, pipeline = _followed(source, missing_value, X)
     if classes is not None:
         model = with_classes(model, classes)
     labelled = None
@@ -152,7 +155,7 @@ def import_with_labels(
         model = recalibrated(model, *labelled)
     model = _finished(model, X, most_bytes)
     if pipeline:
-        model = counting(model, X if derive else pipeline.rows)
+        model = counting(model, X if model.encoding.formulas else pipeline.rows)
     if not goal or goal == Goal():
         return Imported(model, labelled)
     if labelled:
@@ -207,6 +210,22 @@ def _finished(model: Model, X: Any, most_bytes: int | None) -> Model:
         return model
     notify(f"the source takes {flash_bytes(model):,} bytes, so a smaller model is trained to imitate it")
     return distil(model, X, budget=most_bytes)
+
+
+def _followed(given: Any, missing_value: float | None, X: Any) -> tuple[Model, FittedPipeline]:
+    """Convert a source, and make derived columns of the arithmetic in any steps of the user's own."""
+    read = partial(read_source, missing_value=missing_value)
+    source = with_own_columns(read(given), X)
+    followed = recast(given, source, read, X)
+    if not followed:
+        return _converted(source, X)
+    try:
+        model, pipeline = _converted(followed.source, followed.X) if followed.is_needed else _converted(source, X)
+    except InputError:
+        if followed.faults:
+            raise followed.refusal() from None
+        raise
+    return followed.attached(model), pipeline
 
 
 def _converted(source: Source, X: Any) -> tuple[Model, FittedPipeline]:

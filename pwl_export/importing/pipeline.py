@@ -57,7 +57,10 @@ class FittedPipeline:
         self._is_frame = bool(source.names) and hasattr(X, "columns") and not isinstance(X, Frame)
         self._keys = column_keys(X) or dict(zip(self.rows.columns, getattr(X, "columns", ()), strict=False))
         self._is_sparse = has_trees and hasattr(X, "tocoo")  # XGBoost takes what is left out for a missing value
-        needs_names = any(type(step) is ColumnTransformer for step in source.steps) and source.names
+        needs_names = source.names and any(
+            type(step) is ColumnTransformer and hasattr(step, "feature_names_in_") for step in source.steps
+        )
+        self.has_names = bool(source.names)
         require(self._is_frame or not needs_names, "the pipeline was fitted on a data frame, so X must be one too")
         self._declared = (
             {name: declared_levels(X[self._keys[name]]) for name in self.rows.columns} if self._is_frame else {}

@@ -12,6 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pwl_export.errors import InputError
+from pwl_export.importing.following.taps import Splitter, Tap
 from pwl_export.importing.own_steps import single_steps
 from pwl_export.importing.source import OR_DISTIL, refusal
 from pwl_export.model.cells import is_missing
@@ -49,6 +50,7 @@ class Trace:
     def __init__(self, steps: Sequence[Any], names: list[str], texts: Collection[int], has_trees: bool) -> None:
         self.levels, self.edges, self.amounts = dict[int, list[Any]](), dict[int, list[float]](), set[int]()
         self.has_hidden_bins = False  # whose edges are not known
+        self._names = names
         self._texts, self._has_trees, sources = texts, has_trees, list(range(len(names)))
         with suppress(*[IndexError] * has_trees):  # a step of the user's own may add or drop columns unseen
             for step in steps:
@@ -63,6 +65,10 @@ class Trace:
         kind = type(step)
         if step is None or isinstance(step, str) or (kind is preprocessing.FunctionTransformer and step.func is None):
             return [] if step == "drop" else sources
+        if isinstance(step, Splitter):
+            return [_STEPWISE if at is None else sources[at] for at in step.origins]
+        if isinstance(tap := getattr(step, "transform", None), Tap) and tap.origins is not None:
+            return [self._names.index(one) if isinstance(one, str) else sources[one] for one in tap.origins]
         if isinstance(step, Pipeline):
             for _, inner in step.steps:
                 sources = self._through(inner, sources)

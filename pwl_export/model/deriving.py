@@ -55,6 +55,7 @@ def behind_formulas(
     Those hold the sample rows' numbers, of which `dates` count days. The result has no baseline.
     """
     own = {column.name: at for at, column in enumerate(model.encoding.columns)}
+    formulas = dict(formulas) | {column.name: column.formula for column in model.encoding.columns if column.formula}
     for name in formulas.keys() & own.keys():
         require(
             not model.encoding.columns[own[name]].levels, f"{name!r} is read as categories, so it cannot be derived"

@@ -1,0 +1,157 @@
+"""Finding out how a step makes each of its outputs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from pwl_export.importing.following import tables
+from pwl_export.importing.following.mixtures import ORDINARY_ROWS, Mixture, Raw, carried
+from pwl_export.importing.following.taps import Tap
+from pwl_export.importing.following.tracing import traced
+from pwl_export.importing.own_steps import named_values
+from pwl_export.importing.source import NO_ANSWER
+from pwl_export.model.formulas import Formula, Operand, Operation, operands, parts, spelt
+from pwl_export.model.frame import listing
+
+_SAMPLE, _TRACED_ROWS, _MOST_CANDIDATES = 2_000, 24, 16
+_NO_FORMULA = "and does more than add, subtract, multiply and divide them"
+
+
+class Outputs:
+    """What is known of one step's outputs, by their positions.
+
+    `copies` has the input that an output hands on, `mixtures` those that are made by arithmetic, and `faults` says of
+    the others why they cannot be followed. Before trees, any function of a single input is none of these.
+    """
+
+    def __init__(self, raw: Raw, tap: Tap, earlier: list[Formula], has_trees: bool) -> None:
+        self._raw, self._tap, self._has_trees = raw, tap, has_trees
+        self._rows = tables.take(raw.table, np.arange(0, len(raw.table), 1 + len(raw.table) // _SAMPLE))
+        self._taken = tap.input(self._rows)
+        self._given = tap.transform(self._taken)
+        if not (tables.is_table(self._taken) and tables.is_table(self._given) and len(self._given) == len(self._rows)):
+            raise TypeError("only a step from a table to a table of the same rows can be followed")
+        self._earlier = earlier
+        self.count = self._given.shape[1]
+        self.copies, self.mixtures, self.faults = dict[int, int](), dict[int, Mixture](), dict[int, str]()
+        for at, inputs in enumerate(self._dependencies()):
+            if len(inputs) > 1 or not has_trees:
+                self._explain(at, inputs)
+
+    def name(self, at: int) -> str | None:
+        return str(self._given.columns[at]) if hasattr(self._given, "columns") else None
+
+    def _dependencies(self) -> list[list[int]]:
+        """Return, for each output, the inputs whose change changes it."""
+        found: list[list[int]] = [[] for _ in range(self.count)]
+        for one in range(self._taken.shape[1]):
+            changed = self._tap.transform(tables.rolled(self._taken, one))
+            for at in range(self.count):
+                if not tables.are_alike(self._given, at, changed, at):
+                    found[at].append(one)
+        return found
+
+    def _explain(self, at: int, inputs: list[int]) -> None:
+        for one in inputs or range(self._taken.shape[1]):  # a column with one value in all the rows shows no change
+            if len(inputs) < 2 and self._is_copy(at, one):
+                self.copies[at] = one
+                return
+        known = {one: formula for one in inputs if (formula := self._formula_of(one)) is not None}
+        cause = _NO_FORMULA
+        if len(known) < len(inputs):
+            cause = "after an earlier step has changed them"
+        elif tables.numbers(self._given, at) is not None:
+            for mixture in self._candidates(at, known):
+                with suppress(*NO_ANSWER):
+                    if not (fault := mixture.fault()):
+                        self.mixtures[at] = mixture
+                        return
+                    if fault != ORDINARY_ROWS:
+                        cause = f"and {fault} it is no function of {spelt(mixture.formula)} alone"
+        if len(inputs) < 2:
+            cause = "by a function that is not linear, as a linear model or a network needs it to be"
+        self.faults[at] = f"its step {self._tap.name} makes {self._described(at, inputs, known)} {cause}"
+
+    def _described(self, at: int, inputs: list[int], known: dict[int, Formula]) -> str:
+        output = f"the column {self.name(at)!r}" if self.name(at) else f"its column {at + 1}"
+        names = operands(known.values())
+        if len(known) < len(inputs) and hasattr(self._taken, "columns"):
+            names = [str(self._taken.columns[one]) for one in inputs]
+        source = f" from {listing(names)}" if names else ""
+        return f"{output}{source}" + "," * (len(inputs) > 1)
+
+    def _is_copy(self, at: int, one: int) -> bool:
+        """Whether an output is an input, also for values that the rows lack."""
+        if not tables.are_alike(self._given, at, self._taken, one):
+            return False
+        named, own = named_values([self._tap.step]), tables.numbers(self._taken, one)
+        if own is None:
+            words = [value for value in tables.column(self._taken, one)[:50] if isinstance(value, str)]
+            tried = [*(value for value in named if isinstance(value, str)), *map(str.swapcase, words)]
+            values = np.array(tried * bool(words), dtype=object)
+        else:
+            reach = 10 * (1 + np.abs(own[np.isfinite(own)]).max(initial=0))
+            values = np.array([-reach, reach, *(value for value in named if isinstance(value, float))]).round()
+        with suppress(*NO_ANSWER):
+            if len(values):
+                taken = tables.take(self._taken, np.zeros(len(values), dtype=np.int64))
+                taken = tables.with_columns(taken, {one: values})
+                return tables.are_alike(self._tap.transform(taken), at, taken, one)
+        return True
+
+    def _formula_of(self, one: int) -> Formula | None:
+        """Return the raw column or the earlier formula that an input is, wherever that has a value."""
+        taken, names = tables.numbers(self._taken, one), self._raw.names
+        own_name = str(self._taken.columns[one]) if hasattr(self._taken, "columns") else None
+        for name in sorted(names, key=lambda name: name != own_name):
+            if tables.are_alike(self._taken, one, self._rows, names.index(name)):
+                return Operand(name)
+        numeric = [Operand(name) for at, name in enumerate(names) if tables.numbers(self._rows, at) is not None]
+        for formula in [*numeric, *self._earlier] if taken is not None else ():
+            values = self._raw.values(formula, self._rows)
+            if np.isfinite(values).any() and tables.are_close(values, np.asarray(taken))[np.isfinite(values)].all():
+                return formula
+        return None
+
+    def _candidates(self, at: int, known: dict[int, Formula]) -> Iterator[Mixture]:
+        names, formulas = operands(known.values()), []
+        if all(tables.numbers(self._taken, one) is not None for one in known):
+            formulas = [one for one in self._traced(known) if set(operands([one])) == set(names)]
+            formulas.sort(key=lambda formula: -len(list(parts(formula))))
+        formulas = list(dict.fromkeys([*formulas, *_usual_formulas(list(known.values()))]))
+        output = np.asarray(tables.numbers(self._given, at))
+        for formula in formulas:
+            values = self._raw.values(formula, self._rows)
+            if tables.are_close(values, output)[np.isfinite(values)].all():
+                yield Mixture(self._raw, self._tap, at, formula)
+        for formula in formulas[:_MOST_CANDIDATES] if self._has_trees else ():
+            if mixture := carried(self._raw, self._tap, at, formula):
+                yield mixture
+
+    def _traced(self, known: dict[int, Formula]) -> list[Formula]:
+        """Return the formulas that the step works out from these inputs, in more than one row."""
+        values: dict[int, Any] = {one: tables.numbers(self._taken, one) for one in known}
+        table = np.array(list(values.values())).reshape(len(values), len(self._taken))
+        # A step may put constants in the place of zeros and missing values, which would end the trace.
+        oddness = 100 * (~np.isfinite(table)).sum(axis=0) + (table == 0).sum(axis=0)
+        rows = np.argsort(oddness, kind="stable")[:_TRACED_ROWS]
+        seen = Counter[Formula]()
+        columns = {one: traced(values[one][rows], formula, seen) for one, formula in known.items()}
+        with suppress(ArithmeticError, *NO_ANSWER):  # what it did before it failed is enough
+            self._tap.transform(tables.with_columns(tables.take(self._taken, rows), columns))
+        return [formula for formula, count in seen.items() if count > 1 or len(rows) == 1]
+
+
+def _usual_formulas(inputs: list[Formula]) -> list[Formula]:
+    """Dates cannot be traced, and neither can a step that makes plain floats of its input, as pandas's mean does."""
+    if len(inputs) < 2:
+        return []
+    total = reduce(partial(Operation, "+"), inputs)
+    formulas = [total, Operation("/", total, float(len(inputs)))]
+    if len(inputs) == 2:
+        formulas += [Operation(sign, *pair) for sign in "-/*" for pair in (inputs, inputs[::-1])]
+    return formulas
