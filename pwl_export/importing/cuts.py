@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.errors import InputError, require
+from pwl_export.importing.doubles import doubles, keys, middles
 from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.source import APPLY_IT_YOURSELF, NO_ANSWER, OR_DISTIL, refusal
@@ -207,32 +208,28 @@ class Columns:
         """All the columns are searched at once. For each, a row of `spans` has two keys and the ways at them."""
         spans, cuts = {}, {at: [np.empty(0)] for at in columns}
         for at in columns:
-            keys, ways = (
-                _keys(self._tried[at][0]),
+            ends, ways = (
+                keys(self._tried[at][0]),
                 self._ways.of(self._tried[at][1][:, self._owned[at]], self._owned[at]),
             )
-            spans[at] = np.column_stack([keys[:-1], keys[1:], ways[:-1], ways[1:]])
+            spans[at] = np.column_stack([ends[:-1], ends[1:], ways[:-1], ways[1:]])
         while True:
             for at, own in spans.items():
                 own = own[own[:, 2] != own[:, 3]]
-                cuts[at].append(_doubles(own[own[:, 0] + 1 == own[:, 1], 0]))
+                cuts[at].append(doubles(own[own[:, 0] + 1 == own[:, 1], 0]))
                 spans[at] = own[own[:, 0] + 1 < own[:, 1]]
                 require(
                     len(spans[at]) + sum(map(len, cuts[at])) <= MAX_FEATURE,
                     f"cannot import {self._source.name}: column {self._names[at]!r} needs more than {MAX_FEATURE:,} "
                     f"cuts, from too many thresholds or a step that is not monotone; {OR_DISTIL}",
                 )
-            middles = {
-                at: (own[:, 0] >> 1) + (own[:, 1] >> 1) + (own[:, 0] & own[:, 1] & 1)
-                for at, own in spans.items()
-                if len(own)
-            }
-            if not middles:
+            halfway = {at: middles(own[:, 0], own[:, 1]) for at, own in spans.items() if len(own)}
+            if not halfway:
                 return {at: np.sort(np.concatenate(own)) for at, own in cuts.items()}
-            base, count = self._source.base, max(map(len, middles.values()))
-            changed = {self._names[at]: np.resize(_doubles(own), count) for at, own in middles.items()}
+            base, count = self._source.base, max(map(len, halfway.values()))
+            changed = {self._names[at]: np.resize(doubles(own), count) for at, own in halfway.items()}
             inputs = self._inputs(Frame({name: changed.get(name, base[name].repeat(count)) for name in self._names}))
-            for at, middle in middles.items():
+            for at, middle in halfway.items():
                 ways, (low, high, at_low, at_high) = (
                     self._ways.of(inputs[: len(middle), self._owned[at]], self._owned[at]),
                     spans[at].T,
@@ -279,13 +276,3 @@ class Columns:
             name, Levels(tuple(levels[n] for n in kept)), Lookup(tuple(codes[n] for n in kept), other, fill)
         )
         return Reading(column, owned, values[first[order]], bool(closed))
-
-
-def _keys(values: Array) -> Array:
-    """Doubles as integers that rise as they do, and that are neighbours where they are."""
-    bits = (values + 0.0).view(np.int64)
-    return np.where(bits < 0, -(bits & (2**63 - 1)), bits)
-
-
-def _doubles(keys: Array) -> Array:
-    return np.asarray(np.abs(keys).view(np.float64) * np.where(keys < 0, -1, 1))

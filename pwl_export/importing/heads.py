@@ -140,8 +140,8 @@ def _wrapper(wrapper: Any) -> Head:
     for part in wrapper.estimators_:
         if type(part) is Pipeline:
             trace = Trace([part[:-1]], list(map(str, range(wrapper.n_features_in_))), (), has_trees=False)
-            if trace.levels or trace.edges:
-                raise refusal(wrapper, "put the encoder before the wrapper, not inside it")
+            if trace.levels or trace.edges or trace.has_curves:
+                raise refusal(wrapper, "put the encoder or the function before the wrapper, not inside it")
     _check_linear(inner[-1] if type(inner) is Pipeline else inner)
     classes = len(wrapper.classes_)
 

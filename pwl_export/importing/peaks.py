@@ -16,6 +16,8 @@ class Box:
     def __init__(self, encoding: Encoding, ranges: Ranges) -> None:
         self._low, self._high = np.array(encoding.spans, dtype=np.float64).T
         for at, ends in ranges.items():
+            if encoding.columns[at].levels:
+                continue
             feature = int(np.searchsorted(encoding.sources, at))
             grid = encoding.columns[at].grid
             self._low[feature], self._high[feature] = np.floor(np.ldexp(ends, grid.exponent)) - grid.offset

@@ -116,7 +116,7 @@ class FittedPipeline:
     @cached_property
     def _vocabularies(self) -> list[list[Any]]:
         """The levels of every column that a step or the trees' library encodes."""
-        return [*encoded_levels(self.steps), *self.head.levels.values()]
+        return [*encoded_levels(self.steps), *getattr(self.head, "levels", {}).values()]
 
     def missing_value(self, at: int) -> Any:
         """As the user's rows or the source spell it."""
@@ -227,7 +227,7 @@ class FittedPipeline:
 
     def try_value(self, name: str, value: Any) -> Array | None:
         """The planes' values with one odd value in a typical row, or None if the pipeline has no answer to it."""
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError), np.errstate(all="ignore"):
             found = self.apply(self.head.values, self.varied(self.base, name, [value]))[0]
             return np.asarray(found) if np.isfinite(found).all() else None
         return None

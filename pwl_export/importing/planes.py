@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pwl_export.importing.curves import Ramp
 from pwl_export.importing.effects import CategoryEffect, Effects, NumberEffect
 from pwl_export.model import Column, Encoding, Frame, Grid, Label, Model, PlaneRule, Planes
 from pwl_export.model.limits import MAX_EXPONENT, MAX_FEATURE, MAX_OFFSET, MAX_SUM, Array
@@ -58,6 +59,7 @@ def _balanced(effects: Effects, limit: int) -> Encoding:
     finest = {effect.name: spanning(effect, *ranges[effect.name], limit) for effect in numbers}
     per_cell = [math.ldexp(np.abs(effect.slopes).max(), -finest[effect.name].grid.exponent) for effect in numbers]
     shifts = [effect.shifts for effect in effects.columns if isinstance(effect, CategoryEffect)]
+    per_cell += [np.abs(ramp.rise).max() / (2 * limit) for number in numbers for ramp in number.ramps]
     per_cell += [np.abs(one).max() / limit for one in shifts + [by for number in numbers for _, by in number.jumps]]
 
     def height(shifts: Array) -> int:
@@ -77,10 +79,20 @@ def _balanced(effects: Effects, limit: int) -> Encoding:
             wanted = math.ceil(math.log2(2 * np.abs(effect.slopes).max() / max(per_cell)))
             is_whole = (effect.values == np.floor(effect.values)).all() and effect.fill == round(effect.fill)
             column = spanning(effect, *ranges[effect.name], limit, max(0, wanted) if is_whole else wanted + 1)
+        elif effect.span:  # nothing reads this grid, but probe rows and examples are taken from it
+            column = spanning(effect, *effect.span, limit)
         else:  # a grid that nothing reads would only give away the column's median
             column = Column.number(effect.name)
-        columns.append(replace(column, more=tuple(taller(*jump) for jump in effect.jumps)))
+        ramps = (_ramp(effect.name, ramp, limit) for ramp in effect.ramps)
+        columns.append(replace(column, more=(*(taller(*jump) for jump in effect.jumps), *ramps)))
     return Encoding(tuple(columns), limit)
+
+
+def _ramp(name: str, ramp: Ramp, limit: int) -> Column:
+    """Return the reading that runs from `-limit` to `limit` along the ramp. The limit is a power of two, less one."""
+    exponent = round(math.log2(2 * (limit + 1) / ramp.width))
+    offset = round(math.ldexp(ramp.start + ramp.width / 2, exponent))
+    return Column.number(f"{name} held to [{ramp.start:.7g}, {ramp.start + ramp.width:.7g}]", exponent, offset, -limit)
 
 
 def _remainders(column: Column, values: Array) -> Array:
@@ -91,9 +103,16 @@ def _remainders(column: Column, values: Array) -> Array:
 def _flooring_variance(encoding: Encoding, effects: Effects) -> Array:
     pairs = zip(encoding.readings, encoding.sources.tolist(), strict=True)
     numbers: Any = effects.columns
-    return np.array(
-        [_remainders(one, numbers[at].values[:5_000]).var() if isinstance(one.reader, Grid) else 0 for one, at in pairs]
-    )
+    variances = []
+    for reading, at in pairs:
+        if isinstance(reading.reader, Grid):
+            values = numbers[at].values[:5_000]
+            low, high = reading.grid.edge([-encoding.limit, encoding.limit])
+            share = np.mean((values >= low) & (values <= high)) if numbers[at].span else 1
+            variances.append(share * _remainders(reading, values).var())
+        else:
+            variances.append(0)
+    return np.array(variances)
 
 
 def draft_on(encoding: Encoding, effects: Effects, rule: PlaneRule, rows: Frame) -> Draft:
@@ -104,7 +123,9 @@ def draft_on(encoding: Encoding, effects: Effects, rule: PlaneRule, rows: Frame)
             constants += effect.slopes * (at_zero - effects.base[column.name][0])
             weights.append(np.ldexp(effect.slopes, -column.grid.exponent))
             heights = encoding.feature_bounds[encoding.sources == at][1:]
-            weights += [by / height for (_, by), height in zip(effect.jumps, heights, strict=True)]
+            weights += [by / height for (_, by), height in zip(effect.jumps, heights, strict=False)]
+            weights += [ramp.rise / (2 * encoding.limit) for ramp in effect.ramps]
+            constants += sum(ramp.rise / 2 for ramp in effect.ramps)
         else:
             weights += list(effect.shifts / encoding.feature_bounds[encoding.sources == at][0])
     q, matrix = encoding.encode(encoding.numbers(rows)), np.array(weights).T

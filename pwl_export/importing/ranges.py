@@ -4,17 +4,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pwl_export.importing.effects import Effects, NumberEffect
+from pwl_export.importing.effects import CategoryEffect, Effects
 from pwl_export.model import Encoding, Familiar, Model
+from pwl_export.model.familiar import range_of_levels
 
 Ranges = Mapping[int, tuple[float, float]]
 
 
 def grid_ranges(encoding: Encoding, effects: Effects) -> Ranges:
-    """Return the range within which each column is not clamped, for the columns that have a slope."""
-    ranges = {}
+    """Return the range within which each column is not clamped, or within which its effect is known."""
+    ranges: dict[int, tuple[float, float]] = {}
     for at, (column, effect) in enumerate(zip(encoding.columns, effects.columns, strict=True)):
-        if isinstance(effect, NumberEffect) and effect.slopes.any():
+        if isinstance(effect, CategoryEffect):
+            ranges |= {at: range_of_levels(column)} if effect.is_closed else {}
+        elif effect.span:
+            ranges[at] = effect.span
+        elif effect.slopes.any():
             low = float(column.grid.edge(-encoding.limit))
             high = float(column.grid.edge(encoding.limit))
             ranges[at] = _rounded_inwards(low, high)

@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pwl_export.errors import InputError
-from pwl_export.importing.following.taps import Splitter, Tap
+from pwl_export.importing.following.taps import Origin, Splitter, Tap
 from pwl_export.importing.own_steps import single_steps
 from pwl_export.importing.source import OR_DISTIL, refusal
 from pwl_export.model.cells import is_missing
@@ -24,6 +24,12 @@ _SCALERS = (
     preprocessing.RobustScaler,
 )
 _PROJECTIONS = (decomposition.PCA, decomposition.IncrementalPCA, decomposition.TruncatedSVD, LinearDiscriminantAnalysis)
+_CURVES = (
+    preprocessing.PowerTransformer,
+    preprocessing.QuantileTransformer,
+    preprocessing.SplineTransformer,
+    preprocessing.Binarizer,
+)
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
 _MIXERS = (
     "Normalizer",
@@ -44,12 +50,14 @@ class Trace:
     """For each raw column: the `levels` that an encoder knows, missing values too, and the `edges` of its bins.
 
     `amounts` are the columns that also go on as numbers. Before trees, a step may be anything that keeps the columns
-    apart. Before planes it must be linear in each number.
+    apart. Before planes, the steps must add up a function of each column. With `has_curves`, some of those may not
+    be linear, and `changed_texts` are the columns of text that go through code which is no known encoder.
     """
 
     def __init__(self, steps: Sequence[Any], names: list[str], texts: Collection[int], has_trees: bool) -> None:
         self.levels, self.edges, self.amounts = dict[int, list[Any]](), dict[int, list[float]](), set[int]()
         self.has_hidden_bins = False  # whose edges are not known
+        self.has_curves, self.changed_texts = False, set[int]()
         self._names = names
         self._texts, self._has_trees, sources = texts, has_trees, list(range(len(names)))
         with suppress(*[IndexError] * has_trees):  # a step of the user's own may add or drop columns unseen
@@ -68,7 +76,7 @@ class Trace:
         if isinstance(step, Splitter):
             return [_STEPWISE if at is None else sources[at] for at in step.origins]
         if isinstance(tap := getattr(step, "transform", None), Tap) and tap.origins is not None:
-            return [self._names.index(one) if isinstance(one, str) else sources[one] for one in tap.origins]
+            return [self._tapped(origin, sources) for origin in tap.origins]
         if isinstance(step, Pipeline):
             for _, inner in step.steps:
                 sources = self._through(inner, sources)
@@ -88,19 +96,33 @@ class Trace:
             return self._encoded(step, sources)
         self._check(step)
         self.amounts.update(sources)
-        if kind in _PROJECTIONS:
+        self.has_curves |= kind in _CURVES or getattr(step, "clip", False) is True
+        if kind in _PROJECTIONS or kind is preprocessing.SplineTransformer:
             return [_AMOUNT] * len(step.get_feature_names_out())
         return [source if source == _STEPWISE or source in self._texts else _AMOUNT for source in sources]
 
+    def _tapped(self, origin: Origin, sources: list[int]) -> int:
+        if origin.input is None:
+            source = _AMOUNT if origin.derived is None else self._names.index(origin.derived)
+        else:
+            source = sources[origin.input]
+        if origin.is_copy or source == _STEPWISE:
+            return source
+        self.amounts.add(source)
+        if source in self._texts:
+            self.changed_texts.add(source)
+            return _STEPWISE
+        self.has_curves = True
+        return _AMOUNT
+
     def _check(self, step: Any) -> None:
-        if self._has_trees and (type(step) in _PROJECTIONS or type(step).__name__ in _MIXERS):
+        is_mixer = type(step).__name__ in _MIXERS and not isinstance(step.transform, Tap)
+        if self._has_trees and (type(step) in _PROJECTIONS or is_mixer):
             error = refusal(step, f"it mixes the columns, and a forest reads each by itself; {OR_DISTIL}")
             raise Projected(str(error)) if type(step) in _PROJECTIONS else error
-        if not self._has_trees and type(step) not in (*_SCALERS, *_PROJECTIONS):
-            allowed = "scalers, PCA, SimpleImputer, encoders or KBinsDiscretizer"
-            raise refusal(step, f"the steps before planes or a network must be {allowed}; {OR_DISTIL}")
-        if not self._has_trees and getattr(step, "clip", False):
-            raise refusal(step, "clip=True is not linear")
+        if not self._has_trees and type(step) not in (*_SCALERS, *_PROJECTIONS, *_CURVES):
+            cause = "before planes or a network, a step must be linear or work on each column by itself"
+            raise refusal(step, f"{cause}, and this one is not known to; {OR_DISTIL}")
 
     def _imputed(self, step: Any, sources: list[int]) -> list[int]:
         if not is_missing(step.missing_values):
@@ -114,8 +136,7 @@ class Trace:
         return kept + [_STEPWISE] * len(getattr(indicator, "features_", ()))
 
     def _encoded(self, step: Any, sources: list[int]) -> list[int]:
-        if _AMOUNT in sources and not self._has_trees:
-            raise refusal(step, "it must take raw columns, not transformed ones")
+        self.has_curves |= _AMOUNT in sources
         is_binned = hasattr(step, "bin_edges_")
         self.has_hidden_bins |= _AMOUNT in sources
         for source, own in zip(sources, step.bin_edges_ if is_binned else step.categories_, strict=False):

@@ -114,7 +114,7 @@ def test_arithmetic_before_planes_is_followed(classifier):
     X, y = applicants()
     source = piped(add, classifier, SimpleImputer(), StandardScaler()).fit(X, y)
     model = import_model(source, X)
-    assert list(formulas(model)) == ["burden", "square", "each"]
+    assert list(formulas(model)) == ["burden", "each"]
     assert_follows(source, model, applicants(1, 3_000)[0], 0.998)
     assert_exact(model, X)
 
@@ -191,8 +191,6 @@ def test_the_users_formulas_come_before_the_pipelines():
         (lambda d: d.assign(r=d.debt / d.income.abs()), booster(), "'r' from 'debt', 'income'"),
         (lambda d: d.assign(r=d.debt.clip(upper=1e5) / d.income), booster(), "where 'debt' is large"),
         (lambda d: d.assign(r=d.debt / d.groupby("kids").income.transform("mean")), booster(), "the column 'r'"),
-        (lambda d: d.assign(rent=np.log(d.rent)), LogisticRegression(), "'rent' from 'rent' by a function that is not"),
-        (lambda d: d.assign(rent=d.rent.clip(upper=950)), LogisticRegression(), "'rent' from 'rent' by a function"),
     ],
 )
 def test_what_is_no_formula_is_refused_by_its_step_and_column(step, classifier, message):

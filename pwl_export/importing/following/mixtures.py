@@ -96,7 +96,9 @@ class Mixture:
     @property
     def treats_infinity_as_missing(self) -> bool:
         found = [self.specials[kind] for kind in ("inf", "-inf") if kind in self.specials]
-        return bool(found) and bool(tables.are_close(np.array(found), np.array(self.specials.get("nan", np.nan))).all())
+        return bool(found) and bool(
+            tables.are_close(np.array(found), np.array([self.specials.get("nan", np.nan)])).all()
+        )
 
     def fault(self) -> str | None:
         """Return the words for rows on which the mixture is wrong, or None if it is right on all that were tried."""
@@ -106,7 +108,7 @@ class Mixture:
             except NO_ANSWER:
                 continue
             for value, output in zip(values[~np.isfinite(values)], truth[~np.isfinite(values)], strict=True):
-                if not case.lacks_value or tables.are_close(truth, truth[0]).all():
+                if not case.lacks_value or tables.are_close(truth, truth[:1]).all():
                     self.specials.setdefault(str(value), output)
             is_right = tables.are_close(self.outputs(values), truth)
             if is_right.all():

@@ -10,12 +10,13 @@ import numpy as np
 
 from pwl_export.importing.following import tables
 from pwl_export.importing.following.mixtures import ORDINARY_ROWS, Mixture, Raw, carried
-from pwl_export.importing.following.taps import Tap
+from pwl_export.importing.following.taps import Origin, Tap
 from pwl_export.importing.following.tracing import traced
 from pwl_export.importing.own_steps import named_values
 from pwl_export.importing.source import NO_ANSWER
 from pwl_export.model.formulas import Formula, Operand, Operation, operands, parts, spelt
 from pwl_export.model.frame import listing
+from pwl_export.model.limits import Array
 
 _SAMPLE, _TRACED_ROWS, _MOST_CANDIDATES = 2_000, 24, 16
 _NO_FORMULA = "and does more than add, subtract, multiply and divide them"
@@ -24,12 +25,12 @@ _NO_FORMULA = "and does more than add, subtract, multiply and divide them"
 class Outputs:
     """What is known of one step's outputs, by their positions.
 
-    `copies` has the input that an output hands on, `mixtures` those that are made by arithmetic, and `faults` says of
-    the others why they cannot be followed. Before trees, any function of a single input is none of these.
+    `mixtures` are those that are made by arithmetic on several inputs, and `faults` says of any other such output why
+    it cannot be followed. Before planes, `origins` has the rest.
     """
 
     def __init__(self, raw: Raw, tap: Tap, earlier: list[Formula], has_trees: bool) -> None:
-        self._raw, self._tap, self._has_trees = raw, tap, has_trees
+        self._raw, self._tap = raw, tap
         self._rows = tables.take(raw.table, np.arange(0, len(raw.table), 1 + len(raw.table) // _SAMPLE))
         self._taken = tap.input(self._rows)
         self._given = tap.transform(self._taken)
@@ -37,10 +38,12 @@ class Outputs:
             raise TypeError("only a step from a table to a table of the same rows can be followed")
         self._earlier = earlier
         self.count = self._given.shape[1]
-        self.copies, self.mixtures, self.faults = dict[int, int](), dict[int, Mixture](), dict[int, str]()
+        self.origins, self.mixtures, self.faults = dict[int, Origin](), dict[int, Mixture](), dict[int, str]()
         for at, inputs in enumerate(self._dependencies()):
-            if len(inputs) > 1 or not has_trees:
+            if len(inputs) > 1:
                 self._explain(at, inputs)
+            elif not has_trees:
+                self._find_origin(at, inputs)
 
     def name(self, at: int) -> str | None:
         return str(self._given.columns[at]) if hasattr(self._given, "columns") else None
@@ -55,11 +58,19 @@ class Outputs:
                     found[at].append(one)
         return found
 
-    def _explain(self, at: int, inputs: list[int]) -> None:
-        for one in inputs or range(self._taken.shape[1]):  # a column with one value in all the rows shows no change
-            if len(inputs) < 2 and self._is_copy(at, one):
-                self.copies[at] = one
+    def _find_origin(self, at: int, inputs: list[int]) -> None:
+        everything = range(self._taken.shape[1])
+        for one in inputs or everything:  # a column with one value in all the rows shows no change
+            if self._is_copy(at, one):
+                self.origins[at] = Origin(one, is_copy=True)
                 return
+        if inputs or all(tables.numbers(self._taken, one) is not None for one in everything):
+            self.origins[at] = Origin(*inputs)
+        else:
+            output = self._described(at, [], {})
+            self.faults[at] = f"its step {self._tap.name} makes {output} the same in all these rows, so give it more"
+
+    def _explain(self, at: int, inputs: list[int]) -> None:
         known = {one: formula for one in inputs if (formula := self._formula_of(one)) is not None}
         cause = _NO_FORMULA
         if len(known) < len(inputs):
@@ -72,8 +83,6 @@ class Outputs:
                         return
                     if fault != ORDINARY_ROWS:
                         cause = f"and {fault} it is no function of {spelt(mixture.formula)} alone"
-        if len(inputs) < 2:
-            cause = "by a function that is not linear, as a linear model or a network needs it to be"
         self.faults[at] = f"its step {self._tap.name} makes {self._described(at, inputs, known)} {cause}"
 
     def _described(self, at: int, inputs: list[int], known: dict[int, Formula]) -> str:
@@ -115,7 +124,24 @@ class Outputs:
             values = self._raw.values(formula, self._rows)
             if np.isfinite(values).any() and tables.are_close(values, np.asarray(taken))[np.isfinite(values)].all():
                 return formula
+        for formula in [*numeric, *self._earlier] if taken is not None else ():
+            if scaled := self._scaled(formula, np.asarray(taken)):
+                return scaled
         return None
+
+    def _scaled(self, formula: Formula, taken: Array) -> Formula | None:
+        """Return the formula as a scaler has changed it, if the input is that."""
+        values = self._raw.values(formula, self._rows)
+        is_known = np.isfinite(values) & np.isfinite(taken)
+        values, taken = values[is_known], taken[is_known]
+        if len(np.unique(values)) < 2 or not np.ptp(taken):
+            return None
+        low, high = values.argmin(), values.argmax()
+        unit = float((values[high] - values[low]) / ((taken[high] - taken[low]) or np.inf))
+        centre = float(values[low] - unit * taken[low])
+        if not unit or not tables.are_close((values - centre) / unit, taken).all():
+            return None
+        return Operation("/", Operation("-", formula, centre), unit)
 
     def _candidates(self, at: int, known: dict[int, Formula]) -> Iterator[Mixture]:
         names, formulas = operands(known.values()), []
@@ -128,7 +154,7 @@ class Outputs:
             values = self._raw.values(formula, self._rows)
             if tables.are_close(values, output)[np.isfinite(values)].all():
                 yield Mixture(self._raw, self._tap, at, formula)
-        for formula in formulas[:_MOST_CANDIDATES] if self._has_trees else ():
+        for formula in formulas[:_MOST_CANDIDATES]:
             if mixture := carried(self._raw, self._tap, at, formula):
                 yield mixture
 
@@ -152,6 +178,7 @@ def _usual_formulas(inputs: list[Formula]) -> list[Formula]:
         return []
     total = reduce(partial(Operation, "+"), inputs)
     formulas = [total, Operation("/", total, float(len(inputs)))]
+    formulas.append(reduce(partial(Operation, "*"), inputs))
     if len(inputs) == 2:
-        formulas += [Operation(sign, *pair) for sign in "-/*" for pair in (inputs, inputs[::-1])]
+        formulas += [Operation(sign, *pair) for sign in "-/" for pair in (inputs, inputs[::-1])]
     return formulas

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import PolynomialFeatures
 
 from pwl_export.errors import InputError, notify
 from pwl_export.importing.derived import Derivation
@@ -14,7 +15,7 @@ from pwl_export.importing.ensemble import Ensemble
 from pwl_export.importing.following import tables
 from pwl_export.importing.following.mixtures import Mixture, Raw
 from pwl_export.importing.following.outputs import Outputs
-from pwl_export.importing.following.taps import Splitter, Tap, transformed
+from pwl_export.importing.following.taps import Origin, Splitter, Tap, transformed
 from pwl_export.importing.own_steps import is_own, single_steps
 from pwl_export.importing.rows import named_rows, spelt_as
 from pwl_export.importing.source import NO_ANSWER, OR_DISTIL, Source, refusal
@@ -36,7 +37,7 @@ class Recast:
         self._mixtures: list[tuple[Mixture, str]] = []
         self._formulas: dict[str, Formula] = {}
         self.faults: list[str] = []
-        self._taps = [Tap(step, raw.source.steps) for step in single_steps(raw.source.steps) if is_own(step)]
+        self._taps = [Tap(step, raw.source.steps) for step in single_steps(raw.source.steps) if _is_followed(step)]
         for tap in self._taps:
             with suppress(*NO_ANSWER):
                 self._follow(tap, Outputs(raw, tap, list(self._formulas.values()), self._has_trees))
@@ -87,12 +88,13 @@ class Recast:
         return model
 
     def _follow(self, tap: Tap, outputs: Outputs) -> None:
-        origins: dict[int, int | str] = dict(outputs.copies)
+        origins = dict(outputs.origins)
         for at, mixture in outputs.mixtures.items():
             formula = mixture.formula
             if not self._has_trees and mixture.treats_infinity_as_missing:  # planes give no class to an infinity
                 formula = Operation("+", formula, Operation("*", 0.0, formula))
-            origins[at] = name = self._named(formula, None if mixture.carrier else outputs.name(at))
+            name = self._named(formula, None if mixture.carrier else outputs.name(at))
+            origins[at] = Origin(derived=name, is_copy=not mixture.carrier)
             self._mixtures.append((mixture, name))
         self.faults += outputs.faults.values()
         if not self._has_trees and not outputs.faults:
@@ -143,13 +145,17 @@ def with_own_columns(source: Source, X: Any) -> Source:
 
 def recast(given: Any, source: Source, read: Callable[[Any], Source], X: Any) -> Recast | None:
     """Follow the user's own steps in `given`, whose source `read` gives. Return None if there are none to follow."""
-    if not any(map(is_own, single_steps(source.steps))) or not _raw(source, X):
+    if not any(map(_is_followed, single_steps(source.steps))) or not _raw(source, X):
         return None
     with suppress(TypeError):  # a step that holds what cannot be copied, such as a lock, is only run
         copied = replace(read(copy.deepcopy(given)), names=source.names, width=source.width)
         raw = _raw(copied, X)
         return raw and Recast(raw)
     return None
+
+
+def _is_followed(step: Any) -> bool:
+    return is_own(step) or isinstance(step, PolynomialFeatures)
 
 
 def _raw(source: Source, X: Any) -> Raw | None:

@@ -7,7 +7,7 @@ import numpy as np
 from pwl_export.model.cells import is_missing
 from pwl_export.model.limits import Array
 
-_TOLERANCE = 1e-11  # a library may add up a row in another order
+_TOLERANCE = 1e-10  # a library may add up a row in another order
 
 
 def is_table(given: Any) -> bool:
@@ -51,7 +51,9 @@ def rolled(table: Any, at: int) -> Any:
 
 def are_close(left: Array, right: Array) -> Array:
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.isclose(left, right, rtol=_TOLERANCE, atol=0, equal_nan=True))
+        sizes = np.abs(right[np.isfinite(right)])
+        least = _TOLERANCE * np.median(sizes) if len(sizes) else 0
+        return np.asarray(np.isclose(left, right, rtol=_TOLERANCE, atol=least, equal_nan=True))
 
 
 def are_alike(table: Any, at: int, other: Any, other_at: int) -> bool:

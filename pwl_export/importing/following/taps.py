@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,24 @@ class _Reached(Exception):
     """The rows have come to the tap that was waiting for them."""
 
 
+class Origin(NamedTuple):
+    """What one of a step's outputs stems from: an input by its position, a derived column by its name, or neither."""
+
+    input: int | None = None
+    derived: str | None = None
+    is_copy: bool = False  # and no function of it
+
+
 class Tap:
     """Stands in the place of one step's `transform`, in a copy of the user's pipeline.
 
-    `origins` is for `Trace`, and is None unless the step only hands on its inputs and derived columns. For each
-    output, it has the position of that input, or the name of that derived column.
+    `origins` is for `Trace`. It is known only before planes, and only if every output was followed.
     """
 
     def __init__(self, step: Any, steps: Sequence[Any]) -> None:
         self.step, self._steps, self._transform = step, steps, step.transform
         self.replacements: dict[int, Array] = {}
-        self.origins: list[int | str] | None = None
+        self.origins: list[Origin] | None = None
         self._is_waiting = False
         step.transform = self
 

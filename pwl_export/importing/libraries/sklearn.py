@@ -97,6 +97,10 @@ def from_object(classifier: Any) -> Source:
         raise refusal(classifier, "it has several outputs, and a model gives one class a row")
     if isinstance(classifier, DecisionTreeClassifier | ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier):
         head, link = _averaged(classifier)
+    elif isinstance(classifier, ensemble.BaggingClassifier):
+        head, link = _bagged(classifier)
+    elif isinstance(classifier, ensemble.AdaBoostClassifier):
+        head, link = _weighted_vote(classifier)
     elif isinstance(classifier, ensemble.GradientBoostingClassifier):
         head, link = _boosted(classifier), Link("softmax", 2 if classifier.loss == "exponential" else 1)
     elif isinstance(classifier, ensemble.HistGradientBoostingClassifier):
@@ -152,19 +156,56 @@ def _bitset(words: Array) -> frozenset[int]:
 
 
 def _averaged(classifier: Any) -> tuple[Any, Link]:
-    """A forest averages its leaves' probabilities. Of two classes, their difference will do."""
-    members, trees = getattr(classifier, "estimators_", [classifier]), []
-    for tree in (member.tree_ for member in members):
-        shares = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True)
-        trees.append(_tree(tree, shares[:, 1] - shares[:, 0], 1) if shares.shape[1] == 2 else _tree(tree, shares, None))
-    head = Ensemble(trees, np.zeros(len(classifier.classes_)), np.float32, is_count=True)
+    members, count = getattr(classifier, "estimators_", [classifier]), len(classifier.classes_)
+    trees = [_tree_of_shares(member.tree_, np.arange(count), count) for member in members]
+    head = Ensemble(trees, np.zeros(count), np.float32, is_count=True)
     if getattr(classifier, "is_categorical_", None) is not None:
         counts = classifier._categorical_counts
         trees = [_with_categories(tree, member.tree_, counts) for tree, member in zip(trees, members, strict=True)]
         head = replace(head, trees=trees, front=classifier._preprocessor)
-    if len(classifier.classes_) > 2:
-        return head, Link("shares", 1 / len(trees))
-    return head, Link("curve", curve=lambda leads: np.clip(0.5 + leads / (2 * len(trees)), 0, 1))
+    return head, _mean_of(len(trees), count)
+
+
+def _tree_of_shares(tree: Any, known: Array, count: int) -> SourceTree:
+    """A leaf has a probability for each of `count` classes, of which it knows some. Of two, the difference will do."""
+    shares = np.zeros((tree.node_count, count))
+    shares[:, known] = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True)
+    return _tree(tree, shares[:, 1] - shares[:, 0], 1) if count == 2 else _tree(tree, shares, None)
+
+
+def _mean_of(trees: int, classes: int) -> Link:
+    if classes > 2:
+        return Link("shares", 1 / trees)
+    return Link("curve", curve=lambda leads: np.clip(0.5 + leads / (2 * trees), 0, 1))
+
+
+def _members(classifier: Any) -> list[Any]:
+    for member in classifier.estimators_:
+        if not isinstance(member, DecisionTreeClassifier) or getattr(member, "is_categorical_", None) is not None:
+            cause = f"its members must be single trees on numbers, and this {type(member).__name__} is not"
+            raise refusal(classifier, f"{cause}; {OR_DISTIL}")
+    return list(classifier.estimators_)
+
+
+def _bagged(classifier: Any) -> tuple[Any, Link]:
+    """Each tree has some of the inputs, and its sample may have lacked a class."""
+    trees, count = [], len(classifier.classes_)
+    for member, inputs in zip(_members(classifier), classifier.estimators_features_, strict=True):
+        tree = _tree_of_shares(member.tree_, member.classes_.astype(np.int64), count)
+        tests = {at: test._replace(input=int(inputs[test.input])) for at, test in tree.tests.items()}
+        trees.append(tree._replace(tests=tests))
+    return Ensemble(trees, np.zeros(count), np.float32, is_count=True), _mean_of(len(trees), count)
+
+
+def _weighted_vote(classifier: Any) -> tuple[Any, Link]:
+    """In AdaBoost, a tree gives its weight to one class, and takes it from the others in equal parts."""
+    trees, count = [], len(classifier.classes_)
+    weights = classifier.estimator_weights_ / classifier.estimator_weights_.sum()
+    for member, weight in zip(_members(classifier), weights, strict=False):
+        winners = member.classes_[member.tree_.value[:, 0].argmax(axis=1)]
+        votes = np.where(winners[:, None] == classifier.classes_, weight, -weight / (count - 1))
+        trees.append(_tree(member.tree_, 2 * votes[:, 1], 1) if count == 2 else _tree(member.tree_, votes, None))
+    return Ensemble(trees, np.zeros(count), np.float32, takes_missing=False), Link("softmax", 1 / (count - 1))
 
 
 def _boosted(classifier: Any) -> Ensemble:

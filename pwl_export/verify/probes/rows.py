@@ -96,6 +96,7 @@ def _awkward_values(column: Column, limit: int) -> Array:
         column.reader.edge(cells),
         _DAYS if column.is_date else (),
         *(one.reader.edge([1]) for one in column.more if one.reader.kind == "cuts"),
+        *(one.reader.edge([1 - limit, 0, limit]) for one in column.more if one.reader.kind == "grid"),
     ]
     edges = np.union1d(edges, edges + 1) if column.levels else edges
     missing = [np.nan] * 12  # repeated, since a wrong fill shows only where it tips the class
