@@ -39,3 +39,12 @@ def figures(done):
 def flowing(text):
     """Return the text without its line breaks."""
     return " ".join(text.split())
+
+
+def subscribers(seed=0, rows=1_500, classes=2):
+    """Each column tells through a curve."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"spend": rng.lognormal(5, 1.2, rows).round(2), "age": rng.integers(18, 80, rows)})
+    X["calls"] = rng.poisson(1.5, rows)
+    lead = np.log(X["spend"]) - 5 + ((X["age"] - 45) / 20) ** 2 - np.sqrt(X["calls"]) + rng.normal(0, 0.8, rows)
+    return X, np.digitize(lead, [-0.3, 1][: classes - 1])

@@ -137,6 +137,10 @@ def import_with_labels(
         model, X = derivation.attached(model), derivation.raw
     else:
         model, pipeline = _followed(source, missing_value, X)
+    if pipeline and pipeline.is_unsure and classes is None:
+        cause = "it was trained with a custom loss, so it does not say whether it gives classes"
+        advice = "if its highest score wins, or one above 0 for the second of two, name them with --classes (classes=)"
+        raise refusal(pipeline.name, f"{cause}; {advice}")
     if classes is not None:
         model = with_classes(model, classes)
     labelled = None

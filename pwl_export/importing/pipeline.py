@@ -60,7 +60,7 @@ class FittedPipeline:
         needs_names = source.names and any(
             type(step) is ColumnTransformer and hasattr(step, "feature_names_in_") for step in source.steps
         )
-        self.has_names = bool(source.names)
+        self.has_names, self.is_unsure = bool(source.names), source.is_unsure
         require(self._is_frame or not needs_names, "the pipeline was fitted on a data frame, so X must be one too")
         self._declared = (
             {name: declared_levels(X[self._keys[name]]) for name in self.rows.columns} if self._is_frame else {}

@@ -23,7 +23,8 @@ class Source:
 
     `run` gives the source's own answers, for raw rows or, if it `runs_on_inputs`, for the head's numbers. It gives None
     where the source's library cannot do so. `untested` names the library that wrote the source, if it is newer than any
-    that was tested, and `unknown_fields` are those that its reader does not know.
+    that was tested, and `unknown_fields` are those that its reader does not know. If it `keeps_run`, a wrapper's
+    `predict` cannot stand in for `run`. If it `is_unsure`, it does not say whether it is a classifier.
     """
 
     name: str
@@ -37,6 +38,8 @@ class Source:
     steps: Sequence[Any] = field(default_factory=list)
     untested: str = ""
     unknown_fields: tuple[str, ...] = ()
+    keeps_run: bool = False
+    is_unsure: bool = False
 
 
 def refusal(part: Any, reason: str) -> InputError:

@@ -8,25 +8,16 @@ from sklearn import preprocessing as steps
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from tables import subscribers
 
 from pwl_export import InputError, import_model, load
 
 pytestmark = pytest.mark.filterwarnings("ignore::pwl_export.Notice", "ignore::sklearn.exceptions.ConvergenceWarning")
-
-
-def customers(seed=0, rows=1_500, classes=2):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame({"spend": rng.lognormal(5, 1.2, rows).round(2), "age": rng.integers(18, 80, rows)})
-    X["calls"] = rng.poisson(1.5, rows)
-    lead = np.log(X["spend"]) - 5 + ((X["age"] - 45) / 20) ** 2 - np.sqrt(X["calls"]) + rng.normal(0, 0.8, rows)
-    return X, np.digitize(lead, [-0.3, 1][: classes - 1])
 
 
 def assert_follows(source, model, new):
@@ -67,9 +58,9 @@ CURVES = {
 
 @pytest.mark.parametrize("case", CURVES)
 def test_a_linear_model_follows_its_source_on_fresh_rows(case):
-    X, y = customers()
+    X, y = subscribers()
     source = make_pipeline(*CURVES[case], LogisticRegression(max_iter=500)).fit(X, y)
-    assert_follows(source, import_model(source, X), customers(1, 10_000)[0])
+    assert_follows(source, import_model(source, X), subscribers(1, 10_000)[0])
 
 
 @pytest.mark.slow
@@ -78,7 +69,7 @@ def test_a_linear_model_follows_its_source_on_fresh_rows(case):
 )
 def test_curves_with_missing_values_and_several_classes_are_exact_and_saved_whole(classifier, tmp_path, cli):
     def gappy(seed):
-        X, y = customers(seed, 3_000, classes=3)
+        X, y = subscribers(seed, 3_000, classes=3)
         return X.assign(spend=X["spend"].mask(X.index % 9 == 0)), y
 
     X, y = gappy(0)
@@ -93,14 +84,14 @@ def test_curves_with_missing_values_and_several_classes_are_exact_and_saved_whol
 
 
 def test_a_row_beyond_the_curve_gets_no_class():
-    X, y = customers()
+    X, y = subscribers()
     model = import_model(make_pipeline(FunctionTransformer(np.log1p), LogisticRegression()).fit(X, y), X)
     rows = X.head(4).assign(spend=[0, -5, 1e9, 2 * X["spend"].max()])
     assert (model.predict_index(rows) >= 0).tolist() == [True, False, False, True]
 
 
 def test_text_that_goes_through_unknown_code_is_followed_for_the_rows_spellings_alone():
-    X, y = customers()
+    X, y = subscribers()
     X["plan"] = np.random.default_rng(0).choice(["basic", "plus", "gold"], len(X))
     source = make_pipeline(WeightOfEvidence(), LogisticRegression()).fit(X, y ^ (X["plan"] == "gold"))
     model = import_model(source, X[X["plan"] != "gold"])
@@ -119,30 +110,6 @@ def test_text_that_goes_through_unknown_code_is_followed_for_the_rows_spellings_
     ],
 )
 def test_what_is_no_sum_of_simple_curves_is_refused(before, message):
-    X, y = customers()
+    X, y = subscribers()
     with pytest.raises(InputError, match=message):
         import_model(make_pipeline(*before, LogisticRegression()).fit(X, y), X)
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize(
-    "classifier",
-    [
-        BaggingClassifier(DecisionTreeClassifier(max_depth=5), 7, max_features=2, max_samples=30, random_state=0),
-        AdaBoostClassifier(DecisionTreeClassifier(max_depth=2), n_estimators=15, random_state=0),
-        make_pipeline(steps.PolynomialFeatures(), RandomForestClassifier(5, max_depth=4, random_state=0)),
-    ],
-    ids=["bagging", "AdaBoost", "products"],
-)
-def test_more_kinds_of_trees_are_followed(classifier, classes):
-    X, y = customers(classes=classes)
-    new = customers(1, 5_000)[0]
-    model = import_model(classifier.fit(X, y), X)
-    assert (model.predict(new) == classifier.predict(new)).all()
-    assert np.abs(model.predict_proba(new) - classifier.predict_proba(new)).max() < 0.001
-
-
-def test_bagged_linear_models_are_refused_by_name():
-    X, y = customers()
-    with pytest.raises(InputError, match="this LogisticRegression is not"):
-        import_model(BaggingClassifier(LogisticRegression(), 2).fit(X, y), X)

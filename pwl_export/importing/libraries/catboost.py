@@ -1,7 +1,9 @@
-"""CatBoost's JSON, for models of numeric columns."""
+"""CatBoost's JSON, for models of numbers and one-hot categories."""
 
 import json
+import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +12,13 @@ import numpy as np
 from scipy.special import expit
 
 from pwl_export.errors import require
-from pwl_export.importing.ensemble import Ensemble, SourceTree, Test, check_size
+from pwl_export.importing.ensemble import Ensemble, Known, SourceTree, Test, check_size
 from pwl_export.importing.libraries.outputs import said
 from pwl_export.importing.libraries.running import elsewhere
 from pwl_export.importing.libraries.versions import unknown_fields, untested, version_in
 from pwl_export.importing.links import Link
 from pwl_export.importing.source import OR_DISTIL, Said, Source, refusal, unknown_objective
-from pwl_export.model.labels import check_labels
+from pwl_export.model.labels import check_labels, spare_label
 from pwl_export.model.limits import Array
 
 _LINKS = {
@@ -27,12 +29,14 @@ _LINKS = {
     "MultiClassOneVsAll": "sigmoids",
 }
 _DEEPEST = 16
-_SPLIT_FIELDS = "border float_feature_index split_index split_type"
+_SPLIT_FIELDS = "border cat_feature_index float_feature_index split_index split_type value"
 _NODE_FIELDS = "left right split value weight"
 _FIELDS = {
     "": "features_info model_info oblivious_trees scale_and_bias trees",
-    "float_features": "borders feature_id feature_index flat_feature_index has_nans nan_value_treatment",
-    "features_info": "float_features",
+    "categorical_features": "feature_id feature_index feature_name flat_feature_index values",
+    "cat_features_hash": "hash value",
+    "float_features": "borders feature_id feature_index feature_name flat_feature_index has_nans nan_value_treatment",
+    "features_info": "cat_features_hash categorical_features float_features",
     "oblivious_trees": "leaf_values leaf_weights splits",
     "splits": _SPLIT_FIELDS,
     "split": _SPLIT_FIELDS,
@@ -43,39 +47,76 @@ _FIELDS = {
 
 
 def from_object(given: Any) -> Source:
+    def hashes(words: list[str]) -> dict[int, str]:
+        """CatBoost saves the hashes of the words in a pool beside the model."""
+        coded = given.get_cat_feature_indices()
+        rows = [[word if at in coded else 0 for at in range(len(given.feature_names_))] for word in words]
+        pool = sys.modules["catboost"].Pool(rows, cat_features=coded, feature_names=given.feature_names_)
+        return _saved_words(json.loads(_saved(given, pool)))
+
+    return from_file(_saved(given), hasattr(given, "predict_proba"), hashes)
+
+
+def _saved(given: Any, pool: Any = None) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        given.save_model(str(path := Path(folder) / "model.json"), format="json")
-        return from_file(path.read_bytes(), is_classifier=hasattr(given, "predict_proba"))
+        given.save_model(str(path := Path(folder) / "model.json"), format="json", pool=pool)
+        return path.read_bytes()
 
 
-def _link(loss: str, is_classifier: bool) -> Link:
+def _saved_words(document: dict[str, Any]) -> dict[int, str]:
+    return {one["hash"] % 2**32: str(one["value"]) for one in document["features_info"].get("cat_features_hash", ())}
+
+
+def _link(loss: str) -> Link:
     if loss in ("MultiLogloss", "MultiCrossEntropy"):
         raise refusal("CatBoost", "it is multilabel, and a model gives one class a row")
     if "UserDefined" in loss:
-        if is_classifier:
-            return Link("softmax")
-        cause = "it was trained with a custom loss, so it does not say whether it gives classes"
-        raise refusal("CatBoost", f"{cause}; if it does, load it as a CatBoostClassifier and import that in Python")
+        return Link("softmax")
     if loss not in _LINKS:
         raise unknown_objective("CatBoost", loss)
     return Link(_LINKS[loss])
 
 
-def from_file(content: bytes, is_classifier: bool = False) -> Source:
+def from_file(
+    content: bytes, is_classifier: bool = False, hashes: Callable[[list[str]], dict[int, str]] | None = None
+) -> Source:
+    """`hashes` gives each of some words by its hash, where the file does not."""
     document = json.loads(content)
     info, columns = document["model_info"], document["features_info"]
-    link = _link(info["params"]["loss_function"]["type"], is_classifier)
-    if any(kind != "float_features" and listed for kind, listed in columns.items()):
-        advice = f"encode them in a pipeline before it, or {OR_DISTIL}"
-        raise refusal("CatBoost", f"it has categories or text, which it keeps only as hashes; {advice}")
-    floats, (scale, biases) = columns["float_features"], document.get("scale_and_bias", [1, [0]])
+    link = _link(loss := info["params"]["loss_function"]["type"])
+    if any(kind not in _FIELDS["features_info"].split() and listed for kind, listed in columns.items()):
+        advice = f"train it with a one_hot_max_size that covers every category, or {OR_DISTIL}"
+        raise refusal("CatBoost", f"it turns categories or text into statistics of the label; {advice}")
+    floats, (scale, biases) = columns.get("float_features", []), document.get("scale_and_bias", [1, [0]])
+    coded = columns.get("categorical_features", [])
+    inputs = sorted([*floats, *coded], key=lambda column: column["flat_feature_index"])
+    levels: dict[int, list[Any]] = {}
     outputs = len(biases := np.atleast_1d(np.array(biases, dtype=np.float64)))
 
     def test(split: dict[str, Any]) -> Test:
+        if "cat_feature_index" in split:
+            column = coded[split["cat_feature_index"]]
+            codes = frozenset([column["values"].index(split["value"])])
+            return Test(int(column["flat_feature_index"]), 0, True, codes=codes, codes_go_left=False)
         column = floats[split["float_feature_index"]]
         with np.errstate(over="ignore"):
             border = float(np.float32(split["border"]))
         return Test(int(column["flat_feature_index"]), border, column["nan_value_treatment"] != "AsTrue")
+
+    def find_levels(known: list[Known]) -> dict[int, list[Any]]:
+        """A category's code is its place among those that the trees test."""
+        for column in coded:
+            given = known[column["flat_feature_index"]]
+            spelt = {str(value if given.is_text else int(value)): value for value in given.values}
+            words = hashes(list(spelt) or [""]) if hashes else _saved_words(document)
+            tested = [words.get(value % 2**32) for value in column.get("values", ())]
+            if None in tested:
+                name = column.get("feature_id") or f"column {column['flat_feature_index'] + 1}"
+                advice = "give rows that hold every category" if hashes else "save it with `pool=` and its rows"
+                raise refusal("CatBoost", f"it keeps a category of {name!r} only as a hash; {advice}")
+            levels[column["flat_feature_index"]] = tested
+        # A column that no tree tests still holds categories.
+        return {at: [word if known[at].is_text else int(word) for word in own] or [0] for at, own in levels.items()}
 
     def laid_out(tree: dict[str, Any]) -> SourceTree:
         tests, left, right, values = _oblivious(tree, outputs) if "leaf_values" in tree else _nested(tree, outputs)
@@ -88,8 +129,8 @@ def from_file(content: bytes, is_classifier: bool = False) -> Source:
     )
     trees = list(map(laid_out, document.get("oblivious_trees") or document["trees"]))
     head, count = Ensemble(trees, biases if outputs > 1 else np.r_[0, biases], np.float32), max(2, outputs)
-    head.check(len(floats))
-    names = [str(column.get("feature_id", "")) for column in floats]
+    head.check(len(inputs))
+    names = [str(column.get("feature_id", "")) for column in inputs]
     threshold = float(info.get("binclass_probability_threshold", 0.5))
     if threshold != 0.5 and count == 2:
         link = replace(link, is_second=lambda leads: expit(leads) > threshold)
@@ -98,7 +139,7 @@ def from_file(content: bytes, is_classifier: bool = False) -> Source:
     version = version_in(info.get("catboost_version_info", "").partition("tags/")[2])
 
     def run(numbers: Array) -> Said | None:
-        probabilities = elsewhere("catboost", content, numbers, version)
+        probabilities = elsewhere("catboost", content, _spelt(numbers, levels), version)
         if probabilities is None:
             return None
         probabilities = probabilities[:, places]
@@ -106,15 +147,26 @@ def from_file(content: bytes, is_classifier: bool = False) -> Source:
 
     return Source(
         "CatBoost",
-        head,
+        replace(head, find_levels=find_levels if coded else None),
         link,
         classes,
-        len(floats),
+        len(inputs),
         names if is_named else (),
         run,
         untested=untested("CatBoost", version),
         unknown_fields=unknown_fields(document, _FIELDS),
+        keeps_run=bool(coded),  # its own predict takes no missing category, and no float as one
+        is_unsure="UserDefined" in loss and not is_classifier,
     )
+
+
+def _spelt(numbers: Array, levels: dict[int, list[Any]]) -> Array:
+    """Return the rows with each code as its word, and with a word that no tree tests for any other category."""
+    rows = numbers.astype(object) if levels else numbers
+    for at, words in levels.items():
+        codes = np.nan_to_num(numbers[:, at], nan=-1).astype(np.int64).clip(-1, len(words))
+        rows[:, at] = np.array([*words, spare_label([*words, ""])], dtype=object)[codes]
+    return rows
 
 
 def _classes(parameters: dict[str, Any], count: int) -> tuple[tuple[Any, ...], list[int]]:

@@ -16,7 +16,7 @@ from pwl_export.importing.libraries.outputs import said
 from pwl_export.importing.libraries.running import elsewhere
 from pwl_export.importing.libraries.versions import unknown_fields, untested, version_in
 from pwl_export.importing.links import Link
-from pwl_export.importing.source import OR_DISTIL, Source, refusal, unknown_objective
+from pwl_export.importing.source import OR_DISTIL, Said, Source, refusal, unknown_objective
 from pwl_export.model.limits import Array
 
 _ZERO = 1.0000000180025095e-35  # it takes anything this small for 0
@@ -33,7 +33,7 @@ _FIELDS = {
 def from_object(given: Any) -> Source:
     booster = getattr(given, "booster_", given)
     source = from_file(booster.model_to_string().encode())
-    return replace(source, run=lambda numbers: said(booster.predict(numbers), len(source.classes)))
+    return replace(source, run=lambda numbers: _said(booster.predict(numbers), len(source.classes), source.is_unsure))
 
 
 def from_file(content: bytes) -> Source:
@@ -41,9 +41,8 @@ def from_file(content: bytes) -> Source:
     first, blocks, after = _parts(text)
     header = _fields(first)
     objective, *options = header.get("objective", "custom").split()
-    if objective in ("custom", "none"):
-        raise refusal("LightGBM", _custom_advice(int(header["num_tree_per_iteration"])))
-    if objective not in _LINKS:
+    is_custom = objective in ("custom", "none")
+    if objective not in _LINKS and not is_custom:
         raise unknown_objective("LightGBM", objective)
 
     outputs, names = int(header["num_tree_per_iteration"]), header["feature_names"].split(" ")
@@ -77,13 +76,15 @@ def from_file(content: bytes) -> Source:
     return Source(
         "LightGBM",
         replace(head, find_levels=partial(_levels, lists, is_coded)),
-        Link(_LINKS[objective], scale),
+        Link() if is_custom else Link(_LINKS[objective], scale),
         tuple(range(classes)),
         len(names),
         () if all(re.fullmatch(r"Column_\d+", name) for name in names) else names,
-        lambda numbers: said(elsewhere("lightgbm", text.encode(), numbers, version), classes),
+        lambda numbers: _said(elsewhere("lightgbm", text.encode(), numbers, version), classes, is_custom),
         untested=untested("LightGBM", version),
         unknown_fields=unknown_fields(document, _FIELDS),
+        keeps_run=is_custom,
+        is_unsure=is_custom,
     )
 
 
@@ -104,12 +105,11 @@ def _parts(text: str) -> tuple[str, list[str], str]:
     return first, blocks, after
 
 
-def _custom_advice(outputs: int) -> str:
-    line = "objective=binary sigmoid:1" if outputs == 1 else f"objective=multiclass num_class:{outputs}"
-    return (
-        "it was trained with a custom loss, so it does not say what its scores mean; if they are the log-odds of "
-        f"classes, add the line '{line}' to its saved file, above feature_names, and import that file"
-    )
+def _said(output: Any, classes: int, is_custom: bool) -> Said | None:
+    """With a custom loss, LightGBM gives raw scores even where it is asked for classes."""
+    if output is None or not is_custom:
+        return said(output, classes)
+    return Said(output.argmax(axis=1) if output.ndim == 2 else (output > 0) * 1, None)
 
 
 def _fields(block: str) -> dict[str, str]:

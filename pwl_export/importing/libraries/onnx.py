@@ -1,4 +1,4 @@
-"""An ONNX graph that is a chain of dense layers with ReLUs between them."""
+"""An ONNX graph that is a chain of dense layers with ReLUs between them, or that holds one of ONNX's classifiers."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from pwl_export.errors import require
+from pwl_export.importing.libraries.onnx_classifiers import linear_source, options_of, trees_source
 from pwl_export.importing.libraries.onnx_running import GraphRunner
 from pwl_export.importing.libraries.versions import untested
 from pwl_export.importing.links import Link
@@ -52,12 +53,20 @@ def from_file(content: bytes) -> Source:
         if node.op_type == "Constant" and node.attribute[0].name == "value"
     }
     inputs = [one for one in graph.input if one.name not in constants]
-    require(len(inputs) == 1, f"it has {len(inputs)} inputs, and a network must take one matrix")
+    require(
+        len(inputs) == 1,
+        f"it has {len(inputs)} inputs, and must take one matrix; import the model that it was made from",
+    )
     shape = [one.dim_value for one in inputs[0].type.tensor_type.shape.dim]
     require(
         1 <= (width := int(np.prod(shape[1:] or shape or 0))) <= MAX_FEATURES,
         "its input has no fixed number of columns",
     )
+    if classifiers := [node for node in graph.node if node.op_type in ("TreeEnsembleClassifier", "LinearClassifier")]:
+        require(len(classifiers) == 1, f"it combines {len(classifiers)} classifiers; {OR_DISTIL}")
+        is_float = inputs[0].type.tensor_type.elem_type in _FLOATS
+        require(is_float and len(shape) == 2, "its input is no matrix of floating-point numbers")
+        return _classifier(proto, classifiers[0], constants, inputs[0], width)
     layers, end, scores = _chain(graph, constants, inputs[0].name, width)
     if end is None and graph.output[0].name == "variable":  # as skl2onnx names a regressor's output
         raise refusal("ONNX", "it is a model for regression, and only classifiers can be imported")
@@ -76,6 +85,26 @@ def from_file(content: bytes) -> Source:
         run=lambda numbers: runner.said(numbers, classes, link),
         untested=untested("ONNX opset", (opset,)),
     )
+
+
+def _classifier(proto: Any, node: Any, constants: dict[str, Array], given: Any, width: int) -> Source:
+    if node.op_type == "TreeEnsembleClassifier":
+        return trees_source(proto, node, given, width)
+    makers = {name: one for one in proto.graph.node for name in one.output}
+    before = [node]
+    while (tensor := next(name for name in [*before[0].input, ""] if name not in constants)) != given.name:
+        require(len(before) <= len(makers), "its nodes do not lead from its input to its classifier")
+        before.insert(0, makers[tensor])
+    weights, biases = np.ones(width), np.zeros(width)
+    for one in before[:-1]:
+        if one.op_type not in _IDLE:
+            weights, biases = _through(one, constants, weights, biases)
+    options = options_of(node)
+    matrix = np.array(options["coefficients"]).reshape(-1, len(biases)).T
+    weights = weights @ matrix if weights.ndim == 2 else weights[:, None] * matrix
+    biases = biases @ matrix + options.get("intercepts", 0)
+    require(np.isfinite(weights).all() and np.isfinite(biases).all(), "a weight is not a number")
+    return linear_source(proto, node, given, weights, biases)
 
 
 def _chain(

@@ -1,12 +1,13 @@
 """Running a source's ONNX graph, to learn its labels and to compare a model with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from pwl_export.errors import require
+from pwl_export.errors import InputError, require
 from pwl_export.importing.links import Link
 from pwl_export.importing.source import Said
 from pwl_export.model import Label
@@ -118,12 +119,41 @@ class GraphRunner:
 
     @staticmethod
     def _run(proto: Any, feeds: list[dict[str, Array]]) -> list[list[Any]] | None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
         try:
-            session = onnxruntime.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"])
+            session = _session(proto)
             return [session.run(None, feed) for feed in feeds]
         except Exception:  # onnxruntime's errors share no base class
             return None
+
+
+def runner_of(proto: Any, given: Any) -> Callable[[Any], list[Any]]:
+    """Return what gives a graph's outputs for rows of its one input, also where that takes one row at a time."""
+    dtype = helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type)
+    any_rows = onnx.ModelProto()
+    any_rows.CopyFrom(proto)
+    del any_rows.graph.value_info[:]
+    for one in (*any_rows.graph.input, *any_rows.graph.output):
+        if one.type.tensor_type.shape.dim and (one.name == given.name or one in any_rows.graph.output):
+            one.type.tensor_type.shape.dim[0].dim_param = "rows"
+
+    def attempt(action: Callable[[], Any]) -> Any:
+        try:
+            return action()
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise InputError(f"onnxruntime cannot run it: {' '.join(str(error).split()):.200}") from None
+
+    def run(X: Any) -> list[Any]:
+        with np.errstate(over="ignore", under="ignore"):
+            feed = {given.name: np.asarray(X, dtype=np.float64).astype(dtype)}
+        return list(attempt(lambda: session.run(None, feed)))
+
+    session = attempt(lambda: _session(any_rows))
+    return run
+
+
+def _session(proto: Any) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"])

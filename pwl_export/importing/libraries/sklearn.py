@@ -50,6 +50,8 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
         # CatBoost also lists the classes that were declared and that training lacked.
         scored = [classes.index(label) for label in source.classes]
         classes = source.classes
+    if source.keeps_run:
+        return replace(source, classes=classes, is_unsure=False)
     positions = {str(label): at for at, label in enumerate(classes)}
 
     def run(X: Any) -> Said:
@@ -95,6 +97,8 @@ def from_object(classifier: Any) -> Source:
         raise not_a_classifier(classifier)
     if getattr(classifier, "n_outputs_", 1) > 1 and not isinstance(classifier, MLPClassifier):
         raise refusal(classifier, "it has several outputs, and a model gives one class a row")
+    if isinstance(classifier, ensemble.VotingClassifier):
+        raise refusal(classifier, f"it averages the answers of several models, which no single rule does; {OR_DISTIL}")
     if isinstance(classifier, DecisionTreeClassifier | ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier):
         head, link = _averaged(classifier)
     elif isinstance(classifier, ensemble.BaggingClassifier):
