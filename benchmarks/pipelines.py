@@ -3,6 +3,7 @@
 python benchmarks/pipelines.py DATA_FOLDER/business [SET ...]
 """
 
+import signal
 import sys
 import time
 import warnings
@@ -29,6 +30,7 @@ from pwl_export import InputError, flash_bytes, import_model, verify_exports
 
 SETS = ("adult", "bank", "taiwan", "telco", "lending", "hpc")
 TRAINING_ROWS, TEST_ROWS = 6_000, 5_000
+PEER_SECONDS = 30
 OPSETS = {"": 15, "ai.onnx.ml": 3}
 
 
@@ -50,7 +52,7 @@ def ours(source, X, X_test, truth):
         print(refusal, file=sys.stderr)
         return "refused", "", "", "", ""
     seconds = time.process_time() - start
-    report = verify_exports(model, X_test.head(300), most_probes=300)
+    report = verify_exports(model, X_test.head(300))
     assert report.passed, str(report)
     answers = model.predict_index(X_test)
     gap = np.nanmax(np.abs(model.predict_proba(X_test) - source.predict_proba(X_test))[answers >= 0])
@@ -82,12 +84,20 @@ def in_orbital(source, X, X_test):
     return database.execute(sql).df()["output_label"].to_numpy().astype(int)
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 def theirs(run, source, X, X_test, truth):
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, PEER_SECONDS, 1)
     try:
         return f"{np.mean(np.ravel(run(source, X, X_test)) == truth):.2%}"
     except Exception as error:  # a peer may fail in any way
         print(run.__name__, f"{type(error).__name__}: {error!s:.150}", file=sys.stderr)
         return "fails"
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def main(folder, names):

@@ -18,6 +18,7 @@ _LEAST_JUMP = 0.002
 _MOST_ERROR = 0.006  # anywhere in a piece
 _USUAL_ERROR = 0.0002  # the root of one piece's squared errors, as a mean over all the rows
 _RELATIVE_ERROR = 0.001  # that is allowed besides, where the function is far from its usual values
+_MOST_BEYOND = 30  # that the function may move beyond the rows, besides as much as it moves among them
 _MOST_VALUES, _MOST_SPANS, MOST_PIECES = 3_000, 200_000, 600
 _INSIDE = np.linspace(0, 1, 9)
 _NARROWEST = 2.0**-28  # as a share of its distance from zero, since a grid's offset is limited
@@ -58,21 +59,31 @@ def is_straight(function: Function, values: Array, landmarks: Array, headroom: f
 
 
 def fit_curve(function: Function, values: Array, landmarks: Array, headroom: float, spread: Array) -> Curve | None:
-    """Return the curve over the widest range on which the function is finite, or None if not even `values` are one.
+    """Return the curve over as wide a range as is sound, or None if the function has gaps among the `values`.
 
     `function` gives NaN where it has no value, and `spread` is each plane's over the rows.
     """
     least, most = float(values.min()), float(values.max())
     beyond = (most - least or max(1, abs(most))) * (headroom - 1) / 2
-    # Below zero, the usual functions of an amount have no value or run away.
-    lows = [least - beyond, least] if least < 0 else [0.0, least / 16, least]
-    for low in lows:
-        width = 2.0 ** math.ceil(math.log2(most + beyond - low))
-        tried = _grid(values, landmarks, low, low + width)
-        found = function(tried)
-        if np.isfinite(found).all():
-            return _Fitter(function, values, spread).curve(tried, found, width)
-    return None
+    within = function(_grid(values, landmarks, least, most))
+    if not np.isfinite(within).all():
+        return None
+    # A function that runs away would take all the bits.
+    reach = np.ptp(within, axis=0) + _MOST_BEYOND * spread
+
+    def farthest(end: float, tried: list[float]) -> float:
+        found = (np.abs(function(np.linspace(end, far, 33)) - function(np.array([end]))) for far in tried)
+        return next((far for far, change in zip(tried, found, strict=True) if (change <= reach).all()), end)
+
+    steps = [beyond / 4**count for count in range(4)]
+    # Below zero, the usual functions of an amount have no value.
+    low = farthest(least, [least - step for step in steps] if least < 0 else [0.0, least / 16, least / 2])
+    high = farthest(most, [most + step for step in steps])
+    tried = _grid(values, landmarks, low, high)
+    found = function(tried)
+    if low == high or not np.isfinite(found).all():
+        return None
+    return _Fitter(lambda x: function(np.minimum(x, high)), values, spread).curve(tried, found)
 
 
 def _grid(values: Array, landmarks: Array, low: float, high: float) -> Array:
@@ -91,21 +102,21 @@ class _Fitter:
         self._at_values = function(self._values)
         self._usual = np.median(self._at_values, axis=0)
 
-    def curve(self, tried: Array, found: Array, width: float) -> Curve:
+    def curve(self, tried: Array, found: Array) -> Curve:
         cuts, jumps = self._jumps(tried, found)
         sums = np.vstack([np.zeros_like(self._spread), np.cumsum(jumps, axis=0)])
 
         def smooth(x: Array) -> Array:
             return np.asarray(self._function(x) - sums[np.searchsorted(cuts, x)])
 
-        low, level = float(tried[0]), found[0]
+        low, high, level = float(tried[0]), float(tried[-1]), found[0]
         targets = self._at_values - sums[np.searchsorted(cuts, self._values)]
-        ramps = self._ramps(smooth, low, width, targets)
+        ramps = self._ramps(smooth, low, high, targets)
         if len(ramps) + len(cuts) > MOST_PIECES:
             raise TooIntricate
         # Chords all lie on one side of a bend, so the mean of their errors is taken out.
         rises = sum(np.outer(((self._values - one.start) / one.width).clip(0, 1), one.rise) for one in ramps)
-        return Curve(low, low + width, level + (targets - level - rises).mean(axis=0), ramps, cuts, jumps)
+        return Curve(low, high, level + (targets - level - rises).mean(axis=0), ramps, cuts, jumps)
 
     def _excess(self, errors: Array, found: Array) -> Array:
         """Return the largest of each row's errors, in units of spread, and less what is allowed far from the usual."""
@@ -132,8 +143,8 @@ class _Fitter:
         order = np.argsort(np.concatenate(cuts))
         return np.concatenate(cuts)[order], np.vstack(jumps)[order]
 
-    def _ramps(self, smooth: Function, low: float, width: float, targets: Array) -> list[Ramp]:
-        ramps, starts = [], [low]
+    def _ramps(self, smooth: Function, low: float, high: float, targets: Array) -> list[Ramp]:
+        ramps, starts, width = [], [low], 2.0 ** math.ceil(math.log2(high - low))
         while starts:
             if len(ramps) + len(starts) > 2 * MOST_PIECES:
                 raise TooIntricate

@@ -115,7 +115,7 @@ def _curved(
         cause = f"its steps make a curve of {name!r} that needs more than {MOST_PIECES} straight pieces"
         raise refusal(source.name, f"{cause}; {OR_DISTIL}") from None
     if not curve:
-        cause = f"a step has no answer to some values of {name!r} that lie between or just above those of the rows"
+        cause = f"a step has no answer to some values of {name!r} that lie between those of the rows"
         raise refusal(source.name, f"{cause}; {APPLY_IT_YOURSELF}")
     jumps = [(_above(name, cut), by) for cut, by in zip(curve.cuts.tolist(), curve.jumps, strict=True)]
     filled = source.try_value(name, np.nan)

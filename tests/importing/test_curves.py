@@ -83,6 +83,38 @@ def test_curves_with_missing_values_and_several_classes_are_exact_and_saved_whol
     assert cli("explain", "m.json", "--row", "spend=50,age=30,calls=1").status == 0
 
 
+class Card(BaseEstimator):
+    """It holds its steps as optbinning's scorecard does."""
+
+    def fit(self, X, y):
+        self.bins_ = WeightOfEvidence().fit(X, y)
+        self.regression_ = LogisticRegression().fit(self.bins_.transform(X), y)
+        return self
+
+    def predict(self, X):
+        return self.predict_proba(X).argmax(axis=1)
+
+    def predict_proba(self, X):
+        return self.regression_.predict_proba(self.bins_.transform(X))
+
+
+def test_another_librarys_scorecard_is_followed_if_it_is_what_it_seems():
+    X, y = subscribers()
+    source = Card().fit(X, y)
+    assert_follows(source, import_model(source, X), subscribers(1)[0])
+    source.predict = lambda X: (X["age"] > 40).to_numpy(int)
+    with pytest.raises(InputError, match="an import must reach"):
+        import_model(source, X)
+
+
+def test_a_function_that_runs_away_beyond_the_rows_costs_no_precision():
+    X, y = subscribers()
+    source = make_pipeline(
+        FunctionTransformer(lambda d: d.assign(age=np.exp(d.age / 9))), StandardScaler(), LogisticRegression()
+    ).fit(X, y)
+    assert_follows(source, import_model(source, X), subscribers(1, 5_000)[0])
+
+
 def test_a_row_beyond_the_curve_gets_no_class():
     X, y = subscribers()
     model = import_model(make_pipeline(FunctionTransformer(np.log1p), LogisticRegression()).fit(X, y), X)

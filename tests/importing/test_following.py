@@ -1,8 +1,12 @@
 """Arithmetic in a pipeline's own code becomes derived columns, or is refused by name."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from models import assert_exact
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
@@ -204,3 +208,10 @@ def test_a_mixture_that_the_trees_never_get_is_no_obstacle():
     add = FunctionTransformer(lambda d: d.assign(r=np.log1p(d.debt) * d.rent))
     source = make_pipeline(add, make_column_transformer(("passthrough", ["debt", "rent"])), booster()).fit(X, y)
     assert_follows(source, import_model(source, X), applicants(1)[0])
+
+
+@pytest.mark.slow
+def test_the_worked_example_gives_the_pipelines_classes_in_sql(tmp_path):
+    command = [sys.executable, ROOT / "examples/notebook_to_sql.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "to 400 of 400 new loans" in done.stdout

@@ -160,10 +160,9 @@ def test_poor_agreement_is_refused():
         (OneVsRestClassifier(SVC()), "SVC: its kernel is 'rbf'"),
         (NearestCentroid(metric="manhattan"), "NearestCentroid: its metric"),
         (make_pipeline(Normalizer(), Perceptron()), "Normalizer"),
-        (make_pipeline(PolynomialFeatures(), Perceptron()), "PolynomialFeatures"),
-        (make_pipeline(MinMaxScaler(clip=True), Perceptron()), "MinMaxScaler: clip"),
+        (make_pipeline(PCA(), PolynomialFeatures(), Perceptron()), "PolynomialFeatures.*an earlier step"),
         (make_pipeline(SimpleImputer(missing_values=-1), Perceptron()), "SimpleImputer"),
-        (make_pipeline(StandardScaler(), OneHotEncoder(), Perceptron()), "OneHotEncoder: it must take raw columns"),
+        (make_pipeline(StandardScaler(), OneHotEncoder(), Perceptron()), "a step has no answer to some values of 'x0'"),
     ],
 )
 def test_anything_else_is_refused_by_name(source, message):

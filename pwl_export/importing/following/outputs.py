@@ -64,6 +64,9 @@ class Outputs:
             if self._is_copy(at, one):
                 self.origins[at] = Origin(one, is_copy=True)
                 return
+        names = list(map(str, getattr(self._taken, "columns", ())))
+        if not inputs and self.name(at) in names:  # such as a column that was put into a single bin
+            inputs = [names.index(str(self.name(at)))]
         if inputs or all(tables.numbers(self._taken, one) is not None for one in everything):
             self.origins[at] = Origin(*inputs)
         else:
@@ -81,7 +84,7 @@ class Outputs:
                     if not (fault := mixture.fault()):
                         self.mixtures[at] = mixture
                         return
-                    if fault != ORDINARY_ROWS:
+                    if fault != ORDINARY_ROWS and cause == _NO_FORMULA:
                         cause = f"and {fault} it is no function of {spelt(mixture.formula)} alone"
         self.faults[at] = f"its step {self._tap.name} makes {self._described(at, inputs, known)} {cause}"
 

@@ -39,12 +39,13 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
             check_is_fitted(estimator)
     except NotFittedError:
         raise refusal(estimator, "it is not fitted") from None
-    source = _core(estimator, read)
+    inside = _held_pipeline(estimator) or estimator
+    source = _core(inside, read)
     if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "classes_"):
         return source
-    if not len(estimator.classes_):  # as with CatBoost's custom losses
+    if not len(inside.classes_):  # as with CatBoost's custom losses
         return source
-    classes = tuple(np.array(np.asarray(estimator.classes_).tolist()).tolist())
+    classes = tuple(np.array(np.asarray(inside.classes_).tolist()).tolist())
     scored = list(range(len(classes)))
     if len(source.classes) < len(classes) and set(source.classes) <= set(classes):
         # CatBoost also lists the classes that were declared and that training lacked.
@@ -62,6 +63,19 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
             return Said(found, np.asarray(estimator.predict_proba(X))[:, scored] if has_probabilities else None)
 
     return replace(source, classes=classes, run=run, runs_on_inputs=False)
+
+
+def _held_pipeline(estimator: Any) -> Pipeline | None:
+    """Another library's estimator may be one transformer before one classifier, as optbinning's scorecard is.
+
+    That is a guess, which the comparison with the estimator's own answers puts to the test.
+    """
+    fitted = [part for name, part in vars(estimator).items() if name.endswith("_") and hasattr(part, "get_params")]
+    classifiers = [part for part in fitted if hasattr(part, "classes_")]
+    steps = [part for part in fitted if hasattr(part, "transform") and not hasattr(part, "classes_")]
+    if type(estimator).__module__.startswith("sklearn.") or not len(steps) == len(classifiers) == 1:
+        return None
+    return Pipeline([("step", steps[0]), ("classifier", classifiers[0])])
 
 
 def _core(estimator: Any, read: Callable[[Any], Source]) -> Source:
