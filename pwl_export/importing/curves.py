@@ -144,7 +144,7 @@ class _Fitter:
         return np.concatenate(cuts)[order], np.vstack(jumps)[order]
 
     def _ramps(self, smooth: Function, low: float, high: float, targets: Array) -> list[Ramp]:
-        ramps, starts, width = [], [low], 2.0 ** math.ceil(math.log2(high - low))
+        ramps, starts, width = list[Ramp](), [low], 2.0 ** math.ceil(math.log2(high - low))
         while starts:
             if len(ramps) + len(starts) > 2 * MOST_PIECES:
                 raise TooIntricate

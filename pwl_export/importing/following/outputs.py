@@ -68,7 +68,7 @@ class Outputs:
         if not inputs and self.name(at) in names:  # such as a column that was put into a single bin
             inputs = [names.index(str(self.name(at)))]
         if inputs or all(tables.numbers(self._taken, one) is not None for one in everything):
-            self.origins[at] = Origin(*inputs)
+            self.origins[at] = Origin(inputs[0] if inputs else None)
         else:
             output = self._described(at, [], {})
             self.faults[at] = f"its step {self._tap.name} makes {output} the same in all these rows, so give it more"

@@ -150,7 +150,7 @@ def recast(given: Any, source: Source, read: Callable[[Any], Source], X: Any) ->
     with suppress(TypeError):  # a step that holds what cannot be copied, such as a lock, is only run
         copied = replace(read(copy.deepcopy(given)), names=source.names, width=source.width)
         raw = _raw(copied, X)
-        return raw and Recast(raw)
+        return Recast(raw) if raw else None
     return None
 
 
