@@ -98,7 +98,9 @@ def pipelines(X):
             "a difference, forest": own(lambda d: d.assign(net=d.capital_gain - d.capital_loss), encoded(), forest()),
             "splines, logistic": make_pipeline(encoded(preprocessing.SplineTransformer()), logistic()),
             "pandas.cut, logistic": own(age_bands, encoded(StandardScaler()), logistic()),
-            "bagged trees": make_pipeline(encoded(), ensemble.BaggingClassifier(DecisionTreeClassifier(max_depth=6))),
+            "bagged trees": make_pipeline(
+                encoded(), ensemble.BaggingClassifier(DecisionTreeClassifier(max_depth=6), random_state=0)
+            ),
         },
         "bank": {
             "powers, logistic": make_pipeline(encoded(preprocessing.PowerTransformer()), logistic()),

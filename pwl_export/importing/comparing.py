@@ -158,7 +158,7 @@ def _compared(model: Model, rows: Frame, said: Said) -> Outcome:
 
 def _probes(model: Model, source: FittedPipeline) -> list[Frame]:
     if not model.rule.reads_codes:
-        return [_mixed(source.rows)]
+        return [_mixed(source.rows), *([_with_gaps(source)] if source.own_steps else [])]
     probes = _at_thresholds(model, source)
     if source.own_steps:  # one may mix columns in a way that no typical row shows
         probes.append(_mixed(source.rows))
@@ -170,6 +170,16 @@ def _mixed(rows: Frame) -> Frame:
     rng = np.random.default_rng(0)
     first, second = rng.integers(len(rows), size=(2, _MIXED_ROWS))
     return Frame({name: rows[name][np.where(rng.random(_MIXED_ROWS) < 0.5, first, second)] for name in rows.columns})
+
+
+def _with_gaps(source: FittedPipeline) -> Frame:
+    """Return new rows, each of which lacks one of its numbers."""
+    rows, columns = _mixed(source.rows), {}
+    for at, name in enumerate(rows.columns):
+        is_gap = np.arange(len(rows)) % len(rows.columns) == at
+        is_number = at not in source.levels and rows[name].dtype.kind in "iuf"
+        columns[name] = np.where(is_gap, np.nan, rows[name]) if is_number else rows[name]
+    return Frame(columns)
 
 
 def _at_thresholds(model: Model, source: FittedPipeline) -> list[Frame]:

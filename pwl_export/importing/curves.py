@@ -75,10 +75,13 @@ def fit_curve(function: Function, values: Array, landmarks: Array, headroom: flo
         found = (np.abs(function(np.linspace(end, far, 33)) - function(np.array([end]))) for far in tried)
         return next((far for far, change in zip(tried, found, strict=True) if (change <= reach).all()), end)
 
+    # The ends are coarse, since the model must not give away the lowest and the highest value.
+    unit = 2.0 ** math.floor(math.log2(beyond / 64))
     steps = [beyond / 4**count for count in range(4)]
-    # Below zero, the usual functions of an amount have no value.
-    low = farthest(least, [least - step for step in steps] if least < 0 else [0.0, least / 16, least / 2])
-    high = farthest(most, [most + step for step in steps])
+    lows = [unit * math.floor((least - step) / unit) for step in steps]
+    if least >= 0:  # below zero, the usual functions of an amount have no value
+        lows = [0.0, *(2.0 ** math.floor(math.log2(least / part)) for part in (16, 2) if least), lows[-1]]
+    low, high = farthest(least, lows), farthest(most, [unit * math.ceil((most + step) / unit) for step in steps])
     tried = _grid(values, landmarks, low, high)
     found = function(tried)
     if low == high or not np.isfinite(found).all():

@@ -7,10 +7,12 @@ the gap between two that go different ways is halved until they are neighbouring
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 
 from pwl_export.errors import InputError, require
 from pwl_export.importing.doubles import doubles, keys, middles
@@ -23,6 +25,10 @@ from pwl_export.model.limits import MAX_CUT, MAX_FEATURE, MAX_LEVELS, Array
 
 _FAR = 10.0 ** np.array([-30, -9, -3, 0, 1, 2, 3, 6, 9, 15, 30])
 _MOST_SEEN, _ROWS_ALONE = 300, 3
+
+
+# The search may land just where a logarithm is infinite, which a scaler after it would refuse.
+_through_infinities = partial(config_context, assume_finite=True)
 
 
 class Reading(NamedTuple):
@@ -84,7 +90,8 @@ class Columns:
             cuts = self._cuts([at for at in self._tried if at not in self._source.levels and owned[at]])
             for at in cuts if self._source.trace.has_hidden_bins else ():
                 grid = np.union1d(self._tried[at][0], np.r_[cuts[at], np.nextafter(cuts[at], np.inf)])
-                self._tried[at] = grid, self._at(at, grid)
+                with _through_infinities():
+                    self._tried[at] = grid, self._at(at, grid)
                 self._owned[at] = self._owns(at, self._tried[at][1])
         if self._source.own_steps:
             self._check_all_moved()
@@ -228,7 +235,9 @@ class Columns:
                 return {at: np.sort(np.concatenate(own)) for at, own in cuts.items()}
             base, count = self._source.base, max(map(len, halfway.values()))
             changed = {self._names[at]: np.resize(doubles(own), count) for at, own in halfway.items()}
-            inputs = self._inputs(Frame({name: changed.get(name, base[name].repeat(count)) for name in self._names}))
+            rows = Frame({name: changed.get(name, base[name].repeat(count)) for name in self._names})
+            with _through_infinities():
+                inputs = self._inputs(rows)
             for at, middle in halfway.items():
                 ways, (low, high, at_low, at_high) = (
                     self._ways.of(inputs[: len(middle), self._owned[at]], self._owned[at]),
@@ -240,7 +249,9 @@ class Columns:
         name, owned = self._names[at], self._owned[at]
         reader = Cuts(tuple(cuts.tolist()))
         inside = np.r_[cuts, np.nextafter(cuts[-1], np.inf)] if len(cuts) else self._source.base[name]
-        values, missing = self._at(at, inside)[:, owned], self._odd(at, np.nan)
+        with _through_infinities():
+            values = self._at(at, inside)[:, owned]
+        missing = self._odd(at, np.nan)
         if missing is None:
             return Reading(
                 Column(name, reader, AsIs(int(np.searchsorted(cuts, self._source.base[name][0])))), owned, values

@@ -1,5 +1,6 @@
 """A source with the user's rows, seen only through what it does to rows."""
 
+import copy
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -214,7 +215,7 @@ class FittedPipeline:
         """Whether the trees get an array of integers. A file's rows have no such type, so there the cuts tell."""
         if isinstance(self._given, Frame):
             return not self._source.names and not self.steps and was_trained_in_float32(self.head)
-        inputs = self._given if self._is_as_fitted else self._native(self.rows)
+        inputs = copy.copy(self._given) if self._is_as_fitted else self._native(self.rows)
         with warnings.catch_warnings(action="ignore"):
             for step in self.steps:
                 inputs = step.transform(inputs)

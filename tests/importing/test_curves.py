@@ -115,6 +115,13 @@ def test_a_function_that_runs_away_beyond_the_rows_costs_no_precision():
     assert_follows(source, import_model(source, X), subscribers(1, 5_000)[0])
 
 
+def test_a_curves_ends_do_not_give_away_the_extreme_rows():
+    X, y = subscribers()
+    source = make_pipeline(FunctionTransformer(np.log), LogisticRegression()).fit(X[["spend"]], y)
+    ends = [import_model(source, X[["spend"]] * scale).familiar for scale in (1, 1.0001)]
+    assert ends[0] == ends[1]
+
+
 def test_a_row_beyond_the_curve_gets_no_class():
     X, y = subscribers()
     model = import_model(make_pipeline(FunctionTransformer(np.log1p), LogisticRegression()).fit(X, y), X)

@@ -190,7 +190,7 @@ def test_the_users_formulas_come_before_the_pipelines():
 @pytest.mark.parametrize(
     ("step", "classifier", "message"),
     [
-        (lambda d: d.assign(r=np.log1p(d.debt) / d.income), booster(), "'r' from 'debt', 'income', and does more"),
+        (lambda d: d.assign(r=np.log1p(d.debt) / d.income), booster(), "'r' from 'debt', 'income', and no formula"),
         (lambda d: d.assign(r=d.debt / d.income.clip(lower=1)), booster(), "where 'income' is .* no function of debt"),
         (lambda d: d.assign(r=d.debt / d.income.abs()), booster(), "'r' from 'debt', 'income'"),
         (lambda d: d.assign(r=d.debt.clip(upper=1e5) / d.income), booster(), "where 'debt' is large"),
@@ -215,3 +215,40 @@ def test_the_worked_example_gives_the_pipelines_classes_in_sql(tmp_path):
     command = [sys.executable, ROOT / "examples/notebook_to_sql.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "to 400 of 400 new loans" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("step", "classifier"),
+    [
+        (lambda d: d.assign(debt=d.debt.fillna(d.rent)), LogisticRegression()),
+        (lambda d: d.assign(debt=np.where(d.kids == 99, 0, d.debt)), LogisticRegression()),
+        (lambda d: d.assign(debt=np.where(d.home == "boat", 0, d.debt)), LogisticRegression()),
+        (lambda d: d.assign(debt=np.where(d.rent > 950.5, 0, d.debt / d.income)), booster()),
+    ],
+)
+def test_a_column_that_a_step_reads_only_in_rows_unlike_the_users_is_found(step, classifier):
+    X, y = applicants(odd=False)
+    with pytest.raises(InputError, match="makes the column 'debt' from"):
+        import_model(piped(step, classifier).fit(X, y), X)
+
+
+@pytest.mark.parametrize("classifier", [booster(), LogisticRegression()], ids=["booster", "linear"])
+def test_a_step_that_works_in_place_is_followed_and_leaves_the_rows_as_they_were(classifier):
+    def change(d):
+        d["rent"] = np.log1p(d["rent"])
+        d["debt"] = d["debt"].fillna(30)
+        d.drop(columns="kids", inplace=True)
+        return d
+
+    X, y = applicants()
+    source = piped(change, classifier, StandardScaler()).fit(X.copy(), y)
+    model = import_model(source, X)
+    assert X.equals(applicants()[0])
+    assert_follows(source, model, applicants(1)[0], 0.998)
+
+
+def test_arithmetic_in_float32_is_refused_with_that_cause():
+    X, y = applicants(odd=False)
+    X = X.astype({"rent": np.float32, "income": np.float32})
+    with pytest.raises(InputError, match="in float32"):
+        import_model(piped(lambda d: d.assign(r=d.rent / d.income), booster()).fit(X, y), X)

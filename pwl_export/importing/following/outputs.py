@@ -19,7 +19,8 @@ from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 
 _SAMPLE, _TRACED_ROWS, _MOST_CANDIDATES = 2_000, 24, 16
-_NO_FORMULA = "and does more than add, subtract, multiply and divide them"
+_ROWS_A_VALUE, _MOST_NAMED = 4, 40
+_NO_FORMULA = "and no formula of + - * / was found that gives the same values"
 
 
 class Outputs:
@@ -49,14 +50,46 @@ class Outputs:
         return str(self._given.columns[at]) if hasattr(self._given, "columns") else None
 
     def _dependencies(self) -> list[list[int]]:
-        """Return, for each output, the inputs whose change changes it."""
-        found: list[list[int]] = [[] for _ in range(self.count)]
-        for one in range(self._taken.shape[1]):
-            changed = self._tap.transform(tables.rolled(self._taken, one))
+        """Return, for each output, the inputs whose change changes it, in the rows or in ones with odd values."""
+        found: list[set[int]] = [set() for _ in range(self.count)]
+
+        def note(one: int, given: Any, changed: Any) -> None:
+            output = self._tap.transform(changed)
             for at in range(self.count):
-                if not tables.are_alike(self._given, at, changed, at):
-                    found[at].append(one)
-        return found
+                if one not in found[at] and not tables.are_alike(given, at, output, at):
+                    found[at].add(one)
+
+        everything = range(self._taken.shape[1])
+        for one in everything:
+            note(one, self._given, tables.rolled(self._taken, one))
+            for values in self._odd_values(one):
+                rows = np.arange(_ROWS_A_VALUE * len(values)) % min(_ROWS_A_VALUE, len(self._taken))
+                odd = tables.with_columns(tables.take(self._taken, rows), {one: values.repeat(_ROWS_A_VALUE)})
+                with suppress(*NO_ANSWER):
+                    note(one, tables.take(self._given, rows), odd)
+        # A step may fill a gap or a zero in one column from another.
+        numeric = [one for one in everything if tables.numbers(self._taken, one) is not None]
+        places = np.arange(_ROWS_A_VALUE * len(numeric))
+        some = tables.take(self._taken, places % len(self._taken))
+        for value in (np.nan, 0.0) if numeric else ():
+            is_odd = {one: places // _ROWS_A_VALUE == place for place, one in enumerate(numeric)}
+            columns = {one: np.where(is_odd[one], value, np.asarray(tables.numbers(some, one))) for one in numeric}
+            with suppress(*NO_ANSWER):
+                given = self._tap.transform(odd := tables.with_columns(some, columns))
+                for one in everything:
+                    note(one, given, tables.rolled(odd, one))
+        return list(map(sorted, found))
+
+    def _odd_values(self, one: int) -> list[Array]:
+        """Return values that the rows may lack, in groups of which a step may refuse some."""
+        named, own = named_values([self._tap.step]), tables.numbers(self._taken, one)
+        if own is None:
+            words = [value for value in tables.column(self._taken, one)[:50] if isinstance(value, str)]
+            tried = [*(value for value in named if isinstance(value, str)), *map(str.swapcase, words)]
+            return [np.array(tried, dtype=object)] if words else []
+        reach = np.round(10 * (1 + np.abs(own[np.isfinite(own)]).max(initial=0)))
+        numbers = np.array([value for value in named if isinstance(value, float)][:_MOST_NAMED])
+        return [np.r_[-reach, reach, np.floor(numbers), np.floor(numbers) + 1, np.ceil(numbers) - 1], np.r_[0, reach]]
 
     def _find_origin(self, at: int, inputs: list[int]) -> None:
         everything = range(self._taken.shape[1])
@@ -79,6 +112,8 @@ class Outputs:
         if len(known) < len(inputs):
             cause = "after an earlier step has changed them"
         elif tables.numbers(self._given, at) is not None:
+            if all(tables.column(self._taken, one).dtype == np.float32 for one in inputs):
+                cause = "in float32, while a formula works in doubles, so fit it again on float64"
             for mixture in self._candidates(at, known):
                 with suppress(*NO_ANSWER):
                     if not (fault := mixture.fault()):
@@ -100,19 +135,12 @@ class Outputs:
         """Whether an output is an input, also for values that the rows lack."""
         if not tables.are_alike(self._given, at, self._taken, one):
             return False
-        named, own = named_values([self._tap.step]), tables.numbers(self._taken, one)
-        if own is None:
-            words = [value for value in tables.column(self._taken, one)[:50] if isinstance(value, str)]
-            tried = [*(value for value in named if isinstance(value, str)), *map(str.swapcase, words)]
-            values = np.array(tried * bool(words), dtype=object)
-        else:
-            reach = 10 * (1 + np.abs(own[np.isfinite(own)]).max(initial=0))
-            values = np.array([-reach, reach, *(value for value in named if isinstance(value, float))]).round()
-        with suppress(*NO_ANSWER):
-            if len(values):
-                taken = tables.take(self._taken, np.zeros(len(values), dtype=np.int64))
-                taken = tables.with_columns(taken, {one: values})
-                return tables.are_alike(self._tap.transform(taken), at, taken, one)
+        for values in self._odd_values(one):
+            taken = tables.take(self._taken, np.zeros(len(values), dtype=np.int64))
+            taken = tables.with_columns(taken, {one: values})
+            with suppress(*NO_ANSWER):
+                if not tables.are_alike(self._tap.transform(taken), at, taken, one):
+                    return False
         return True
 
     def _formula_of(self, one: int) -> Formula | None:
@@ -151,6 +179,8 @@ class Outputs:
         if all(tables.numbers(self._taken, one) is not None for one in known):
             formulas = [one for one in self._traced(known) if set(operands([one])) == set(names)]
             formulas.sort(key=lambda formula: -len(list(parts(formula))))
+        elif not all(map(self._raw.is_date, names)):
+            return
         formulas = list(dict.fromkeys([*formulas, *_usual_formulas(list(known.values()))]))
         output = np.asarray(tables.numbers(self._given, at))
         for formula in formulas:

@@ -35,10 +35,10 @@ class Tap:
         self._is_waiting = False
         step.transform = self
 
-    def __call__(self, X: Any) -> Any:
+    def __call__(self, X: Any, **options: Any) -> Any:
         if self._is_waiting:
             raise _Reached(X)
-        output = self._transform(X)
+        output = self._transform(X, **options)
         return with_columns(output, self.replacements) if self.replacements else output
 
     @property

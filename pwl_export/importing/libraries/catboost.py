@@ -90,6 +90,8 @@ def from_file(
     floats, (scale, biases) = columns.get("float_features", []), document.get("scale_and_bias", [1, [0]])
     coded = columns.get("categorical_features", [])
     inputs = sorted([*floats, *coded], key=lambda column: column["flat_feature_index"])
+    saved = _saved_words(document)
+    wanted = {int(one["flat_feature_index"]): [value % 2**32 for value in one.get("values", ())] for one in coded}
     levels: dict[int, list[Any]] = {}
     outputs = len(biases := np.atleast_1d(np.array(biases, dtype=np.float64)))
 
@@ -105,18 +107,20 @@ def from_file(
 
     def find_levels(known: list[Known]) -> dict[int, list[Any]]:
         """A category's code is its place among those that the trees test."""
-        for column in coded:
-            given = known[column["flat_feature_index"]]
-            spelt = {str(value if given.is_text else int(value)): value for value in given.values}
-            words = hashes(list(spelt) or [""]) if hashes else _saved_words(document)
-            tested = [words.get(value % 2**32) for value in column.get("values", ())]
-            if None in tested:
-                name = column.get("feature_id") or f"column {column['flat_feature_index'] + 1}"
+        found = {}
+        for at, own in wanted.items():
+            name, is_text = inputs[at].get("feature_id") or f"column {at + 1}", known[at].is_text
+            spelt = [str(value) if is_text else f"{float(value):.0f}" for value in known[at].values]
+            words = hashes(spelt or [""]) if hashes else saved
+            if not words.keys() >= set(own):
                 advice = "give rows that hold every category" if hashes else "save it with `pool=` and its rows"
                 raise refusal("CatBoost", f"it keeps a category of {name!r} only as a hash; {advice}")
-            levels[column["flat_feature_index"]] = tested
-        # A column that no tree tests still holds categories.
-        return {at: [word if known[at].is_text else int(word) for word in own] or [0] for at, own in levels.items()}
+            levels[at] = [words[value] for value in own]
+            if not (is_text or all(word.removeprefix("-").isdecimal() for word in levels[at])):
+                raise refusal("CatBoost", f"its categories of {name!r} are text, but the rows hold numbers there")
+            # A column that no tree tests still holds categories.
+            found[at] = [word if is_text else int(word) for word in levels[at]] or [0]
+        return found
 
     def laid_out(tree: dict[str, Any]) -> SourceTree:
         tests, left, right, values = _oblivious(tree, outputs) if "leaf_values" in tree else _nested(tree, outputs)
@@ -130,6 +134,9 @@ def from_file(
     trees = list(map(laid_out, document.get("oblivious_trees") or document["trees"]))
     head, count = Ensemble(trees, biases if outputs > 1 else np.r_[0, biases], np.float32), max(2, outputs)
     head.check(len(inputs))
+    require(
+        [one["flat_feature_index"] for one in inputs] == list(range(len(inputs))), "its columns do not fit together"
+    )
     names = [str(column.get("feature_id", "")) for column in inputs]
     threshold = float(info.get("binclass_probability_threshold", 0.5))
     if threshold != 0.5 and count == 2:

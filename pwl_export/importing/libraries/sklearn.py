@@ -1,5 +1,6 @@
 """scikit-learn's trees, forests, boosters and networks, and the pipelines and wrappers around any classifier."""
 
+import copy
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -57,10 +58,12 @@ def unwrapped(estimator: Any, read: Callable[[Any], Source]) -> Source:
 
     def run(X: Any) -> Said:
         with warnings.catch_warnings(action="ignore"):  # about the unseen categories that are tried on purpose
-            labels = np.ravel(estimator.predict(X)).tolist()
+            labels = np.ravel(estimator.predict(copy.copy(X))).tolist()  # a step may work in place
             has_probabilities = source.link.kind and hasattr(estimator, "predict_proba")
             found = np.array([classes.index(one) if one in classes else positions[str(one)] for one in labels])
-            return Said(found, np.asarray(estimator.predict_proba(X))[:, scored] if has_probabilities else None)
+            if not has_probabilities:
+                return Said(found, None)
+            return Said(found, np.asarray(estimator.predict_proba(copy.copy(X)))[:, scored])
 
     return replace(source, classes=classes, run=run, runs_on_inputs=False)
 
