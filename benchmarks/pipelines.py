@@ -64,7 +64,7 @@ def in_onnx(source, X, X_test):
     kinds = {name: np.float32 if name in X.select_dtypes("number") else object for name in X}
     is_matrix = object not in kinds.values()
     sample = X.head(1).to_numpy(np.float32) if is_matrix else X.head(1).astype(kinds)
-    graph = skl2onnx.to_onnx(source, sample, target_opset=OPSETS)
+    graph = skl2onnx.to_onnx(source, sample, target_opset=OPSETS | {"": 18})
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     if is_matrix:
         return session.run(None, {"X": X_test.to_numpy(np.float32)})[0]
