@@ -281,7 +281,7 @@ def test_files_are_read_without_their_libraries_and_say_so(saved):
         (lambda X, y: library("xgboost").XGBRegressor(n_estimators=2).fit(X, y), "regression"),
         (lambda X, y: lgbm(linear_tree=True).fit(X, y), "linear_tree"),
         (lambda X, y: xgb(booster="gblinear", max_depth=None).fit(X, y), "gblinear"),
-        (lambda X, y: cat(cat_features=["region"]).fit(X, y), "only as hashes"),
+        (lambda X, y: cat(cat_features=["region"]).fit(X, y), "statistics of the label"),
         (lambda X, y: lgbm(), "not fitted"),
     ],
 )
@@ -603,8 +603,7 @@ def test_a_custom_loss_is_read_or_its_remedy_works(tmp_path):
     with pytest.raises(InputError, match=r"custom loss .* binary:logistic"):
         import_model(booster, X)
     source = lgbm(objective=logistic_loss).fit(X, y)
-    with pytest.raises(InputError, match=r"custom loss.* add the line 'objective=binary sigmoid:1'"):
-        import_model(source, X)
+    assert (import_model(source, X).predict(X) == (source.booster_.predict(X) > 0)).all()
     text = source.booster_.model_to_string().replace("feature_names=", "objective=binary sigmoid:1\nfeature_names=")
     (tmp_path / "model.txt").write_text(text)
     assert (import_model(tmp_path / "model.txt", X).predict(X) == (source.booster_.predict(X) > 0)).all()
@@ -621,7 +620,7 @@ def test_catboosts_custom_loss_is_read_from_its_classifier(tmp_path):
     source = cat(loss_function=Loss(), eval_metric="Logloss").fit(X, y)
     assert np.abs(import_model(source, X).predict_proba(X) - source.predict_proba(X)).max() < 0.001
     source.save_model(str(tmp_path / "model.json"), format="json")
-    with pytest.raises(InputError, match=r"custom loss.* CatBoostClassifier"):
+    with pytest.raises(InputError, match=r"custom loss.*--classes"):
         import_model(tmp_path / "model.json", X)
 
 

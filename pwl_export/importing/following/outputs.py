@@ -40,6 +40,10 @@ class Outputs:
         self._earlier = earlier
         self.count = self._given.shape[1]
         self.origins, self.mixtures, self.faults = dict[int, Origin](), dict[int, Mixture](), dict[int, str]()
+        if (at := self._first_of_other_rows()) is not None:
+            output = self._described(at, [], {})
+            self.faults[at] = f"its step {tap.name} makes {output} in a way that mixes the rows"
+            return
         for at, inputs in enumerate(self._dependencies()):
             if len(inputs) > 1:
                 self._explain(at, inputs)
@@ -48,6 +52,14 @@ class Outputs:
 
     def name(self, at: int) -> str | None:
         return str(self._given.columns[at]) if hasattr(self._given, "columns") else None
+
+    def _first_of_other_rows(self) -> int | None:
+        """Return the first output that differs when a few rows come without the others."""
+        few = np.arange(min(_ROWS_A_VALUE, len(self._taken)))
+        alone, together = self._tap.transform(tables.take(self._taken, few)), tables.take(self._given, few)
+        if alone.shape != together.shape:
+            raise TypeError("only a step that always gives the same columns can be followed")
+        return next((at for at in range(self.count) if not tables.are_alike(alone, at, together, at)), None)
 
     def _dependencies(self) -> list[list[int]]:
         """Return, for each output, the inputs whose change changes it, in the rows or in ones with odd values."""
