@@ -5,7 +5,6 @@ from dataclasses import replace
 import duckdb
 import numpy as np
 import pytest
-import sqlglot
 from engines import USUAL, WAREHOUSES, dbt_build, on
 from models import assert_exact, binary, few_probes, oddly_named, varied_model
 from tables import QUICK, customers, figures, parted
@@ -36,6 +35,7 @@ def test_the_drift_query_and_its_self_test_agree_with_python(engine, model):
 
 
 def test_snowflakes_drift_query_means_the_same_to_a_translator(model):
+    sqlglot = pytest.importorskip("sqlglot")
     [sql] = sqlglot.transpile(to_sql(model, "snowflake", monitor=True, self_test=True), "snowflake", "duckdb")
     assert duckdb.sql(sql).fetchall() == [(50, 0)]
 
