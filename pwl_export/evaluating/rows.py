@@ -16,7 +16,6 @@ from pwl_export.export.names import Namespace
 from pwl_export.model import Model
 from pwl_export.model.drift import watched
 from pwl_export.model.frame import listing
-from pwl_export.model.limits import Array
 from pwl_export.report.evaluation import Evaluation
 
 
@@ -34,7 +33,9 @@ def evaluate_rows(models: list[Model], rows: NewRows, title: str, older: Older |
         )
 
     drift = drift_of(model, numbers, is_needed=not (len(labelled) or older))
-    is_training_data = drift and (drift.is_training_data or _are_training_rows(model, numbers[labelled]))
+    is_training_data = drift and drift.is_training_data
+    if drift and not is_training_data and 0 < len(labelled) < len(labels):  # training left out the rows with no label
+        is_training_data = Drift.of(model, in_chunks(model, numbers[labelled])).is_training_data
     if is_training_data:
         notify(f"{title} has the very rows that the model was trained or imported with")
 
@@ -61,7 +62,3 @@ def evaluate_rows(models: list[Model], rows: NewRows, title: str, older: Older |
     if found:
         places[titles.claim("label")] = labels
     return Evaluation(model, title, scored.answers, found, drift, breakdown, comparison, places)
-
-
-def _are_training_rows(model: Model, numbers: Array) -> bool:
-    return bool(len(numbers)) and Drift.of(model, in_chunks(model, numbers)).is_training_data

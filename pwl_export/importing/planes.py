@@ -122,8 +122,8 @@ def draft_on(encoding: Encoding, effects: Effects, rule: PlaneRule, rows: Frame)
             at_zero = float(column.grid.edge(_remainders(column, effect.values[:5_000]).mean()))
             constants += effect.slopes * (at_zero - effects.base[column.name][0])
             weights.append(np.ldexp(effect.slopes, -column.grid.exponent))
-            heights = encoding.feature_bounds[encoding.sources == at][1:]
-            weights += [by / height for (_, by), height in zip(effect.jumps, heights, strict=False)]
+            heights = encoding.feature_bounds[encoding.sources == at][1 : 1 + len(effect.jumps)]
+            weights += [by / height for (_, by), height in zip(effect.jumps, heights, strict=True)]
             weights += [ramp.rise / (2 * encoding.limit) for ramp in effect.ramps]
             constants += sum(ramp.rise / 2 for ramp in effect.ramps)
         else:

@@ -15,13 +15,12 @@ import numpy as np
 from pwl_export.data.dates import are_dates
 from pwl_export.importing.following import tables
 from pwl_export.importing.following.taps import Tap
-from pwl_export.importing.own_steps import named_values
 from pwl_export.importing.source import NO_ANSWER, Source
 from pwl_export.model.dates import as_days
 from pwl_export.model.formulas import Formula, computed, operands
 from pwl_export.model.limits import Array
 
-_AWKWARD_ROWS, _MOST_NAMED, _MOST_SETTINGS = 20, 40, 32
+_AWKWARD_ROWS, _MOST_SETTINGS = 20, 32
 # A model's cuts lie below float32's largest value, so what is past this must pass for infinite.
 _FAR = 1e35
 ORDINARY_ROWS = "in some of these rows"
@@ -131,14 +130,13 @@ class Mixture:
         some = tables.take(raw.table, np.flatnonzero(np.isfinite(raw.values(self.formula, raw.table)))[:_AWKWARD_ROWS])
         places = {name: raw.names.index(name) for name in names}
         numbers = {name: own for name, at in places.items() if (own := tables.numbers(some, at)) is not None}
-        named = [value for value in named_values([self.tap.step]) if isinstance(value, float)][:_MOST_NAMED]
         for name, at in places.items():
             yield Case(f"where {name!r} comes from another row", tables.rolled(some, at))
         for name, own in numbers.items():
             changes = {"0": np.zeros(len(own)), "negative": -1 - abs(own), "large": 1_000 * (1 + abs(own))}
             if tables.column(raw.table, places[name]).dtype.kind == "f":
                 changes["small"] = (1 + abs(own)) / (1_000 * (1 + abs(own).max()))
-            changes |= {f"{value:g}": np.full(len(own), value) for value in named}
+            changes |= {f"{value:g}": np.full(len(own), value) for value in self.tap.named_numbers}
             for words, values in changes.items():
                 yield Case(f"where {name!r} is {words}", tables.with_columns(some, {places[name]: values}))
         for name, sign in product(numbers, (0, 1, -1)):

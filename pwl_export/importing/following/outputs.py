@@ -12,14 +12,13 @@ from pwl_export.importing.following import tables
 from pwl_export.importing.following.mixtures import ORDINARY_ROWS, Mixture, Raw, carried
 from pwl_export.importing.following.taps import Origin, Tap
 from pwl_export.importing.following.tracing import traced
-from pwl_export.importing.own_steps import named_values
 from pwl_export.importing.source import NO_ANSWER
 from pwl_export.model.formulas import Formula, Operand, Operation, operands, parts, spelt
 from pwl_export.model.frame import listing
 from pwl_export.model.limits import Array
 
 _SAMPLE, _TRACED_ROWS, _MOST_CANDIDATES = 2_000, 24, 16
-_ROWS_A_VALUE, _MOST_NAMED = 4, 40
+_ROWS_A_VALUE = 4
 _NO_FORMULA = "and no formula of + - * / was found that gives the same values"
 
 
@@ -94,13 +93,13 @@ class Outputs:
 
     def _odd_values(self, one: int) -> list[Array]:
         """Return values that the rows may lack, in groups of which a step may refuse some."""
-        named, own = named_values([self._tap.step]), tables.numbers(self._taken, one)
+        own = tables.numbers(self._taken, one)
         if own is None:
             words = [value for value in tables.column(self._taken, one)[:50] if isinstance(value, str)]
-            tried = [*(value for value in named if isinstance(value, str)), *map(str.swapcase, words)]
+            tried = [*self._tap.named_words, *map(str.swapcase, words)]
             return [np.array(tried, dtype=object)] if words else []
         reach = np.round(10 * (1 + np.abs(own[np.isfinite(own)]).max(initial=0)))
-        numbers = np.array([value for value in named if isinstance(value, float)][:_MOST_NAMED])
+        numbers = np.array(self._tap.named_numbers)
         return [np.r_[-reach, reach, np.floor(numbers), np.floor(numbers) + 1, np.ceil(numbers) - 1], np.r_[0, reach]]
 
     def _find_origin(self, at: int, inputs: list[int]) -> None:
@@ -162,19 +161,21 @@ class Outputs:
         for name in sorted(names, key=lambda name: name != own_name):
             if tables.are_alike(self._taken, one, self._rows, names.index(name)):
                 return Operand(name)
+        if taken is None:
+            return None
         numeric = [Operand(name) for at, name in enumerate(names) if tables.numbers(self._rows, at) is not None]
-        for formula in [*numeric, *self._earlier] if taken is not None else ():
-            values = self._raw.values(formula, self._rows)
-            if np.isfinite(values).any() and tables.are_close(values, np.asarray(taken))[np.isfinite(values)].all():
+        found = {formula: self._raw.values(formula, self._rows) for formula in [*numeric, *self._earlier]}
+        for formula, values in found.items():
+            if np.isfinite(values).any() and tables.are_close(values, taken)[np.isfinite(values)].all():
                 return formula
-        for formula in [*numeric, *self._earlier] if taken is not None else ():
-            if scaled := self._scaled(formula, np.asarray(taken)):
+        for formula, values in found.items():
+            if scaled := self._scaled(formula, values, taken):
                 return scaled
         return None
 
-    def _scaled(self, formula: Formula, taken: Array) -> Formula | None:
-        """Return the formula as a scaler has changed it, if the input is that."""
-        values = self._raw.values(formula, self._rows)
+    @staticmethod
+    def _scaled(formula: Formula, values: Array, taken: Array) -> Formula | None:
+        """Return the formula, which has these values, as a scaler has changed it, if the input is that."""
         is_known = np.isfinite(values) & np.isfinite(taken)
         values, taken = values[is_known], taken[is_known]
         if len(np.unique(values)) < 2 or not np.ptp(taken):

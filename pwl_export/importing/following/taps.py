@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pwl_export.importing.following.tables import with_columns
+from pwl_export.importing.own_steps import named_values
 from pwl_export.model.limits import Array
+
+_MOST_NAMED = 40
 
 
 class _Reached(Exception):
@@ -33,6 +36,9 @@ class Tap:
         self.replacements: dict[int, Array] = {}
         self.origins: list[Origin] | None = None
         self._is_waiting = False
+        named = named_values([step])
+        self.named_words = [value for value in named if isinstance(value, str)]
+        self.named_numbers = [value for value in named if isinstance(value, float)][:_MOST_NAMED]
         step.transform = self
 
     def __call__(self, X: Any, **options: Any) -> Any:

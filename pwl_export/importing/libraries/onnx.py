@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from pwl_export.errors import require
 from pwl_export.importing.libraries.onnx_classifiers import linear_source, options_of, trees_source
@@ -163,7 +163,7 @@ def _ended(layers: list[tuple[Array, Array]], layer: tuple[Array, Array], is_den
 
 def _through(node: Any, constants: dict[str, Array], weights: Array, biases: Array) -> tuple[Array, Array]:
     """The linear map so far, followed by the node. Weights of one dimension are a diagonal."""
-    kind, options = node.op_type, {one.name: helper.get_attribute_value(one) for one in node.attribute}
+    kind, options = node.op_type, options_of(node)
     given = [constants[name].astype(np.float64) for name in node.input if name in constants]
     is_first = node.input[0] not in constants
     if kind in ("MatMul", "Gemm") and is_first and given and not options.get("transA"):
