@@ -37,7 +37,7 @@ class Witness:
         self._count = len(source.rows)
         probes = _probes(model, source)
         try:
-            if source.runs_on_inputs:  # one start of its library serves both
+            if source.runs_on_inputs and not source.steps:  # no step can refuse a probe, so one run serves both
                 rows = Frame.concatenate([source.rows, *probes])
                 said = source.said(rows)
                 self._answers = [(rows, said)] if said else []

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn import preprocessing as steps
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -168,3 +169,22 @@ def test_a_custom_loss_gives_classes_once_it_is_known_to_be_a_classifier(tmp_pat
         assert (model.agreement, model.calibration) == (1, None)
     with pytest.raises(InputError, match=r"custom loss.*--classes"):
         import_model(tmp_path / "a.txt", X)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "catboost"])
+def test_a_custom_loss_and_one_hot_categories_are_followed_behind_a_ratio(library):
+    module = pytest.importorskip(library)
+    X, y = subscribers()
+    X["plan"] = np.resize(["basic", "plus"], len(X))
+    ratio = steps.FunctionTransformer(lambda d: d.assign(each=d.spend / d.age))
+    if library == "lightgbm":
+        encode = make_column_transformer((steps.OneHotEncoder(), ["plan"]), remainder="passthrough")
+        booster = module.LGBMClassifier(objective=lambda y, s: (expit(s) - y, expit(s) * expit(-s)), verbose=-1)
+        source = make_pipeline(ratio, encode, booster.set_params(n_estimators=10)).fit(X, y)
+    else:
+        booster = module.CatBoostClassifier(10, cat_features=["plan"], verbose=0, allow_writing_files=False)
+        source = make_pipeline(ratio, booster).fit(X, y)
+    model = import_model(source, X)
+    new = subscribers(1)[0].assign(plan=X["plan"])
+    assert model.used_formulas
+    assert (model.predict(new) == (source.predict(new) > 0)).all()

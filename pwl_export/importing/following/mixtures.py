@@ -14,7 +14,7 @@ import numpy as np
 
 from pwl_export.data.dates import are_dates
 from pwl_export.importing.following import tables
-from pwl_export.importing.following.taps import Tap
+from pwl_export.importing.following.taps import Tap, transformed
 from pwl_export.importing.source import NO_ANSWER, Source
 from pwl_export.model.dates import as_days
 from pwl_export.model.formulas import Formula, computed, operands
@@ -47,7 +47,9 @@ class Raw:
 
     def is_answered(self, table: Any) -> bool:
         with suppress(*NO_ANSWER):
-            return self.source.run(table.copy()) is not None
+            if self.source.runs_on_inputs:  # a booster answers whatever its steps give it
+                return transformed(self.source.steps, table) is not None
+            return self.source.run(table) is not None
         return False
 
 

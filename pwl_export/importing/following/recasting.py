@@ -17,6 +17,7 @@ from pwl_export.importing.following.mixtures import Mixture, Raw
 from pwl_export.importing.following.outputs import Outputs
 from pwl_export.importing.following.taps import Origin, Splitter, Tap, transformed
 from pwl_export.importing.own_steps import is_own, single_steps
+from pwl_export.importing.pipeline import FittedPipeline
 from pwl_export.importing.rows import named_rows, spelt_as
 from pwl_export.importing.source import NO_ANSWER, OR_DISTIL, Source, refusal
 from pwl_export.model import Model
@@ -53,7 +54,7 @@ class Recast:
             steps=[Splitter(self._split, origins), *raw.source.steps],
             names=names,
             width=len(names),
-            run=lambda X: raw.source.run(self._split(X)),
+            run=raw.source.run if raw.source.runs_on_inputs else lambda X: raw.source.run(self._split(X)),
         )
         derived = {name: raw.values(formula, raw.table) for name, formula in self._formulas.items()}
         if hasattr(raw.table, "iloc"):
@@ -81,7 +82,8 @@ class Recast:
                     raise refusal(self.source.name, f"its step {cause} is missing, which no formula does; {_WAYS_ON}")
                 notify(f"the step {cause} is missing, which no formula does, so a row that lacks a value gets no class")
         self._release()
-        said = self._raw.source.run(self._raw.table.copy())
+        source, table = self._raw.source, self._raw.table
+        said = FittedPipeline(source, table).said() if source.runs_on_inputs else source.run(table)
         if said and agreement is not None and np.mean(answers == said.classes) < agreement:
             cause = f"its steps do more than the formulas {listing(list(map(spelt, self._formulas.values())))} show"
             raise refusal(self.source.name, f"{cause}; {OR_DISTIL}")
