@@ -294,6 +294,16 @@ def imported_forest(seed):
     return replace(model, rule=replace(model.rule, trees=tuple(trees)), calibration=link)
 
 
+def deep_forest(seed):
+    """Trees on either side of each size of word that holds a bit for every leaf."""
+    rng = np.random.default_rng(seed)
+    model = random_forest(3 * seed + 1, columns=6, classes=2 + seed % 2)
+    sizes = [(7, 8), (15, 16), (31, 31), (32, 63), (64, 3, 200, 127, 128, 500, 400)][seed % 5]
+    owners = rng.integers(len(model.classes), size=len(sizes)).tolist()
+    trees = (random_tree(rng, c, model.encoding.spans, size, 500) for c, size in zip(owners, sizes, strict=True))
+    return replace(model, rule=replace(model.rule, trees=tuple(trees)))
+
+
 def category_tree(rng, owner, spans, classes, share_of_sets):
     """A tree whose splits often test a set of the same column as their parent, and whose leaves look alike."""
     shape = random_tree(rng, 0, spans, int(rng.choice([3, 8, 20])), 2)

@@ -313,7 +313,8 @@ class FittedPipeline:
 
     def _narrowed(self, name: str, values: Array) -> Array:
         """Steps work on float32 rows in float32, and that rounding moves a tree's thresholds."""
-        is_narrow = isinstance(self.head, Ensemble) and self.rows[name].dtype == np.float32
+        is_reworked = bool(self.steps or self._is_sparse)  # or else `numbers` gives the trees the rows as they are
+        is_narrow = isinstance(self.head, Ensemble) and is_reworked and self.rows[name].dtype == np.float32
         with np.errstate(over="ignore"):
             return values.astype(np.float32) if is_narrow else values
 

@@ -28,10 +28,11 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
     """Pass the chunks on, and then warn of columns in which many values were missing, out of range or unseen."""
     used = model.used_columns
     rows, missing, strange = 0, np.zeros(len(used)), np.zeros(len(used))
-    texts = [at for at in used if model.encoding.columns[at].is_text]
+    texts = [at for at in model.encoding.text_columns if at in used]
     near_misses = np.zeros(len(texts), dtype=np.int64)
     for chunk in chunks:
-        near_misses += (chunk[:, texts] == NEAR_MISS).sum(axis=0)
+        if texts:
+            near_misses += (chunk[:, texts] == NEAR_MISS).sum(axis=0)
         if len(chunk) >= _FEWEST:
             # Each sampled row stands for those skipped after it.
             some = np.asarray(chunk[:: 1 + len(chunk) // _SAMPLE | 1][:, used], dtype=np.float64)
@@ -39,6 +40,8 @@ def watched(model: "Model", chunks: Iterable[Array]) -> Iterator[Array]:
             strange += len(chunk) * _is_strange(model, some).mean(axis=0)
             rows += len(chunk)
         yield chunk
+    if not rows and not near_misses.any():
+        return
     usual_missing = model.profile.gaps[used] * rows if model.profile else 0
     many = max(_MANY * rows, _FEWEST - 0.5)
     if model.window:

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.errors import require
+from pwl_export.errors import InputError, require
 from pwl_export.model.column import Column
 from pwl_export.model.formulas import Formula, computed, operands, over_inputs
 from pwl_export.model.frame import Frame, as_array, column_keys, listing, match_columns
 from pwl_export.model.limits import MAX_FEATURE, MAX_FEATURES, Array, check_integer
 from pwl_export.model.maps import Feature
+
+_BLOCK_ROWS, _BLOCK_VALUES = 128, 2**15
 
 
 class Block(NamedTuple):
@@ -66,6 +68,10 @@ class Encoding:
     def inputs(self) -> tuple[Column, ...]:
         """The columns that a caller gives."""
         return tuple(column for column in self.columns if not column.formula)
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if column.is_text]
 
     @cached_property
     def formulas(self) -> dict[int, Formula]:
@@ -161,7 +167,7 @@ class Encoding:
         """`numbers` of X, `size` rows at a time. No rows give one empty chunk."""
         if column_keys(X) is None:
             X = self._matrix(X)
-            if X.dtype.kind in "biuf" and not any(column.is_text for column in self.columns):
+            if X.dtype.kind in "biuf" and not self.text_columns:
                 yield from (self.with_derived(X[start : start + size]) for start in range(0, len(X) or 1, size))
                 return
         frame = self.frame(X, needed)
@@ -192,7 +198,7 @@ class Encoding:
         fills = np.array([[feature.fill] for feature in block.features])
 
         def step(numbers: Array) -> Array:
-            codes = read(numbers.T[sources].astype(np.float64, copy=False))
+            codes = read(_by_column(numbers, sources))
             missing = np.isnan(codes)
             return np.where(missing, fills, to_features(codes)) if missing.any() else to_features(codes)
 
@@ -200,8 +206,18 @@ class Encoding:
 
     def _matrix(self, X: Any) -> Array:
         matrix, width = as_array(X), len(self.inputs)
-        require(
-            matrix.ndim == 2 and matrix.shape[1] == width,
-            f"X has shape {matrix.shape}, but the model takes rows of {width} values: {listing(self.names[:width])}",
-        )
+        if matrix.ndim != 2 or matrix.shape[1] != width:
+            names = listing(self.names[:width])
+            raise InputError(f"X has shape {matrix.shape}, but the model takes rows of {width} values: {names}")
         return matrix
+
+
+def _by_column(numbers: Array, sources: Array) -> Array:
+    """Return these columns as rows of float64. A long matrix is turned a block at a time, which suits the cache."""
+    if len(numbers) <= _BLOCK_ROWS or numbers.flags.f_contiguous:
+        return np.ascontiguousarray(numbers.T[sources], dtype=np.float64)
+    turned = np.empty((len(sources), len(numbers)))
+    block_rows = max(_BLOCK_ROWS, _BLOCK_VALUES // numbers.shape[1])
+    for start in range(0, len(numbers), block_rows):
+        turned[:, start : start + block_rows] = numbers[start : start + block_rows].T[sources]
+    return turned

@@ -24,6 +24,7 @@ MAX_CLASSES = 1_000
 MAX_LEVELS = 1_000
 MAX_PLANES = 100_000
 MAX_SPLITS, MAX_DEPTH = 100_000, 300  # of one tree of a forest
+MAX_POINTS = 2**23  # of one leaf, or one entry of a scorecard
 MAX_SAMPLES, MAX_CHANNELS, MAX_SMOOTH = 2**15 - 1, 256, 255  # of a window
 MIN_RATE, MAX_RATE = 1e-6, 1e9  # samples a second
 MAX_REASONS = 20

@@ -29,6 +29,7 @@ from pwl_export.model.rules import Rule
 from pwl_export.model.window import Recordings, Trigger, Window
 
 _CHUNK_VALUES = 2**17  # keeps a chunk's features and planes in the processor's cache
+_MOST_CHUNK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -207,10 +208,13 @@ class Model:
 
         It warns where many of a column's values are missing, far outside the training range, or unseen categories.
         """
-        spare = [] if self.reject_label is None else [self.reject_label]
         indices = np.concatenate([self.decide(chunk).winner for chunk in watched(self, self.chunks(X))])
-        labels: Array = np.array([*self.classes, *spare])[indices]
-        return labels
+        return np.asarray(self._labels[indices])
+
+    @cached_property
+    def _labels(self) -> Array:
+        spare = [] if self.reject_label is None else [self.reject_label]
+        return np.array([*self.classes, *spare])
 
     def predict_index(self, X: Any) -> Array:
         """The position in `classes` of each row's class, or -1 for no class."""
@@ -262,10 +266,11 @@ class Model:
             return self.window.chunks(X, self.used_inputs)
         return self.encoding.chunks(X, self.used_columns, self.chunk_rows)
 
-    @property
+    @cached_property
     def chunk_rows(self) -> int:
         widths = (len(self.encoding.features), *(len(layer.planes) for layer in self.layers), self.rule.values_a_row)
-        return max(256, _CHUNK_VALUES // max(widths))
+        wanted = min(self.rule.best_rows, _MOST_CHUNK_VALUES // max(widths))
+        return max(256, wanted, _CHUNK_VALUES // max(widths))
 
     def rule_inputs(self, numbers: Array) -> Array:
         """What the rule sees, shape (inputs, rows)."""

@@ -86,7 +86,7 @@ class Cells:
             return f"{name} <= {self.cut(min(rank, len(self.reading.reader.cuts) - 1))}{or_missing}"
         members, sides = self.members(), (list[str](), list[str]())
         for own, is_right in zip(
-            members.values(), tree.goes_right(np.full(len(members), at), np.array(list(members))), strict=True
+            members.values(), tree.nodes.goes_right(np.full(len(members), at), np.array(list(members))), strict=True
         ):
             sides[int(is_right)].extend(own)
         is_long = len(sides[0]) > len(sides[1])

@@ -675,3 +675,10 @@ def test_names_of_categories_are_not_taken_for_their_codes(tmp_path):
     assert import_model(tmp_path / "source.txt", codes).predict(codes).tolist() == source.predict(codes).tolist()
     with pytest.raises(InputError, match="'store', and no row holds any of the codes"):
         import_model(tmp_path / "source.txt", codes * 10 + 7)
+
+
+def test_float32_rows_whose_thresholds_are_no_float32_values():
+    rng = np.random.default_rng(0)
+    X = rng.integers(-1, 40, (2_000, 3)).astype(np.float32)
+    booster = lgbm().fit(X, X[:, 0] + X[:, 1] + rng.normal(size=len(X)) * 5 > 35)
+    assert (import_model(booster, X).predict(X) == booster.predict(X)).all()

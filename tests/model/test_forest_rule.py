@@ -10,6 +10,7 @@ from conftest import need
 from models import (
     RULES,
     assert_exact,
+    deep_forest,
     few_probes,
     imported_forest,
     network,
@@ -22,6 +23,7 @@ from models import (
 from pwl_export import InputError, load, to_c, to_onnx, to_sql, verify_exports
 from pwl_export.model import MISSING_CODE, AsIs, Calendar, Column, Cuts, Encoding, Forest, Model, Points, Split, Splits
 from pwl_export.model.reasons import contributions
+from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 
 def scorecard(column, *tables):
@@ -138,3 +140,33 @@ def test_any_cut_that_moves_by_a_hair_is_caught(target, tmp_path):
 def test_a_forest_behind_a_layer_is_refused():
     with pytest.raises(InputError, match="cannot stand behind a layer"):
         replace(network(0), rule=Forest([0, 0, 0], (Points(0, 0, [1]),)))
+
+
+def leaf_by_hand(tree, codes):
+    at = 0
+    while at >= 0:
+        feature, rank, kind, left, right, _ = tree.splits[at]
+        if kind == IN_SET:
+            goes_right = codes[feature] in tree.sets[rank]
+        else:
+            goes_right = codes[feature] > rank or (codes[feature] < 0 and kind == MISSING_RIGHT)
+        at = right if goes_right else left
+    return ~at
+
+
+@pytest.mark.parametrize("rows", [0, 1, 32, 33, 130])
+@pytest.mark.parametrize("has_room_for_masks", [True, False])
+@pytest.mark.parametrize("seed", range(7))
+def test_masks_slices_and_the_walk_all_reach_the_leaves_that_the_splits_lead_to(
+    seed, has_room_for_masks, rows, monkeypatch
+):
+    if not has_room_for_masks:
+        monkeypatch.setattr("pwl_export.model.rules.forest._MOST_MASK_BYTES", 0)
+    model = [imported_forest(seed), deep_forest(seed)][seed % 2]
+    rng = np.random.default_rng(seed)
+    codes = np.array([rng.integers(low, high + 1, rows) for low, high in model.encoding.spans])
+    expected = np.tile(model.rule.biases, (rows, 1))
+    for scores, row in zip(expected, codes.T.tolist(), strict=True):
+        for tree in model.rule.trees:
+            scores[slice(None) if tree.owner is None else tree.owner] += tree.values[leaf_by_hand(tree, row)]
+    assert model.rule.scores(codes).T.tolist() == expected.tolist()

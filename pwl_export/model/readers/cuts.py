@@ -12,6 +12,9 @@ from pwl_export.errors import require
 from pwl_export.model.limits import MAX_CUT, Array, check_real
 from pwl_export.model.readers.base import Reader
 
+_FEW_CUTS = 64
+_FEW_COMPARISONS = 1_000  # for each column; they take as long as the calls of numpy that they save
+
 
 @dataclass(frozen=True)
 class Cuts(Reader):
@@ -53,8 +56,24 @@ class Cuts(Reader):
 
     @classmethod
     def reading(cls, readers: Sequence[Self], limit: int) -> Callable[[Array], Array]:
+        counts = np.array([len(one.cuts) for one in readers])
+        # A last cut that nothing lies above keeps every column's run from being empty.
+        all_cuts = np.concatenate([np.append(one.doubles, np.inf) for one in readers])[:, None]
+        starts = np.cumsum(counts + 1) - counts - 1
+
         def read(numbers: Array) -> Array:
-            ranks = [np.searchsorted(one.doubles, values) for one, values in zip(readers, numbers, strict=True)]
-            return np.where(np.isnan(numbers), np.nan, ranks)
+            if numbers.shape[1] * len(all_cuts) <= _FEW_COMPARISONS * len(readers):
+                is_above = numbers.repeat(counts + 1, axis=0) > all_cuts
+                ranks = np.add.reduceat(is_above, starts, dtype=np.int16)
+            else:
+                ranks = np.array([one.ranks(values) for one, values in zip(readers, numbers, strict=True)], np.int16)
+            np.copyto(numbers, ranks, where=numbers == numbers)  # which NaN is not
+            return numbers
 
         return read
+
+    def ranks(self, values: Array) -> Array:
+        """Count the cuts below each value. Comparing with a few cuts in turn is quicker than a search."""
+        if len(self.cuts) > _FEW_CUTS:
+            return self.doubles.searchsorted(values)
+        return np.asarray((values > self.doubles[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8))

@@ -10,13 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from pwl_export.errors import require
-from pwl_export.model.cells import MISSING_WORDS, as_text, folded, number_spelt
+from pwl_export.model.cells import MISSING_WORDS, as_text, as_word, folded, number_spelt
 from pwl_export.model.limits import MAX_INTEGER_LEVEL, MAX_LEVELS, Array, check_integer, check_text
 from pwl_export.model.readers.base import Reader
 
 UNSEEN, NEAR_MISS = -1, -2  # the latter is unseen too, but looks like a level
 _ANSWERS = (("yes", "no"), ("y", "n"), ("t", "f"))
 _LONGEST_NUMBER = 1e15  # longer codes can share a double
+_PLAIN_TYPES = {str, float, type(None)}  # among these, values that are equal are spelt alike
 _PADDINGS = (" {}", "{} ", " {} ")  # the usual ones
 # What str.strip removes. These never count at either end of a value, on any route.
 SPACES = "".join(char for char in map(chr, range(0x3001)) if char.isspace())
@@ -105,9 +106,11 @@ class Levels(Reader):
     def numbers(self, values: Array, name: str) -> Array:
         if not self.is_text:
             return super().numbers(values, name)
-        words = as_text(values).tolist()
-        codes = {word: self.code(word) for word in set(words)}
-        return np.array([codes[word] for word in words], dtype=np.float64)
+        cells = values.tolist()
+        if values.dtype != object or not set(map(type, cells)) <= _PLAIN_TYPES:
+            cells = as_text(values).tolist()
+        codes = {cell: self.code(as_word(cell)) for cell in set(cells)}
+        return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
 
     def spell(self, values: Array) -> Array:
         """The `meaning` of each raw value."""

@@ -72,6 +72,11 @@ class Rule:
         """How many numbers `answer` holds for each row."""
         raise NotImplementedError
 
+    @property
+    def best_rows(self) -> int:
+        """The rows that it wants at a time, even where they do not fit the processor's cache."""
+        return 0
+
     def work(self, q: Array) -> Array:
         """For each row, how many planes or nodes it meets."""
         return np.full(q.shape[1], self.plane_count)

@@ -1,9 +1,7 @@
 """Scores that are sums of tables and trees over codes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +10,20 @@ from pwl_export.model.frame import counted
 from pwl_export.model.limits import (
     FLOAT32_EXACT,
     MAX_CLASSES,
-    MAX_DEPTH,
-    MAX_FEATURE,
     MAX_FEATURES,
-    MAX_SPLITS,
+    MAX_POINTS,
     Array,
     check_integer,
     integer_array,
 )
 from pwl_export.model.rules.base import Rule
+from pwl_export.model.rules.masks import LeafMasks
+from pwl_export.model.rules.slices import BitSlices
+from pwl_export.model.rules.trees import IN_SET, MISSING_CODE, Nodes, Splits
 
-MISSING_CODE = -1  # the code of a missing value that counts as no cell
-MISSING_LEFT, MISSING_RIGHT, IN_SET = range(3)  # the kinds of split
-_MOST_POINTS = 2**23
+_MOST_MASK_BYTES = 2**23
+_MANY_ROWS = 4_096  # over which the calls of numpy for each feature no longer count
+_FEW_ROWS = 32  # fewer do not fill the words of a bit slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,110 +43,11 @@ class Points:
         check_integer(self.owner, "a table's class", 0, MAX_CLASSES - 1)
         check_integer(self.feature, "a table's feature", 0, MAX_FEATURES - 1)
         check_integer(self.first, "a table's first code", MISSING_CODE, 0)
-        check_integer(self.mean, "a table's mean", -_MOST_POINTS, _MOST_POINTS)
-        object.__setattr__(self, "values", integer_array(self.values, "a table's points", 1, _MOST_POINTS))
+        check_integer(self.mean, "a table's mean", -MAX_POINTS, MAX_POINTS)
+        object.__setattr__(self, "values", integer_array(self.values, "a table's points", 1, MAX_POINTS))
 
     def points(self, q: Array) -> Array:
-        return np.asarray(self.values[q[self.feature] - self.first])
-
-
-class Split(NamedTuple):
-    """A code above `rank` goes right, and a missing value goes as the `kind` says.
-
-    A branch is a later split or `~leaf`.
-
-    In the kind `IN_SET`, the codes that go right are the tree's set at the position `rank`. `mean` is what the tree
-    gave, on average, to the training rows that came here.
-    """
-
-    feature: int
-    rank: int
-    kind: int
-    left: int
-    right: int
-    mean: int
-
-
-@dataclass(frozen=True, eq=False)
-class Splits:
-    """A tree whose `values` are its leaves' points for the class `owner` or, with no owner, rows of every class's."""
-
-    owner: int | None
-    splits: tuple[Split, ...]
-    values: Array
-    sets: tuple[tuple[int, ...], ...] = ()
-
-    def __post_init__(self) -> None:
-        check_integer(0 if self.owner is None else self.owner, "a tree's class", 0, MAX_CLASSES - 1)
-        values = integer_array(self.values, "a tree's points", 1 + (self.owner is None), _MOST_POINTS)
-        object.__setattr__(self, "values", values)
-        count = len(self.splits)
-        require(1 <= count <= MAX_SPLITS, f"a forest's tree has 1 to {MAX_SPLITS:,} splits, not {count:,}")
-        for code in (code for own in self.sets for code in own):
-            check_integer(code, "a code in a set", MISSING_CODE, MAX_FEATURE)
-        feature, rank, kind, *branches, _ = self.table
-        lowest, highest = (
-            np.where(kind == MISSING_LEFT, MISSING_CODE, 0),
-            np.where(kind == IN_SET, len(self.sets), MAX_FEATURE),
-        )
-        is_sound = (feature >= 0) & (feature < MAX_FEATURES) & np.isin(kind, range(3)) & (lowest <= rank)
-        require((is_sound & (rank < highest)).all() and all(self.sets), "a split tests what does not exist")
-        ways = np.array(branches)
-        require(((ways < 0) | (ways > np.arange(count))).all(), "a split leads back to an earlier one")
-        is_whole = np.array_equal(np.sort(ways, axis=None), np.r_[-count - 1 : 0, 1:count])
-        require(is_whole and len(values) == count + 1, "each split and leaf needs one way to it")
-        require(self.depth <= MAX_DEPTH, f"a forest's tree is at most {MAX_DEPTH} splits deep, not {self.depth:,}")
-
-    def goes_right(self, at: Array, codes: Array) -> Array:
-        """Each of these splits, for its code."""
-        rank, kind = self.table[1].take(at), self.table[2].take(at)
-        is_right = np.where(codes < 0, kind, codes > rank) > 0
-        if self.sets:
-            by_set = kind == IN_SET
-            is_right[by_set] = self._members[rank[by_set], np.minimum(codes[by_set], self._members.shape[1] - 2)]
-        return np.asarray(is_right)
-
-    def walk(self, q: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """For each step: the rows still walking, the splits that they are at, and the branches taken."""
-        feature, _, _, left, right, _ = self.table
-        rows, at = np.arange(q.shape[1]), np.zeros(q.shape[1], dtype=np.int64)
-        while len(rows):
-            branch = np.where(self.goes_right(at, q[feature.take(at), rows]), right.take(at), left.take(at))
-            yield rows, at, branch
-            rows, at = rows[branch >= 0], branch[branch >= 0]
-
-    def leaves(self, q: Array) -> Array:
-        found = np.empty(q.shape[1], dtype=np.int64)
-        for rows, _, branch in self.walk(q):
-            found[rows] = branch
-        return ~found
-
-    def points(self, q: Array) -> Array:
-        return np.asarray(self.values[self.leaves(q)].T)
-
-    @cached_property
-    def _members(self) -> Array:
-        """By a set and a code. The last column is a missing value's, and the one before is for any higher code."""
-        members = np.zeros((len(self.sets), max(map(max, self.sets)) + 3), dtype=bool)
-        for own, codes in zip(members, self.sets, strict=True):
-            own[list(codes)] = True
-        return members
-
-    @cached_property
-    def expected(self) -> Array:
-        """By a branch: the mean of the split that it leads to, or the points of its leaf."""
-        return np.concatenate([self.table[-1], self.values[::-1]])
-
-    @cached_property
-    def depth(self) -> int:
-        below: dict[int, int] = {}
-        for at, split in reversed(list(enumerate(self.splits))):
-            below[at] = 1 + max(below.get(split.left, 0), below.get(split.right, 0))
-        return below[0]
-
-    @cached_property
-    def table(self) -> Array:
-        return np.ascontiguousarray(integer_array(list(map(list, self.splits)), "the splits", 2, _MOST_POINTS).T)
+        return np.asarray(self.values[q[self.feature].astype(np.int64) - self.first])
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +67,7 @@ class Forest(Rule):
     def terms(self) -> list[Points | Splits]:
         return [*self.tables, *self.trees]
 
-    @property
+    @cached_property
     def shares_trees(self) -> bool:
         """Whether each tree serves every class."""
         return any(tree.owner is None for tree in self.trees[:1])
@@ -203,9 +103,18 @@ class Forest(Rule):
         return 3 * int(reach.max())  # C counts each term up from its lowest value
 
     def scores(self, q: Array) -> Array:
-        codes, scores = q.astype(np.int64), np.repeat(self.biases[:, None], q.shape[1], axis=1)
-        for term in self.terms:
-            scores[_served(term)] += term.points(codes)
+        codes = q.astype(np.int16)
+        scores = self.biases[:, None].repeat(q.shape[1], axis=1)
+        for table in self.tables:
+            scores[table.owner] += table.points(codes)
+        if not self.trees:
+            return scores
+        if q.shape[1] <= _FEW_ROWS:
+            return np.asarray(scores + self._points_of(slice(None), self._finder_for_few.leaves(codes)))
+        for start in range(0, q.shape[1], _MANY_ROWS):
+            block = slice(start, start + _MANY_ROWS)
+            for trees, leaves in self._slices.leaves(codes[:, block]):
+                scores[:, block] += self._points_of(trees, leaves)
         return scores
 
     def pushes(self, q: Array, owner: int, typical: Array) -> Array:
@@ -214,9 +123,39 @@ class Forest(Rule):
         for table in (table for table in self.tables if table.owner == owner):
             pushes[table.feature] += table.points(codes) - table.mean
         for tree in (tree for tree in self.trees if tree.owner == owner):
-            for rows, at, branch in tree.walk(codes):
+            for rows, at, branch in tree.nodes.walk(codes):
                 pushes[tree.table[0, at], rows] += tree.expected[branch] - tree.expected[at]
         return pushes
+
+    def _points_of(self, trees: slice, leaves: Array) -> Array:
+        """Return each class's points from these trees, for their leaves of shape (trees, rows)."""
+        points = self._leaf_points.take(leaves, axis=0, mode="clip")
+        totals = points.sum(axis=0).T if self.shares_trees else self._owners[:, trees] @ points
+        return np.asarray(totals, dtype=np.int64)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return Nodes(self.trees)
+
+    @cached_property
+    def _slices(self) -> BitSlices:
+        return BitSlices(self.trees, self.nodes)
+
+    @cached_property
+    def _finder_for_few(self) -> LeafMasks | Nodes:
+        spans = {feature: (MISSING_CODE, highest) for feature, highest in self.nodes.highest_codes().items()}
+        masks = LeafMasks(self.nodes, spans)
+        return masks if masks.table_bytes <= _MOST_MASK_BYTES else self.nodes
+
+    @cached_property
+    def _leaf_points(self) -> Array:
+        """Those of all the trees. `bound` proves that float32 adds them up exactly."""
+        return np.concatenate([tree.values for tree in self.trees]).astype(np.float32)
+
+    @cached_property
+    def _owners(self) -> Array:
+        """A 1 where a tree serves a class, shape (classes, trees)."""
+        return np.eye(len(self.biases), dtype=np.float32)[:, [tree.owner or 0 for tree in self.trees]]
 
     @property
     def has_pushes(self) -> bool:
@@ -241,6 +180,10 @@ class Forest(Rule):
     @property
     def values_a_row(self) -> int:
         return len(self.biases)
+
+    @property
+    def best_rows(self) -> int:
+        return _MANY_ROWS if self.trees else 0
 
 
 def _served(term: Points | Splits) -> int | slice:

@@ -135,7 +135,7 @@ def _way_to(tree: Splits, at: int, codes: Array) -> _Way:
     way, is_right = [], 1
     while True:
         own = codes[feature := tree.splits[at].feature]
-        way.append((feature, tree.goes_right(np.full(len(own), at), own) == is_right))
+        way.append((feature, tree.nodes.goes_right(np.full(len(own), at), own) == is_right))
         if not at:
             return way[::-1]
         is_right, at = (int(found[0]) for found in np.nonzero(tree.table[3:5] == at))
