@@ -7,7 +7,7 @@ from pwl_export.errors import require
 from pwl_export.model.dates import as_days
 from pwl_export.model.limits import Array, check_text
 from pwl_export.model.maps import AsIs, Indicators, Map
-from pwl_export.model.readers import Calendar, Grid, Levels, Reader
+from pwl_export.model.readers import Calendar, Cuts, Grid, Levels, Reader
 
 PLACEHOLDER = "unused"  # the one level of a column of text that has no other
 
@@ -49,6 +49,11 @@ class Column:
 
     def with_map(self, **changes: int) -> "Column":
         return replace(self, map=replace(self.map, **changes))  # type: ignore[type-var]
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether its feature is its rank among cuts, so that a test of the feature is a test of the raw value."""
+        return isinstance(self.reader, Cuts) and isinstance(self.map, AsIs)
 
     @property
     def grid(self) -> Grid:

@@ -15,11 +15,13 @@ class Found(NamedTuple):
     scores: str = ""
     leaf: str = ""
     margin: str = ""
+    float_scores: str = ""  # the scores as float32, where that holds them
 
 
 def by_scores(graph: Graph, scores: str, dtype: Any) -> Found:
     """ArgMax gives a tie to the first class."""
-    return Found(graph.op("ArgMax", "winner", scores, axis=1, keepdims=0), graph.cast(scores, np.int32, dtype))
+    winner = graph.op("ArgMax", "winner", scores, axis=1, keepdims=0)
+    return Found(winner, graph.cast(scores, np.int32, dtype), float_scores=scores if dtype == np.float32 else "")
 
 
 def best_scores(graph: Graph, found: Found) -> str:

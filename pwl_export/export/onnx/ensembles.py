@@ -22,6 +22,7 @@ class TreeNode(NamedTuple):
     values: float = 0.0
     truenodeids: int = 0
     falsenodeids: int = 0
+    missing_value_tracks_true: int = 0
 
 
 class Target(NamedTuple):
@@ -40,38 +41,17 @@ def takes_ensemble(rule: Rule) -> bool:
 
 
 def ensemble(graph: Graph, wish: str, x: str, nodes: Sequence[TreeNode], targets: Sequence[Target], width: int) -> str:
-    """Add up the weights of the leaves that each row of `x` reaches, in `width` columns."""
-    nodes = [_told_apart(node) for node in nodes]
-    if {node.modes for node in nodes} == {"BRANCH_EQ", "LEAF"}:
-        nodes, targets = _with_idle_tree(nodes, targets)
-    attributes = {}
+    """Add up the weights of the leaves that each row of `x` reaches, in `width` columns.
+
+    The tests must all be of one kind, with which onnxruntime is quickest. Some of its versions misread a run of tests
+    for equality.
+    """
+    attributes: dict[str, object] = {"n_targets": width}
     for position, field in enumerate(TreeNode._fields):
         attributes[f"nodes_{field}"] = [node[position] for node in nodes]
     for position, field in enumerate(Target._fields):
         attributes[f"target_{field}"] = [target[position] for target in targets]
-    return graph.op("TreeEnsembleRegressor", wish, x, domain=ML_DOMAIN, n_targets=width, **attributes)
-
-
-def _told_apart(node: TreeNode) -> TreeNode:
-    """Give a leaf a threshold that no other leaf of its tree has.
-
-    From 1.21 on, onnxruntime folds a run of tests for equality into one if their branches look alike. Of two leaves it
-    compares the unused thresholds and the first weights, but not the classes that those weights are for.
-    """
-    return node._replace(values=float(node.nodeids)) if node.modes == "LEAF" else node
-
-
-def _with_idle_tree(nodes: Sequence[TreeNode], targets: Sequence[Target]) -> tuple[list[TreeNode], list[Target]]:
-    """Add a tree that compares with a threshold, and gives no points.
-
-    onnxruntime 1.21 and 1.22 turn only some tests for equality into bit masks. If the ensemble came with no other kind
-    of test, they then run all of a tree's tests as they run its root.
-    """
-    tree = nodes[-1].treeids + 1
-    root = TreeNode(tree, 0, "BRANCH_LEQ", truenodeids=1, falsenodeids=2)
-    leaves = [TreeNode(tree, 1), TreeNode(tree, 2)]
-    no_points = [Target(tree, leaf.nodeids, 0, 0.0) for leaf in leaves]
-    return [*nodes, root, *leaves], [*targets, *no_points]
+    return graph.op("TreeEnsembleRegressor", wish, x, domain=ML_DOMAIN, **attributes)
 
 
 def by_cuts(graph: Graph, x: str, cuts: list[Array], values: list[Array]) -> str:

@@ -1,24 +1,30 @@
 """Layers and planes as ONNX nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pwl_export.export.onnx.graph import Graph
 from pwl_export.export.onnx.sums import linear
+from pwl_export.export.onnx.tested import Tested
 from pwl_export.model import Layer, PlaneRule, Planes
 from pwl_export.model.limits import FLOAT32_EXACT, Array
 from pwl_export.model.rules import plane_of
 
 
 class Inputs(NamedTuple):
-    """A float32 tensor that holds the inputs in `order`, each plus `excess`. `bounds` are of all the inputs."""
+    """A float32 tensor that holds the inputs in `order`, each plus `excess`. `bounds` are of all the inputs.
+
+    For the operator for tree ensembles, `values` is a tensor with a column for each feature that is `tested`.
+    """
 
     tensor: str
     order: Sequence[int]
     bounds: Array
     excess: int = 0
+    values: str = ""
+    tested: Mapping[int, Tested] = {}
 
     def terms(self, planes: Planes) -> Array:
         """The weights on the tensor, with the biases as a last column."""

@@ -6,21 +6,35 @@ import numpy as np
 
 from pwl_export.export.onnx.decision import Found, best_scores
 from pwl_export.export.onnx.graph import Graph
-from pwl_export.model import Calibration, Model
+from pwl_export.model import Calibration, Forest, Model
 from pwl_export.model.calibration import LEAST_SHARE, LOWEST_LOGIT
+
+_FEW_CLASSES = 16  # whose odds float32 adds up closely enough
 
 
 def probabilities(graph: Graph, model: Model, found: Found, withheld: list[str]) -> str:
     """float32, shape (rows, classes). The rows that any of `withheld` marks get NaN."""
     link = model.calibrated()
-    parts = _odds(graph, model, found) if link.link in ("calibrated", "softmax") else _parts(graph, link, found.scores)
-    if link.link not in ("sigmoids", "curve"):
-        parts = graph.op("Div", "shares", parts, graph.op("ReduceSum", "total", parts, graph.constant("axis", [1])))
-    shares = graph.cast(parts, np.float32)
+    if link.link == "softmax" and found.float_scores and len(model.classes) <= _FEW_CLASSES:
+        shares = _softmax(graph, model, found.float_scores)
+    else:
+        has_odds = link.link in ("calibrated", "softmax")
+        parts = _odds(graph, model, found) if has_odds else _parts(graph, link, found.scores)
+        if link.link not in ("sigmoids", "curve"):
+            parts = graph.op("Div", "shares", parts, graph.op("ReduceSum", "total", parts, graph.constant("axis", [1])))
+        shares = graph.cast(parts, np.float32)
     for rows in withheld:
         unknown = graph.constant("unknown", np.nan, np.float32)
         shares = graph.op("Where", "known_shares", graph.column(rows), unknown, shares)
     return shares
+
+
+def _softmax(graph: Graph, model: Model, scores: str) -> str:
+    """In few nodes, which decide the time of one row. Scaling the scores as they are would round their leads away."""
+    if not (isinstance(model.rule, Forest) and model.rule.lone_class is not None):
+        scores = graph.op("Sub", "leads", scores, graph.op("ReduceMax", "best", scores, axes=[1]))
+    logits = graph.op("Mul", "logits", scores, graph.constant("scale", model.calibrated().scale, np.float32))
+    return graph.op("Softmax", "shares", logits, axis=1)
 
 
 def _parts(graph: Graph, link: Calibration, scores: str) -> str:

@@ -72,6 +72,14 @@ class Forest(Rule):
         """Whether each tree serves every class."""
         return any(tree.owner is None for tree in self.trees[:1])
 
+    @property
+    def lone_class(self) -> int | None:
+        """Of two classes, the one that gets all the points, if the other always scores 0."""
+        [owner, *others] = {term.owner for term in self.terms}
+        if len(self.biases) != 2 or owner is None or others:
+            return None
+        return None if self.biases[1 - owner] else owner
+
     def check(self, classes: int) -> None:
         require(len(self.biases) == classes, "every class needs a bias")
         require(self.terms, "a forest needs a table or a tree")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,14 @@ class Split(NamedTuple):
     mean: int
 
 
+class Run(NamedTuple):
+    """Consecutive codes that a split sends the same way."""
+
+    first: int
+    last: int
+    goes_right: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Splits:
     """A tree whose `values` are its leaves' points for the class `owner` or, with no owner, rows of every class's."""
@@ -77,6 +86,23 @@ class Splits:
 
     def points(self, q: Array) -> Array:
         return np.asarray(self.values[self.leaves(q)].T)
+
+    def missing_goes_right(self, split: Split) -> bool:
+        """Return whether the split sends the code of a missing value to the right."""
+        if split.kind == IN_SET:
+            return MISSING_CODE in self.sets[split.rank]
+        return split.kind == MISSING_RIGHT
+
+    def runs(self, split: Split, last_code: int) -> list[Run]:
+        """Return the codes from 0 to `last_code` as runs that the split sends one way, from the lowest up."""
+        if split.kind != IN_SET:
+            both = [Run(0, min(split.rank, last_code), False), Run(split.rank + 1, last_code, True)]
+            return [run for run in both if run.first <= run.last]
+        runs = []
+        for goes_right, codes in groupby(range(last_code + 1), set(self.sets[split.rank]).__contains__):
+            own = list(codes)
+            runs.append(Run(own[0], own[-1], goes_right))
+        return runs
 
     @cached_property
     def nodes(self) -> "Nodes":

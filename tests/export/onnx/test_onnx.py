@@ -17,6 +17,7 @@ from models import (
     binary,
     category_forest,
     few_probes,
+    imported_forest,
     onnx_session,
     random_model,
     varied_model,
@@ -100,11 +101,20 @@ def test_a_one_hot_decision_tree_of_four_classes():
     assert labels.tolist() == y.tolist()
 
 
-def test_no_ensemble_tests_for_equality_alone():
-    """onnxruntime 1.21 and 1.22 would take every such test for one of the same sort as its tree's root."""
+def test_no_ensemble_tests_for_equality():
+    """From 1.21 on, onnxruntime folds a run of such tests into one, and some versions do so wrongly."""
     [ensemble] = [node for node in to_onnx(category_forest(0)).graph.node if node.name == "tree_points"]
     modes = onnx.helper.get_node_attr_value(ensemble, "nodes_modes")
-    assert set(modes) == {b"BRANCH_EQ", b"BRANCH_LEQ", b"LEAF"}
+    assert set(modes) == {b"BRANCH_GT", b"LEAF"}
+
+
+@pytest.mark.parametrize("seed", [0, 1, 5, 7, 9, 10, 11, 13])
+def test_the_ensemble_reads_raw_numbers_and_looked_up_text(seed):
+    model = imported_forest(seed)
+    assert_exact(model, on="onnx", proba=True)
+    if seed % 2 and model.encoding.missing == "fill":  # it has only numbers and text
+        operators = [node.op_type for node in to_onnx(model).graph.node]
+        assert set(operators[: operators.index("TreeEnsembleRegressor")]) <= {"LabelEncoder", "Concat"}
 
 
 @pytest.mark.parametrize("seed", range(12))

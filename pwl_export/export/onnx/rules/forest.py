@@ -1,7 +1,8 @@
 """The forest rule as ONNX nodes."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -9,24 +10,34 @@ from pwl_export.export.onnx.decision import Found, by_scores
 from pwl_export.export.onnx.ensembles import Target, TreeNode, ensemble, takes_ensemble
 from pwl_export.export.onnx.graph import Graph
 from pwl_export.export.onnx.planes import Inputs
-from pwl_export.model import Forest, Points, Splits
+from pwl_export.export.onnx.tested import Tested
+from pwl_export.model import MISSING_CODE, Forest, Points, Split, Splits
 from pwl_export.model.limits import MAX_FEATURE
-from pwl_export.model.rules import IN_SET, MISSING_RIGHT
+from pwl_export.model.rules import MISSING_RIGHT
 
 
 def forest(graph: Graph, rule: Forest, inputs: Inputs, with_margin: bool) -> Found:
     places = {feature: place for place, feature in enumerate(inputs.order)}
-    is_ensemble, classes = takes_ensemble(rule), len(rule.biases)
+    classes = np.arange(len(rule.biases))
     points = [_tables(graph, rule.tables, inputs.tensor, places)] if rule.tables else []
-    owners = [term.owner for term in (rule.tables if is_ensemble else rule.terms)] + list(range(classes)) * is_ensemble
-    if rule.trees:
-        q = _both_ways(graph, rule.trees, inputs.tensor)
-        points.append(
-            _ensemble(graph, rule.trees, q, places, classes) if is_ensemble else _walk(graph, rule.trees, q, places)
-        )
-    sums = graph.linear(
-        "sums", graph.side_by_side("points", points), np.arange(classes)[:, None] == owners, rule.biases
-    )
+    owners = [table.owner for table in rule.tables]
+    biases = rule.biases.copy()
+    if takes_ensemble(rule):
+        # With one column of points, onnxruntime has a quicker way.
+        served = classes.tolist() if rule.shares_trees else sorted({tree.owner or 0 for tree in rule.trees})
+        points.append(_ensemble(graph, rule, inputs, served))
+        owners += served
+        biases[served] = 0
+    elif rule.trees:
+        points.append(_walk(graph, rule.trees, _both_ways(graph, rule.trees, inputs.tensor), places))
+        owners += [tree.owner or 0 for tree in rule.trees]
+
+    sums = graph.side_by_side("points", points)
+    is_owner = classes[:, None] == owners
+    if len(owners) == 1 and not biases.any():
+        sums = graph.op("Mul", "sums", sums, graph.constant("is_owner", is_owner.ravel(), np.float32))
+    elif owners != classes.tolist() or biases.any():
+        sums = graph.linear("sums", sums, is_owner, biases)
     return by_scores(graph, sums, np.float32)
 
 
@@ -48,26 +59,53 @@ def _both_ways(graph: Graph, trees: Sequence[Splits], q: str) -> str:
     return graph.side_by_side("both_ways", [q, missing_as_highest])
 
 
-def _ensemble(graph: Graph, trees: Sequence[Splits], q: str, places: dict[int, int], classes: int) -> str:
-    """Each class's points. A set is a chain of tests for equality that all lead to one node."""
+def _ensemble(graph: Graph, rule: Forest, inputs: Inputs, served: list[int]) -> str:
+    """Return the points and the bias of each class that is `served`.
+
+    A bias goes into the class's first tree, since onnxruntime drops a base value where no leaf adds to it.
+    """
     nodes, targets = [], []
-    for number, tree in enumerate(trees):
-        spare = end = len(tree.splits) + len(tree.values)
-        for at, (feature, rank, kind, *branches, _) in enumerate(tree.splits):
-            left, right = (to + end * (to < 0) for to in branches)
-            if kind != IN_SET:
-                nodes.append(
-                    TreeNode(number, at, "BRANCH_LEQ", places[feature] + len(places) * kind, float(rank), left, right)
-                )
-                continue
-            chain = [at, *range(spare, spare := spare + len(tree.sets[rank]) - 1), left]
-            for code, (here, onward) in zip(tree.sets[rank], pairwise(chain), strict=True):
-                nodes.append(TreeNode(number, here, "BRANCH_EQ", places[feature], float(code), right, onward))
-        for leaf, points in enumerate(tree.values.tolist()):
+    biases = rule.biases.copy()
+    for number, tree in enumerate(rule.trees):
+        owners = slice(None) if tree.owner is None else tree.owner
+        values = tree.values + biases[owners]
+        biases[owners] = 0
+        end = len(tree.splits) + len(tree.values)  # a leaf counts back from here, and further tests count on
+        spare_ids = count(end)
+        for at, split in enumerate(tree.splits):
+            ways = [to if to >= 0 else end + to for to in (split.left, split.right)]
+            tests = _tests(tree, split, inputs.tested[split.feature])
+            ids = [at, *(next(spare_ids) for _ in tests[1:]), ways[not tests[-1][1]]]
+            for (cut, goes_right, takes_missing), here, onward in zip(tests, ids, ids[1:], strict=False):
+                place = inputs.tested[split.feature].place
+                nodes.append(TreeNode(number, here, "BRANCH_GT", place, cut, ways[goes_right], onward, takes_missing))
+        for leaf, points in enumerate(values.tolist()):
             nodes.append(TreeNode(number, end + ~leaf))
-            shares = [(tree.owner, points)] if tree.owner is not None else [one for one in enumerate(points) if one[1]]
-            targets += [Target(number, end + ~leaf, c, float(value)) for c, value in shares or [(0, 0)]]
-    return ensemble(graph, "tree_points", q, nodes, targets, classes)
+            targets += [Target(number, end + ~leaf, *share) for share in _shares(points, tree.owner, served)]
+    return ensemble(graph, "tree_points", inputs.values, nodes, targets, len(served))
+
+
+def _tests(tree: Splits, split: Split, tested: Tested) -> list[tuple[float, bool, int]]:
+    """Return the split as a chain of tests, each with a cut, whether a value above it goes right, and whether NaN does.
+
+    A value that lies above none of the cuts goes the other way than the last one sends.
+    """
+    runs = tree.runs(split, len(tested.cuts))
+    if tested.fill == MISSING_CODE:
+        missing_goes_right = tree.missing_goes_right(split)
+    else:
+        missing_goes_right = next(run.goes_right for run in runs if run.last >= tested.fill)
+    ends = [(float(tested.cuts[run.first - 1]), run.goes_right) for run in reversed(runs[1:])]
+    if not ends:  # only a missing value can go the other way
+        ends = [(np.inf, not runs[0].goes_right)]
+    return [(cut, goes_right, int(goes_right == missing_goes_right)) for cut, goes_right in ends]
+
+
+def _shares(points: Any, owner: int | None, served: list[int]) -> list[tuple[int, float]]:
+    """Return a leaf's points by their columns. Every leaf needs at least one."""
+    if owner is not None:
+        return [(served.index(owner), float(points))]
+    return [(column, float(value)) for column, value in enumerate(points) if value] or [(0, 0.0)]
 
 
 def _walk(graph: Graph, trees: Sequence[Splits], q: str, places: dict[int, int]) -> str:
