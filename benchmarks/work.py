@@ -9,7 +9,6 @@ zero, with which no image is larger, and no row slower, than the sum of its part
 
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from unittest import mock
 
 import numpy as np
 from borrowed import counted_calls, quick_model
@@ -19,8 +18,6 @@ from scipy.optimize import linprog
 from pwl_export import to_c
 from pwl_export.export.c import size
 from pwl_export.export.c.layout import Layout
-from pwl_export.export.c.readers import CutsLoop
-from pwl_export.export.c.rules.branches import steps_at
 from pwl_export.model import Tree
 
 MODELS = 1_200
@@ -36,19 +33,26 @@ def by_handler(pieces):
 def work_on(model, layout, row):
     """The steps that this row surely takes, where `Piece.work` gives the most that any row can."""
     q = model.rule_inputs(row[None]).astype(np.int64)
-
-    def walk(tree):
-        steps = sum((steps_at(tree, int(at[0])) for _, at, _ in tree.walk(q)), Counter())
-        return steps + Counter({"addition": np.count_nonzero(tree.points(q) - tree.values.min())})
-
-    if isinstance(model.rule, Tree):
+    if branches := layout.rule.branches:
+        walks = [model.rule.by_leaf.walk(q)] if isinstance(model.rule, Tree) else walks_of(model.rule, q)
+        branches.worst_steps = sum(map(steps_along, branches.trees, walks), Counter())
+    elif isinstance(model.rule, Tree):
         planes, met = layout.rule.planes, [model.rule.nodes[at[0]].plane for _, at, *_ in model.rule.walk(q)]
         planes.calls, planes.terms = len(met), int(planes.multiplies[met].sum())
-    with mock.patch("pwl_export.export.c.rules.forest.worst_walk", walk):
-        work = by_handler((piece, piece.work()) for piece in layout.pieces)
-    for reader in (one for loop in layout.all_loops if isinstance(loop, CutsLoop) for one in loop.block.readers):
-        work[CutsLoop, "halving"] -= bool(len(reader.cuts) & (len(reader.cuts) + 1))
-    return +work
+    return by_handler((piece, piece.work()) for piece in layout.working_pieces)
+
+
+def walks_of(forest, q):
+    return [tree.nodes.walk(q) for tree in forest.trees]
+
+
+def steps_along(code, walk):
+    steps = Counter({"tree": 1})
+    for _, [at], *_, [branch] in walk:
+        steps.update(code.forks[at].test.steps)
+        if branch < 0:
+            steps["addition"] += code.additions(~branch)
+    return steps
 
 
 def measure(seed):

@@ -12,11 +12,15 @@ GOLDEN = {
     "penguins.sql": to_sql,
     "loans.h": to_c,
     "loans.sql": partial(to_sql, proba=True, reasons=2),
+    "loans.postgres.sql": partial(to_sql, dialect="postgres", proba=True),
+    "quick.speed.h": partial(to_c, optimize="speed"),
+    "loans.speed.h": partial(to_c, optimize="speed"),
+    "stream.h": to_c,
 }
 
 
 def export(name):
-    [sample] = SAMPLES.glob(f"v*/{Path(name).stem}.model.json")
+    [sample] = SAMPLES.glob(f"v*/{name.partition('.')[0]}.model.json")
     return GOLDEN[name](load(sample)).replace(f"pwl-export {VERSION}", "pwl-export VERSION")
 
 

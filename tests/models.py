@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import onnxruntime
 from conftest import lacking
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
-from pwl_export import InputError, to_onnx, verify_exports
+from pwl_export import InputError, import_model, to_onnx, verify_exports
 from pwl_export.model import (
     MISSING_CODE,
     AsIs,
@@ -443,6 +444,34 @@ def small_tree(seed):
     return GrownTree(data).model(int(rng.choice([1, 1, 2, 3, 5])))
 
 
+def _table_to_grow_on(rng):
+    """Whole numbers or decimals of several sizes, with a class that takes many splits to learn."""
+    X = rng.normal(size=(1_500, rng.choice([2, 6, 20, 60])))
+    y = (X @ rng.normal(size=(X.shape[1], rng.choice([2, 4, 10])))).argmax(axis=1)
+    X = (X * 10.0 ** rng.integers(0, 6, rng.choice([1, X.shape[1]]))).round(rng.choice([0, 0, 2]))
+    return X + rng.choice([0, 0, 300]), np.unique(y, return_inverse=True)[1]
+
+
+def grown_tree(seed):
+    """A tree of up to some hundred splits, each of which reads one column."""
+    rng = np.random.default_rng(seed)
+    X, y = _table_to_grow_on(rng)
+    data = Dataset.of(Frame({f"x{at}": values for at, values in enumerate(X.T)}), y, np.ones(len(y)), None, ())
+    return GrownTree(data).model(int(rng.choice([8, 30, 100, 300])))
+
+
+def grown_forest(seed):
+    """An imported forest or booster."""
+    rng = np.random.default_rng(seed)
+    X, y = _table_to_grow_on(rng)
+    leaves = int(rng.choice([4, 20, 80]))
+    source = RandomForestClassifier(int(rng.choice([1, 3, 10])), max_leaf_nodes=leaves, random_state=0)
+    if seed % 2:
+        source = GradientBoostingClassifier(n_estimators=int(rng.choice([1, 4])), max_features=2, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        return import_model(source.fit(X[:400], y[:400]), X[:100])
+
+
 def is_degenerate(model):
     """Whether the planes hardly matter to the answer, so that a compiler could drop them."""
     space = Space(model)
@@ -552,7 +581,9 @@ def quick_model(seed):
     """What the limit on instructions is checked on: any model, and often a tree or planes on plain whole numbers."""
     rng = np.random.default_rng(seed)
     make = (varied_model, varied_decision, window_model, None, small_tree, varied_model)[seed % 6]
-    if make:
+    if seed % 12 in (4, 5):
+        model = (grown_tree, grown_forest)[seed % 2](seed // 12)
+    elif make:
         model = make(seed // 6)
     else:
         columns, planes = int(rng.choice([2, 3, 5, 9, 16, 17, 36, 70])), int(rng.choice([4, 9, 40, 150]))

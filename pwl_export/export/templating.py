@@ -32,6 +32,11 @@ def plain_number(value: float) -> str:
     return str(int(value)) if value % 1 == 0 and abs(value) < 2**31 else repr(rounded).removesuffix(".0")
 
 
+def bare(expression: str) -> str:
+    """Return the expression without the brackets around it, if it has no others."""
+    return re.sub(r"^\(([^()]*)\)$", r"\1", expression)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     # A wheel holds the templates inside the package; a checkout holds them beside it.
@@ -45,6 +50,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["quoted"] = quoted
+    environment.filters["bare"] = bare
     environment.filters["plain_number"] = plain_number
     environment.globals["version"] = VERSION
     return environment

@@ -13,7 +13,7 @@ from pwl_export.model.limits import Array
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d)")
 _EPOCH = datetime.date(1970, 1, 1)
-_FIRST, _LAST = -354_285, 2_932_896  # the years 1000 to 9999, which every database holds
+FIRST_SPELT_DAY, LAST_SPELT_DAY = -354_285, 2_932_896  # the years 1000 to 9999, which every database holds
 
 
 def as_days(values: Array, name: str) -> Array:
@@ -28,7 +28,7 @@ def as_days(values: Array, name: str) -> Array:
 
 def spelt_dates(days: Array) -> Array:
     """As text, with None for missing values."""
-    whole = np.clip(np.floor(np.nan_to_num(days)), _FIRST, _LAST).astype(np.int64)
+    whole = np.clip(np.floor(np.nan_to_num(days)), FIRST_SPELT_DAY, LAST_SPELT_DAY).astype(np.int64)
     return np.where(np.isnan(days), np.array(None), whole.astype("datetime64[D]").astype(str).astype(object))
 
 

@@ -75,7 +75,7 @@ def test_a_faulty_header_fails(fault, tmp_path):
         (("^", ""), 0),
         ((r"\+= 16", "+= 15"), 3),
         ((r"(weights_\[\d+\] MODEL_FLASH_ = \{\s*)-?\d+", r"\g<1>0x35"), 3),
-        ((r"(floor32_f32_\(model_bits_,)[^;]*\);\n(.*NaN)", r"\1 0);\n\2"), 2),
+        ((r"(floor32_f32_\(bits,)[^;]*\);\n(.*NaN)", r"\1 0);\n\2"), 2),
     ],
     ids=["none", "logarithm", "weights", "scale"],
 )

@@ -89,7 +89,7 @@ def test_a_wrong_tie_break_is_caught(target, bits, tmp_path):
         argmax.attribute.append(onnx.helper.make_attribute("select_last_index", 1))
         faulty = graph.SerializeToString()
     elif target == "c":
-        faulty = sound.replace(b" > *model_best_ ?", b" >= *model_best_ ?")
+        faulty = sound.replace(b" > *best ?", b" >= *best ?")
     else:
         faulty = re.sub(rb"( *WHEN pwl_score.*\n)( *WHEN pwl_score.*\n)", rb"\2\1", sound)
     assert_caught(model, target, sound, faulty, tmp_path)

@@ -13,11 +13,11 @@ class FamiliarPiece(Piece):
     """It looks through the codes that its `loop` gives."""
 
     more_bytes: ClassVar = {
-        "check": 40.0,
+        "check": 4.0,
     }
     instructions: ClassVar = {
-        "call": 3.8,
-        "column": 8.8,
+        "call": 0.0,
+        "column": 0.0,
     }
 
     def __init__(self, familiar: Familiar, ranges: Encoding) -> None:

@@ -7,7 +7,7 @@ from pwl_export.export.c.loop import Loop, Place
 from pwl_export.export.c.maps import MAPS
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.readers import READERS
-from pwl_export.model import Encoding
+from pwl_export.model import Calendar, Encoding
 
 
 class Floor(Piece):
@@ -25,12 +25,15 @@ class Floor(Piece):
         return f"{self.width} bits"
 
 
-def loops(encoding: Encoding, used: list[int]) -> tuple[list[Loop], list[Floor]]:
+def loops(encoding: Encoding, coded: list[int], raw: list[int]) -> tuple[list[Loop], list[Floor]]:
+    """The features that trees can test `raw` have loops of their own, which come last."""
     found: list[Loop] = []
     nouns: Counter[str] = Counter()
-    for block in encoding.blocks(used):
+    for block in (*encoding.blocks(coded), *encoding.blocks(raw)):
         handler, noun = READERS.of(block.columns[0].reader), MAPS.of(block.columns[0].map).noun
         for run in handler.runs(block, encoding.limit):
+            reader = run.columns[0].reader
+            noun = f"{reader.part}s" if isinstance(reader, Calendar) else noun
             nouns[noun] += 1
             name = f"{noun}{nouns[noun] if nouns[noun] > 1 else ''}"
             found.append(handler(encoding, run, Place(name, sum(loop.count for loop in found))))

@@ -6,6 +6,7 @@ from pwl_export.errors import require
 from pwl_export.export.c.identifiers import constants, prefixed
 from pwl_export.export.c.layout import Layout
 from pwl_export.export.c.lines import wrapped
+from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.probabilities import ProbabilitiesPiece
 from pwl_export.export.c.self_test import SelfTest
 from pwl_export.export.c.size import flash_bytes, instructions
@@ -14,6 +15,8 @@ from pwl_export.export.names import check_name
 from pwl_export.export.templating import render
 from pwl_export.model import Label, Model, as_model
 from pwl_export.model.formulas import LARGEST, SMALLEST
+
+_EVERY_ENTRY = ("", "f32", "f64", "nan", "int")
 
 
 def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> str:
@@ -27,8 +30,11 @@ def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> s
     require(optimize in ("size", "speed"), f"optimize must be size or speed, not {optimize!r}")
     layout, self_test = Layout(model, optimize == "speed"), SelfTest(model)
     proba = model.calibration and ProbabilitiesPiece(model, model.calibration)
-    extra = [table for piece in (proba, self_test) if piece for table in piece.tables.values() if table.stored]
-    entries = ("", "int", "float") if model.window else ("", "f32", "f64", "nan", "int")
+    entries = ["", "int", "float"] if model.window else list(FOR_DOUBLES if layout.derived else _EVERY_ENTRY)
+    more_pieces: list[Piece] = [*layout.lazy_loops, *layout.matrices]
+    if proba:
+        entries += ["proba", "margin"]
+        more_pieces.append(proba)
     code = render(
         "c/header.h.j2",
         name=name,
@@ -36,7 +42,7 @@ def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> s
         model=model,
         window=model.window,
         layout=layout,
-        tables=layout.tables(FOR_DOUBLES if layout.derived else entries) + extra,
+        tables=layout.tables(entries, more_pieces),
         largest=f"{LARGEST:g}",
         smallest=f"{SMALLEST:g}",
         largest_bits=hex(np.float64(LARGEST).view(np.uint64)),

@@ -1,21 +1,19 @@
-"""The names in a header: constants for the user's features, categories and classes, and the prefix on all the rest."""
+"""The names in a header: constants for the user's features, categories and classes, and the prefix at file scope."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from pwl_export.export.names import Namespace, slug
 from pwl_export.model import Model
 from pwl_export.model.baseline import typical_value
 
-# What the templates use of C and its headers. Any other name in them is their own.
-_STANDARD = re.compile(
-    r"_\w+|u?int(\d+|ptr)_t|size_t|DBL_MANT_DIG|FLT_EVAL_METHOD|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND"
-    r"|ARDUINO|ESP8266|ESP_PLATFORM"
-    r"|defined|break|case|char|const|continue|default|do|double|else|enum|float|for|if|inline|int|long|return|short"
-    r"|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
-)
+# The macros of C, compilers and boards that the templates use. Any other name in capitals is a macro of their own.
+_STANDARD = re.compile(r"_\w+|DBL_MANT_DIG|FLT_EVAL_METHOD|PROGMEM|RAMSTART|RAMEND|ARDUINO|ESP8266|ESP_PLATFORM")
+# A function, a table or a type that is defined at the start of a line.
+_AT_FILE_SCOPE = re.compile(r"^(?:(?:static|INLINE|STAGE)\b[^(\[\n]*?(\w+)[(\[]|typedef .* (\w+);)", re.MULTILINE)
 # Comments, strings and directives are matched first, so that no name is found inside them.
 _TOKEN = re.compile(r'/\*(?s:.*?)\*/|"(?:\\.|[^"\\])*"|#(?:include|pragma).*|#\w+|\b(?P<name>[A-Za-z_]\w*)')
 _SIGNS = {
@@ -30,15 +28,19 @@ _WORDS = (r"[<>!]=|[A-Za-z0-9]+|[^ _]", r"[<>!]=|[A-Za-z0-9]+|.", r"[<>!]=|[A-Z]
 
 
 def prefixed(code: str, name: str) -> str:
-    """The code with each of its own short names, such as `sum` and `READ`, turned into `name_sum_` and `NAME_READ_`."""
+    """Turn each private name at file scope, such as `plane` or `READ`, into `name_plane_` or `NAME_READ_`."""
     public = re.compile(rf"{name}_(predict|scores|self_test|class_name|label|state|reset|push|latest)|{name.upper()}_")
+    defined = {function or kind for function, kind in _AT_FILE_SCOPE.findall(code)}
 
-    def renamed(token: re.Match[str]) -> str:
-        word = token["name"]
-        is_own = word and not public.match(word) and not _STANDARD.fullmatch(word)
-        return f"{name.upper() if word.isupper() else name}_{word}_" if is_own else token[0]
+    @cache
+    def renamed(word: str) -> str:
+        if public.match(word) or _STANDARD.fullmatch(word):
+            return word
+        if word.isupper():
+            return f"{name.upper()}_{word}_"
+        return f"{name}_{word}_" if word in defined else word
 
-    return _TOKEN.sub(renamed, code)
+    return _TOKEN.sub(lambda token: renamed(token["name"]) if token["name"] else token[0], code)
 
 
 class Constant(NamedTuple):

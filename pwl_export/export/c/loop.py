@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pwl_export.export.c.maps import MAPS
 from pwl_export.export.c.piece import Piece, few
-from pwl_export.export.c.tables import FOR_FLOATS, FOR_INTEGERS, Table
+from pwl_export.export.c.tables import FOR_FLOATS, FOR_INTEGERS, Part, Table
 from pwl_export.export.templating import short_label
 from pwl_export.model import Block, Encoding
 
@@ -20,17 +20,19 @@ class Place(NamedTuple):
 class Loop(Piece):
     floor_width = 32  # of the function `floor` that it calls, or 0
     shares_floor = False
+    shifts_down = False  # whether a whole number needs no more than a shift to the right, which cannot overflow
+    limits_cells = False  # whether it calls `clamp`
 
     def __init__(self, encoding: Encoding, block: Block, place: Place) -> None:
         self.block, self.limit, self.count, self.tables = block, encoding.limit, len(block.features), {}
         (self.name, self.start), self.function = place, f"{place.name}_f32"
         self.map, self.labels = MAPS.of(block.columns[0].map), feature_labels(block)
-        self.add("columns", (one.column for one in block.features), f"Where in x each of the {self.name} comes from.")
+        self.add("columns", (one.column for one in block.features), "Where in x each comes from.")
         self._add_tables()
         self.map.add_tables(self)
         if encoding.missing == "fill":
             self.add(
-                "fills", (one.fill for one in block.features), "What each becomes when its value is NaN.", (), "nan"
+                "fills", (one.fill for one in block.features), "What each becomes when its value is NaN.", entry="nan"
             )
 
     @staticmethod
@@ -38,14 +40,12 @@ class Loop(Piece):
         """The block in as many runs as need a loop of their own."""
         return [block]
 
-    def add(self, role: str, values: Iterable[int], remark: str, labels: Sequence[str] = (), entry: str = "") -> None:
-        self.tables[role] = Table(f"{self.name}_{role}", values, remark, labels or self.labels)
+    def add(self, role: str, values: Iterable[int], remark: str, parts: Sequence[Part] = (), entry: str = "") -> None:
+        self.tables[role] = Table(f"{self.name}_{role}", values, remark, parts)
         self.tables[role].entry = entry
 
     def add_starts(self, lengths: Iterable[int], role: str = "starts") -> None:
-        self.add(
-            role, accumulate(lengths, initial=0), "Where each starts in the lists below.", [*self.labels, "the end"]
-        )
+        self.add(role, accumulate(lengths, initial=0), "Where each starts in the lists below, and where the last ends.")
 
     def shape(self) -> str:
         linked = {role: one for role, one in self.tables.items() if one.entry in FOR_FLOATS}

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from pwl_export.export.c.tables import Part
 from pwl_export.export.templating import short_label
 from pwl_export.handlers import Handlers
 from pwl_export.model import AsIs, Indicators, Lookup
@@ -34,16 +35,19 @@ class LookupCode(MapCode):
 
     def add_tables(self, loop: "Loop") -> None:
         columns: list[Any] = loop.block.columns
-        labels = [
-            f"{short_label(one.name)} is {level}"
+        parts = [
+            Part(f"{short_label(one.name)}: {', '.join(_cells_of(one))}, another", len(one.map.values) + 1)
             for one in columns
-            for level in (*map(short_label, one.levels or range(len(one.map.values))), "another")
         ]
         loop.add_starts((len(one.map.values) + 1 for one in columns), "value_starts")
         if any(one.levels and not one.is_text for one in columns):
-            loop.add("codes", (code for one in columns for code in (*one.codes.values(), 0)), "The categories.", labels)
+            loop.add("codes", (code for one in columns for code in (*one.codes.values(), 0)), "The categories.", parts)
         values = (value for one in columns for value in (*one.map.values, one.map.unseen))
-        loop.add("values", values, "What each category becomes.", labels)
+        loop.add("values", values, "What each category becomes.", parts)
+
+
+def _cells_of(column: Any) -> list[str]:
+    return list(map(short_label, column.levels or range(len(column.map.values))))
 
 
 MAPS = Handlers[MapCode]("the C export", {AsIs: MapCode(), Indicators: IndicatorsCode(), Lookup: LookupCode()})

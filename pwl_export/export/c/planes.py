@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from pwl_export.export.c.piece import Piece, few
-from pwl_export.export.c.tables import Table, literals
+from pwl_export.export.c.tables import Part, Table, literals
 from pwl_export.model import Layer, Planes
 from pwl_export.model.limits import Array
 from pwl_export.model.planes import weight_bits
@@ -20,7 +20,7 @@ _SPARSE_CODE_BYTES = 24  # what the sparse loop costs beyond the dense one
 class PlanesPiece(Piece):
     """Its weights have one of three forms: "dense", "nibbles" (two a byte) or "sparse"."""
 
-    template = "c/planes.h.j2"
+    is_arranged_already = False  # whether whole numbers come in the order that SIMD takes them
     code_bytes: ClassVar = {
         "dense, many": 40,
         "dense, one": 24,
@@ -45,41 +45,47 @@ class PlanesPiece(Piece):
         "odd weight": 0.0,
         "order of 2": 0.0,
         "order of 4": 0.0,
-        "order of 8": 84.0,
-        "word of 2": 13.5,
-        "word of 4": 29.4,
-        "word of 8": 79.0,
+        "order of 8": 88.0,
+        "word of 2": 13.8,
+        "word of 4": 32.0,
+        "word of 8": 77.0,
     }
     instructions: ClassVar = {
-        "long plane": 10.1,
-        "long word of 2": 3.2,
-        "long word of 4": 6.8,
-        "long word of 8": 20.7,
-        "odd weight of 2": 3.3,
-        "odd weight of 4": 3.6,
-        "odd weight of 8": 4.6,
+        "long plane": 0.0,
+        "long word of 2": 3.3,
+        "long word of 4": 7.8,
+        "long word of 8": 22.1,
+        "odd weight of 2": 2.2,
+        "odd weight of 4": 2.8,
+        "odd weight of 8": 4.1,
         "order of 2": 0.0,
-        "order of 4": 18.1,
-        "order of 8": 37.4,
-        "plane": 0.0,
-        "sparse plane": 3.5,
+        "order of 4": 8.3,
+        "order of 8": 0.0,
+        "plane": 3.8,
+        "sparse plane": 3.8,
         "sparse weight": 15.4,
-        "table": 1.9,
-        "word of 2": 3.1,
-        "word of 4": 7.2,
-        "word of 8": 21.3,
+        "table": 1.1,
+        "word of 2": 2.9,
+        "word of 4": 6.9,
+        "word of 8": 21.4,
     }
 
     def __init__(self, name: str, planes: Planes, order: Sequence[int], labels: Sequence[str], inputs: str) -> None:
         """`order` picks the inputs as C holds them, and `inputs` describes them. `labels` name the planes."""
         weights = planes.weights[:, order]
         self.function, (self.rows, self.columns) = name, weights.shape
+        self._given = weights, labels, inputs
         self.form, self.tables = _smallest_form(name, weights, labels, inputs)
-        self.tables["biases"] = Table(f"{name}_biases", planes.biases, f"Each {name}'s bias.", labels)
+        self.tables["biases"] = Table(f"{name}_biases", planes.biases, f"Each {name}'s bias.")
         self.multiplies = (
             np.count_nonzero(weights, axis=1) if self.form == "sparse" else np.full(self.rows, self.columns)
         )
         self.calls, self.terms = self.rows, int(self.multiplies.sum())  # the most planes and weights that a row meets
+
+    def make_sparse(self) -> None:
+        """Store the weights so that they take their inputs in the order in which those come."""
+        self.form = "sparse"
+        self.tables = _sparse_tables(self.function, *self._given) | {"biases": self.tables["biases"]}
 
     @property
     def weights_per_word(self) -> int:
@@ -109,7 +115,8 @@ class PlanesPiece(Piece):
         words, odd = divmod(self.columns, per_word := self.weights_per_word)
         length = "long " * (self.columns > _LONGEST_UNROLLED)
         each = {f"{length}plane": 1, f"{length}word of {per_word}": words, f"odd weight of {per_word}": odd}
-        return work + Counter({f"order of {per_word}": words} | {part: n * self.calls for part, n in each.items()})
+        moved = 0 if self.is_arranged_already else words
+        return work + Counter({f"order of {per_word}": moved} | {part: n * self.calls for part, n in each.items()})
 
 
 class LayerPiece(PlanesPiece):
@@ -134,27 +141,27 @@ class LayerPiece(PlanesPiece):
         "odd weight": 0.0,
         "order of 2": 0.0,
         "order of 4": 0.0,
-        "order of 8": 0.0,
-        "word of 2": 11.4,
-        "word of 4": 24.5,
-        "word of 8": 93.7,
+        "order of 8": 55.4,
+        "word of 2": 11.7,
+        "word of 4": 24.0,
+        "word of 8": 79.7,
     }
     instructions: ClassVar = {
-        "long plane": 8.3,
-        "long word of 4": 1.1,
-        "long word of 8": 20.2,
-        "odd weight of 2": 3.4,
-        "odd weight of 4": 3.4,
-        "odd weight of 8": 3.2,
-        "order of 2": 17.5,
-        "order of 4": 22.9,
-        "order of 8": 42.6,
-        "plane": 6.8,
+        "long plane": 29.6,
+        "long word of 4": 0.0,
+        "long word of 8": 21.1,
+        "odd weight of 2": 9.1,
+        "odd weight of 4": 0.0,
+        "odd weight of 8": 2.2,
+        "order of 2": 0.0,
+        "order of 4": 28.9,
+        "order of 8": 3.1,
+        "plane": 14.9,
         "sparse plane": 0.0,
-        "sparse weight": 8.4,
-        "word of 2": 0.9,
-        "word of 4": 0.2,
-        "word of 8": 16.1,
+        "sparse weight": 8.1,
+        "word of 2": 1.6,
+        "word of 4": 0.0,
+        "word of 8": 21.3,
     }
 
     def __init__(self, name: str, layer: Layer, order: Sequence[int], inputs: str) -> None:
@@ -170,27 +177,36 @@ class LayerPiece(PlanesPiece):
 
 def _smallest_form(name: str, weights: Array, labels: Sequence[str], inputs: str) -> tuple[str, dict[str, Table]]:
     columns, about = weights.shape[1], f"A row for each {name}, with a weight for each of {inputs}."
-    form, table = "dense", Table(f"{name}_weights", weights.ravel(), about, labels, row=columns, signed=True)
+    form, table = (
+        "dense",
+        Table(f"{name}_weights", weights.ravel(), about, _rows(labels, columns), row=columns, signed=True),
+    )
     if weight_bits(weights) == 4 and weights.size > 64 and columns > 1:
         digits = np.full((len(weights), columns + columns % 2), 8)
         digits[:, :columns] += weights
         packed = digits[:, 0::2] + 16 * digits[:, 1::2]
         about += " Each is stored plus 8, two to a byte with the low half first."
-        form, table = "nibbles", Table(f"{name}_weights", packed.ravel(), about, labels, row=packed.shape[1])
+        width = packed.shape[1]
+        form, table = "nibbles", Table(f"{name}_weights", packed.ravel(), about, _rows(labels, width), row=width)
 
     if 0 < np.count_nonzero(weights) < weights.size * 0.6:
-        rows, sources = np.nonzero(weights)
-        starts, owners = (
-            accumulate(np.count_nonzero(weights, axis=1), initial=0),
-            [labels[row] for row in rows.tolist()],
-        )
-        sparse = {
-            "starts": Table(
-                f"{name}_starts", starts, f"Where each {name} starts in the next two lists.", [*labels, "the end"]
-            ),
-            "inputs": Table(f"{name}_inputs", sources, f"What each weight multiplies, among {inputs}.", owners),
-            "weights": Table(f"{name}_weights", weights[rows, sources], "The weights that are not 0.", owners),
-        }
+        sparse = _sparse_tables(name, weights, labels, inputs)
         if sum(one.bytes for one in sparse.values()) + _SPARSE_CODE_BYTES < table.bytes:
             return "sparse", sparse
     return form, {"weights": table}
+
+
+def _sparse_tables(name: str, weights: Array, labels: Sequence[str], inputs: str) -> dict[str, Table]:
+    rows, sources = np.nonzero(weights)
+    counts = np.count_nonzero(weights, axis=1).tolist()
+    parts = [Part(label, count) for label, count in zip(labels, counts, strict=True) if count]
+    starts = accumulate(counts, initial=0)
+    return {
+        "starts": Table(f"{name}_starts", starts, f"Where each {name} starts in the next two lists."),
+        "inputs": Table(f"{name}_inputs", sources, f"What each weight multiplies, among {inputs}.", parts),
+        "weights": Table(f"{name}_weights", weights[rows, sources], "The weights that are not 0.", parts),
+    }
+
+
+def _rows(labels: Sequence[str], width: int) -> list[Part]:
+    return [Part(label, width) for label in labels]

@@ -6,27 +6,31 @@ from typing import ClassVar
 import numpy as np
 
 from pwl_export.export.c.loop import Loop
+from pwl_export.export.c.tables import Part
 from pwl_export.handlers import Handlers
 from pwl_export.model import Block, Calendar, Cuts, Grid, Levels
 from pwl_export.model.limits import Array
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
 
 _NARROW_REACH = 2**29  # where the 32-bit floor saturates
+_MOST_UNROLLED_PACKED = 32
 
 
 class GridLoop(Loop):
     template = "c/readers/grid.h.j2"
+    limits_cells = True
+    is_packed = False  # whether a processor with SIMD reads its whole numbers in pairs
     code_bytes: ClassVar = {
         "many numbers": 104,
         "many numbers, alike": 92,
-        "many numbers, alike, floor apart": 72,
+        "many numbers, alike, floor apart": 68,
         "many numbers, floor apart": 72,
         "many numbers, no table": 100,
         "many numbers, no table, alike": 96,
         "many numbers, no table, alike, floor apart": 68,
         "many numbers, no table, floor apart": 64,
-        "one numbers, far, no table": 80,
-        "one numbers, far, no table, floor apart": 0,
+        "one numbers, far, no table": 148,
+        "one numbers, far, no table, floor apart": 72,
         "one numbers, no table": 80,
         "one numbers, no table, floor apart": 48,
         "fill": 4,
@@ -39,34 +43,38 @@ class GridLoop(Loop):
         "long upper half, unrolled, far": 8,
         "power of two": 4,
         "power of two, unrolled": 4,
-        "rejects": 4,
-        "rejects, far": 4,
+        "rejects": 8,
+        "rejects, far": 0,
         "scale": 0,
         "start": 4,
         "step": 4,
         "table": 12,
         "wide literal": 0,
         "wide literal, unrolled": 4,
-        "wide literal, unrolled, far": 68,
+        "wide literal, unrolled, far": 0,
     }
     more_bytes: ClassVar = {
         "far": 0.0,
         "far, alike": 0.0,
-        "scaled": 1.4,
+        "packed value": 3.3,
+        "scaled": 0.0,
         "scaled, alike": 0.0,
         "shifted down": 0.0,
         "shifted down, alike": 0.0,
     }
     instructions: ClassVar = {
-        "call": 7.9,
+        "call": 9.5,
         "far": 0.0,
         "far, alike": 0.0,
-        "offset": 0.0,
-        "scaled": 20.4,
-        "scaled, alike": 9.9,
-        "shifted down": 2.2,
-        "shifted down, alike": 2.0,
-        "step": 5.7,
+        "odd one out": 12.9,
+        "offset": 1.0,
+        "packed": 3.7,
+        "packed in a loop": 6.1,
+        "scaled": 16.8,
+        "scaled, alike": 9.5,
+        "shifted down": 0.0,
+        "shifted down, alike": 5.7,
+        "step": 6.5,
         "table": 0.0,
     }
 
@@ -82,14 +90,28 @@ class GridLoop(Loop):
         return Counter({part + ", far" * (self.floor_width > 32): count for part, count in parts.items()})
 
     @property
-    def shifts_down(self) -> bool:
-        """Whether a whole number needs no more than a shift to the right, which cannot overflow."""
-        return self.floor_width == 32 and all(-32 < one.exponent <= 0 for one in self.block.readers)
+    def only_clamps(self) -> bool:
+        """Whether each feature is its value as it is, within limits that an instruction can saturate to."""
+        is_plain = not any(one.exponent or one.offset for one in self.block.readers)
+        return is_plain and self.count >= 4 and (self.limit + 1).bit_count() == 1
+
+    @property
+    def is_unrolled_packed(self) -> bool:
+        return self.count <= _MOST_UNROLLED_PACKED
 
     def additions(self, speed: bool) -> Counter[str]:
-        return Counter({self._way: 1})
+        parts = Counter({self._way: 1})
+        if self.is_packed:
+            written = self.count if self.is_unrolled_packed else 4 + self.count % 4
+            parts["packed value"] = written
+        return parts
 
     def work(self) -> Counter[str]:
+        if self.is_packed:
+            odd = self.count % 4
+            way = "packed" if self.is_unrolled_packed else "packed in a loop"
+            looked_up = self.count * self.reads("columns") * (not self.is_unrolled_packed)
+            return Counter({way: self.count - odd, "odd one out": odd, "packed column": looked_up})
         work = super().work()
         work[self._way] = work.pop(self.map.noun)
         return work + Counter({"offset": self.count * any(self.tables["offsets"].values)})
@@ -102,6 +124,7 @@ class GridLoop(Loop):
     def _add_tables(self) -> None:
         grids = self.block.readers
         self.floor_width = 64 if _is_far(grids[0], self.limit) else 32
+        self.shifts_down = self.floor_width == 32 and all(-32 < one.exponent <= 0 for one in grids)
         self.add(
             "exponents", (one.exponent for one in grids), "Each is multiplied by 2 to this power and rounded down."
         )
@@ -146,11 +169,11 @@ class LevelsLoop(Loop):
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 0.0,
-        "categories": 29.3,
-        "indicators": 11.1,
-        "search": 1.4,
-        "step": 0.5,
+        "call": 2.1,
+        "categories": 24.2,
+        "indicators": 15.4,
+        "search": 3.0,
+        "step": 0.0,
         "table": 0.0,
     }
 
@@ -161,31 +184,31 @@ class CutsLoop(Loop):
     template = "c/readers/cuts.h.j2"
     floor_width = 0
     code_bytes: ClassVar = {
-        "many numbers": 88,
-        "many numbers, no table, alike": 34,
+        "many numbers": 92,
+        "many numbers, no table, alike": 36,
         "one numbers": 0,
-        "one numbers, no table": 38,
-        "fill": 2,
-        "rejects": 2,
-        "scale": 6,
-        "scale, unrolled": 8,
-        "start": 8,
+        "one numbers, no table": 32,
+        "fill": 0,
+        "rejects": 0,
+        "scale": 10,
+        "scale, unrolled": 0,
+        "start": 4,
         "step": 6,
         "step, unrolled": 0,
         "table": 10,
-        "table, unrolled": 62,
+        "table, unrolled": 72,
         "wide literal": 2,
-        "wide literal, unrolled": 6,
+        "wide literal, unrolled": 12,
     }
     more_bytes: ClassVar = {
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 5.8,
-        "halving": 12.3,
+        "call": 1.0,
+        "halving": 9.7,
         "numbers": 0.0,
-        "step": 4.7,
-        "table": 0.0,
+        "step": 0.0,
+        "table": 4.8,
     }
 
     def work(self) -> Counter[str]:
@@ -193,17 +216,23 @@ class CutsLoop(Loop):
 
     def _add_tables(self) -> None:
         readers: list[Cuts] = self.block.readers
-        labels = [f"{name} > {cut}" for name, one in zip(self.labels, readers, strict=True) for cut in one.cuts]
-        spare = [] if labels else [Cuts((0,))]  # C has no empty array
+        counts = [len(one.cuts) for one in readers]
+        parts = [Part(name, count) for name, count in zip(self.labels, counts, strict=True) if count]
+        listed = [
+            Part(f"{name}: {', '.join(map(str, one.cuts))}", len(one.cuts))
+            for name, one in zip(self.labels, readers, strict=True)
+            if one.cuts
+        ]
+        spare = [] if parts else [Cuts((0,))]  # C has no empty array
         doubles, floats = (
             np.concatenate([getattr(one, kind) for one in readers + spare]) for kind in ("doubles", "floats")
         )
-        keys, lowest = _ordered(doubles.view(np.int64)), -(2**31)
-        self.add_starts(len(one.cuts) for one in readers)
-        self.add("cuts", _ordered(floats.view(np.int32)), "The cuts, as the bits of floats.", labels, "f32")
-        self.add("high", keys >> 32, "The cuts, as the high bits of doubles.", labels, "f64")
-        self.add("low", keys.astype(np.int32), "Their low bits.", labels, "f64")
-        self.add("whole", np.clip(np.floor(doubles), lowest, ~lowest), "The cuts, rounded down.", labels, "int")
+        keys, lowest = ordered(doubles.view(np.int64)), -(2**31)
+        self.add_starts(counts)
+        self.add("cuts", ordered(floats.view(np.int32)), "The cuts, as the bits of floats.", listed, "f32")
+        self.add("high", keys >> 32, "The cuts, as the high bits of doubles.", parts, "f64")
+        self.add("low", keys.astype(np.int32), "Their low bits.", parts, "f64")
+        self.add("whole", np.clip(np.floor(doubles), lowest, ~lowest), "The cuts, rounded down.", parts, "int")
         self.add(
             "passed",
             (int((one.doubles < lowest).sum()) for one in readers),
@@ -215,6 +244,7 @@ class CutsLoop(Loop):
 
 class CalendarLoop(Loop):
     template = "c/readers/calendar.h.j2"
+    limits_cells = True
     first_day, last_day = FIRST_DAY, LAST_DAY
     code_bytes: ClassVar = {
         "many numbers, alike, floor apart, month": 136,
@@ -228,17 +258,17 @@ class CalendarLoop(Loop):
         "fill": 8,
         "rejects": 8,
         "start": 4,
-        "step": 0,
+        "step": 4,
         "table": 0,
     }
     more_bytes: ClassVar = {
-        "from integers": 0.1,
+        "from integers": 23.6,
     }
     instructions: ClassVar = {
-        "call": 30.8,
-        "numbers": 3.7,
-        "step": 0.0,
-        "table": 24.0,
+        "call": 35.9,
+        "numbers": 0.0,
+        "step": 4.3,
+        "table": 9.3,
     }
 
     @staticmethod
@@ -263,6 +293,6 @@ def _is_far(reader: Grid, limit: int) -> bool:
     return abs(reader.offset) >= _NARROW_REACH - limit
 
 
-def _ordered(bits: Array) -> Array:
+def ordered(bits: Array) -> Array:
     """Floats' bits as integers that rise as the floats do."""
     return np.where(bits < 0, -(bits & np.iinfo(bits.dtype).max), bits)

@@ -31,24 +31,23 @@ class SelfTest(Piece):
         floats = np.ldexp(whole, powers)
         counts = np.floor(np.ldexp(whole, np.clip(powers, -24, 7)))
         floats[0, self.missing_column] = np.nan
-        rows_of = {"f32": floats, "int": counts} if not model.window else {}
-        rows_of["i16"] = counts.clip(-(2**15), 2**15 - 1)
+        rows_of = {"F32": floats, "I32": counts} if not model.window else {}
+        rows_of["I16"] = counts.clip(-(2**15), 2**15 - 1)
         if model.input_type == "float64" and not model.window:
-            rows_of = {"f64": self._doubles()} | rows_of  # the first decide which seeds reach every class
+            rows_of = {"F64": self._doubles()} | rows_of  # the first decide which seeds reach every class
         firsts = np.unique(self._decide(next(iter(rows_of.values()))).winner, return_index=True)[1].tolist()
         seeds = list(dict.fromkeys([0, *firsts, *range(_SEEDS)]))[:_ROWS]
         self.count = len(seeds)
-        if "f64" in rows_of:  # only now, or the missing value's class would pass for one that the values reach
-            rows_of["f64"][0, self.missing_column] = np.nan
+        if "F64" in rows_of:  # only now, or the missing value's class would pass for one that the values reach
+            rows_of["F64"][0, self.missing_column] = np.nan
         self._add("starts", starts, "Where each column's values start.")
         self._add("powers", powers, "The power of two that they are multiplied by.")
         self._add("seeds", seeds, "Each row's seed.")
         if model.window:
             self._add("units", [-one.exponent for one in model.window.channels], "A count is 2 to this power.")
-        for tag, rows in rows_of.items():
-            self._add(tag, self._checksums(rows[seeds]), "A checksum of each row's class and any scores.")
-        if "f64" in rows_of:
-            self.tables["f64"].entry = "f64"
+        self.row_types = list(rows_of)
+        checksums = np.concatenate([self._checksums(rows[seeds]) for rows in rows_of.values()])
+        self._add("checksums", checksums, "For each type of row, a checksum of each row's class and any scores.")
 
     def _doubles(self) -> Array:
         """Return a row of doubles for each seed, and add the tables that the header makes them from."""
@@ -57,9 +56,9 @@ class SelfTest(Piece):
         starts, powers = np.array(ranges).T
         rows = np.ldexp(256 * starts + (_random(np.arange(_SEEDS), len(starts)) >> 22), powers)
         high, low = np.divmod(starts, 2**24)
-        self._add("high", high, "For doubles, the high bits of where each column's values start.", "f64")
-        self._add("low", low, "The low 24 bits.", "f64")
-        self._add("fine_powers", powers, "The power of two that they are multiplied by.", "f64")
+        self._add("high", high, "For doubles, the high bits of where each column's values start.")
+        self._add("low", low, "The low 24 bits.")
+        self._add("fine_powers", powers, "The power of two that they are multiplied by.")
         return np.asarray(rows)
 
     def _decide(self, rows: Array) -> Answers:
@@ -70,9 +69,8 @@ class SelfTest(Piece):
         scores = np.empty((0, len(rows))) if found.scores is None else found.scores * (found.winner >= 0)
         return checksum(np.vstack([found.winner + 1, scores]).T)
 
-    def _add(self, name: str, values: Array | list[int], remark: str, entry: str = "test") -> None:
+    def _add(self, name: str, values: Array | list[int], remark: str) -> None:
         self.tables[name] = Table(f"test_{name}", values, remark)
-        self.tables[name].entry = entry
 
 
 def checksum(rows: Array) -> Array:

@@ -48,7 +48,11 @@ def flash_bytes(model: Model) -> int:
 def _bytes_for_doubles(layout: Layout) -> int:
     """Return how much more flash `NAME_predict_f64` may take than `NAME_predict`."""
     wider_tables = table_bytes(layout.tables(FOR_DOUBLES)) - table_bytes(layout.linked_tables)
-    return max(0, wider_tables) + _DOUBLES_SPARE + _DOUBLES_LOOP * len(layout.all_loops)
+    # Doubles are ranked even where floats are tested raw, and the ranks then pick the floats' keys.
+    ranking = [loop for loop in layout.lazy_loops if loop not in layout.pieces]
+    ranking_tables = [table for loop in ranking for table in loop.tables.values() if table.stored]
+    ranking_bytes = table_bytes(ranking_tables) + sum(2 * loop.code for loop in ranking)
+    return max(0, wider_tables) + ranking_bytes + _DOUBLES_SPARE + _DOUBLES_LOOP * len(layout.all_loops)
 
 
 def plain_bytes(layout: Layout) -> int:
@@ -66,7 +70,7 @@ def additions(layout: Layout) -> list[tuple[Piece, Counter[str]]]:
 def instructions(model: Model) -> int:
     """An upper bound for `NAME_predict_int`, or for the pushes of one hop, in the header for speed at -Os."""
     layout = Layout(model, True)
-    total = sum(_price(piece.instructions, +piece.work()) for piece in layout.pieces)
+    total = sum(_price(piece.instructions, +piece.work()) for piece in layout.working_pieces)
     if layout.derived:  # every column is then read as a double
         of_integers = sum(_price(loop.instructions, +loop.work()) for loop in layout.all_loops)
         columns = sum(loop.count for loop in layout.all_loops)

@@ -5,6 +5,7 @@ import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,19 @@ _TYPES = {np.dtype(t): (np.iinfo(t).min, np.iinfo(t).max) for t in ("u1", "i1", 
 # The values of `entry` that each type of input links.
 FOR_FLOATS, FOR_DOUBLES, FOR_INTEGERS = ("", "f32", "nan"), ("", "f64", "nan"), ("", "int")
 _LINE, _MOST_LABELS = 96, 64
+_SHORT = 44  # characters of the entries, for a table that fits the line of its declaration
+
+
+class Part(NamedTuple):
+    """Some consecutive entries of a table, and what they are for."""
+
+    label: str
+    length: int
+
+
+def each(labels: Iterable[str]) -> list[Part]:
+    """Return a part for each entry."""
+    return [Part(label, 1) for label in labels]
 
 
 def _narrowest(values: list[int], signed: bool = False) -> np.dtype[np.integer]:
@@ -35,23 +49,23 @@ def literals(*values: int) -> Counter[str]:
 class Table:
     """An array in flash. One that counts in even steps, or is constant, becomes arithmetic instead."""
 
-    entry = ""  # or which functions alone read it: "f32", "f64", "nan" (both), "int", "float", "proba" or "test"
+    entry = ""  # or which functions alone read it: "f32", "f64", "nan" (both), "int", "float", "proba" or "margin"
 
     def __init__(
         self,
         name: str,
         values: Iterable[int],
         remark: str,
-        labels: Sequence[str] = (),
+        parts: Sequence[Part] = (),
         *,
         row: int = 0,
         signed: bool = False,
     ) -> None:
         """With a `row` length, the code walks the array by pointer, so it is stored just as it is.
 
-        `labels` say what each entry, or each row, is for.
+        `parts` say what the entries are for. By default a row is one.
         """
-        self.name, self.remark, self.row, self._signed, self._labels = name, remark, row, signed, labels
+        self.name, self.remark, self.row, self._signed, self._parts = name, remark, row, signed, parts
         is_array = isinstance(values, np.ndarray)
         self.values: list[int] = np.asarray(values, np.int64).tolist() if is_array else list(map(int, values))
         self.stored, self.scale, self.step = self.values, 1, 0
@@ -94,25 +108,35 @@ class Table:
         return Counter(counting) + literals(self.values[0], self.step)
 
     @property
+    def is_short(self) -> bool:
+        return not self._labelled_parts and sum(len(str(value)) + 2 for value in self.stored[:_SHORT]) <= _SHORT
+
+    @property
+    def _labelled_parts(self) -> Sequence[Part]:
+        """A label for each of many entries would bury them."""
+        is_crowded = len(self._parts) > _MOST_LABELS and all(part.length == 1 for part in self._parts)
+        return () if is_crowded else self._parts
+
+    @property
     def lines(self) -> list[str]:
-        """The entries in aligned columns, each line led by its label or else by the index of its first entry."""
+        """The entries in aligned columns, with each part's label or else the index of each line's first entry."""
         width = max(len(str(value)) for value in self.stored)
-        cells, most = [f"{value:>{width}}," for value in self.stored], 2 ** int(math.log2(_LINE // (width + 2)))
-        row = self.row or (1 if 0 < len(self._labels) <= _MOST_LABELS else most)
-        starts = range(0, len(cells), row)
-        labels = self._labels if len(self._labels) == len(starts) else [f"{at // (self.row or 1)}" for at in starts]
-        room = max(map(len, labels))
-        if row * (width + 2) + room <= _LINE:
-            return [
-                f"{' '.join(cells[at : at + row]):{row * (width + 2) - 1}} /* {label} */"
-                for at, label in zip(starts, labels, strict=True)
-            ]
-        lines = []
-        for at, label in zip(starts, labels, strict=True):
-            lines += [
-                f"/* {label} */",
-                *(" ".join(cells[at : at + row][n : n + most]) for n in range(0, len(cells[at : at + row]), most)),
-            ]
+        cells = [f"{value:>{width}}," for value in self.stored]
+        most = 2 ** int(math.log2(_LINE // (width + 2)))
+        if not self._labelled_parts and len(cells) <= most:
+            return [" ".join(cells)]
+        step = self.row or most
+        parts = self._labelled_parts or [Part(str(at // (self.row or 1)), step) for at in range(0, len(cells), step)]
+        fitting = [part.length for part in parts if part.length * (width + 2) + len(part.label) <= _LINE + 12]
+        room = max(fitting, default=0) * (width + 2) - 1
+        lines, start = [], 0
+        for label, length in parts:
+            own = cells[start : start + length]
+            start += length
+            if len(" ".join(own)) <= room <= _LINE + 12 - len(label):
+                lines.append(f"{' '.join(own):{room}} /* {label} */")
+            else:
+                lines += [f"/* {label} */", *(" ".join(own[at : at + most]) for at in range(0, len(own), most))]
         return lines
 
     def read(self, index: str, as_type: str) -> str:

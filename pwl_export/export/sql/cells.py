@@ -16,10 +16,17 @@ _KINDS = {False: "number", True: "flag"}
 
 
 class Cell(NamedTuple):
-    """`value` is a double, a count of days or a trimmed word. A missing value's number means nothing."""
+    """`value` is a double, a count of days or a trimmed word."""
 
     value: str
     is_missing: str
+    is_date: bool = False
+
+    def comparable(self, scope: Scope) -> "Cell":
+        """Return the cell with a value that passes no comparison if it is missing, as a stage's already is."""
+        if scope.shares_values or self.is_date:
+            return self
+        return self._replace(value=f"({case([(self.is_missing, 'NULL')], self.value)})")
 
 
 def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
@@ -44,7 +51,7 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
             cells[at] = Cell(word, dialect.is_missing_text(word))
         elif column.is_date:
             days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_missing, x), REAL)
-            cells[at] = Cell(days, dialect.is_staged_date_missing(days))
+            cells[at] = Cell(days, dialect.is_staged_missing(days), is_date=True)
             is_no_date = scope.call("is_no_date", dialect.is_no_date, x)
             refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
         else:

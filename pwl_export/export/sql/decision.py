@@ -7,8 +7,9 @@ from typing import NamedTuple
 from pwl_export.export.names import slug
 from pwl_export.export.sql import probabilities
 from pwl_export.export.sql.stages import Scope
-from pwl_export.export.sql.syntax import case, extreme, total
-from pwl_export.model import Model
+from pwl_export.export.sql.syntax import SPACE, case, extreme, total
+from pwl_export.model import Forest, Model
+from pwl_export.model.threshold import least_lead, least_probability
 
 
 class Found(NamedTuple):
@@ -28,7 +29,8 @@ def by_scores(model: Model, sums: Iterable[str], extras: list[str], scope: Scope
     """Defines each class's score in the stage that the rule has begun, and goes on from there."""
     scores = [scope.define(f"score_{slug(model.classes[c], c)}", sql) for c, sql in enumerate(sums)]
     moved = [total([(1, score)], offset) for score, offset in zip(scores, model.offsets or repeat(0), strict=False)]
-    label = _largest(moved, list(map(scope.dialect.label, model.classes)), scope)
+    labels = list(map(scope.dialect.label, model.classes))
+    label = _of_two(model, scores, labels) if len(scores) == 2 else _largest(moved, labels, scope)
     found = Found(list(scores), label, scores=scores, winner=_largest(moved, _indices(scores), scope))
     if model.min_margin or "margin" in extras:
         _, margin, more = _lead(moved, scores, scope)
@@ -44,6 +46,20 @@ def by_scores(model: Model, sums: Iterable[str], extras: list[str], scope: Scope
         winner, margin, more = ("", "", []) if calibration.is_plain else _lead(scores, scores, scope)
         shares, more = probabilities.of_scores(calibration, scores, winner, margin, scores + more, scope)
     return found._replace(reads=[*found.reads, *more], shares=shares)
+
+
+def _of_two(model: Model, scores: list[str], labels: list[str]) -> str:
+    """Say from which lead the class that matters wins, and from which probability that is."""
+    lone = model.rule.lone_class if isinstance(model.rule, Forest) else None
+    if lone is None and not model.offsets:
+        return case([(f"{scores[0]} >= {scores[1]}", labels[0])], labels[1])
+    own = (model.focus or 0) if lone is None else lone
+    test = f"{scores[own]} >= {least_lead(model, own)}"
+    if lone is None:
+        test = f"{scores[own]} >= {total([(1, scores[1 - own])], least_lead(model, own))}"
+    if (threshold := least_probability(model, own)) is not None:
+        test += f"{SPACE}/* a probability of {threshold:g} or more */"
+    return case([(test, labels[own])], labels[1 - own])
 
 
 def _lead(values: list[str], reads: list[str], scope: Scope) -> tuple[str, str, list[str]]:

@@ -1,6 +1,6 @@
 """From a table's columns to what the rule reads, in SQL: a handler for each map, and the layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,10 +17,14 @@ Term = Callable[[Sequence[int]], tuple[int, str]]  # from the weights of a colum
 
 
 class Inputs(NamedTuple):
-    """`values` are those that stand for the inputs, by the position of the first, and `terms` weigh each span."""
+    """`values` are those that stand for the inputs, by the position of the first, and `terms` weigh each span.
+
+    A feature that the rule reads from its column's own value has neither, and is among the `cells` instead.
+    """
 
     values: dict[int, str]
     terms: list[tuple[slice, Term]]
+    cells: dict[int, Cell]
 
     def sums(self, planes: Planes, scope: Scope) -> list[str]:
         return [
@@ -74,12 +78,17 @@ class Doubts(NamedTuple):
     unfamiliar: list[str]
 
 
-def rule_inputs(model: Model, cells: dict[int, Cell], unreadable: list[str], scope: Scope) -> tuple[Inputs, Doubts]:
+def rule_inputs(
+    model: Model, cells: dict[int, Cell], unreadable: list[str], raw: Collection[int], scope: Scope
+) -> tuple[Inputs, Doubts]:
+    """The `raw` features get no code."""
     encoding = model.encoding
     doubts = Doubts(unreadable, [])
     remark = "Each column as a whole number: on the model's scale, or the number of its range or category."
+    if len(raw) == len(model.used_features):
+        remark = "Which rows get no class."
     scope.begin("features", remark, [cell.value for cell in cells.values()])
-    inputs = Inputs({}, [])
+    inputs = Inputs({}, [], {})
     missing = []
     used = set(model.used_features)
     start = 0
@@ -89,10 +98,13 @@ def rule_inputs(model: Model, cells: dict[int, Cell], unreadable: list[str], sco
             if used.isdisjoint(range(span.start, span.stop)):
                 continue
             read = reading(one.reader, cells[at], encoding.limit, scope.dialect)
+            missing.append(read.is_missing())
+            if span.start in raw:
+                inputs.cells[span.start] = cells[at]
+                continue
             value, term = MAPS.of(one.map)(one, read, partial(scope.define, slug(one.name, at)), scope)
             inputs.values[span.start] = value
             inputs.terms.append((span, term))
-            missing.append(read.is_missing())
     if encoding.missing == "reject":
         doubts.unscored.append(scope.define("has_missing", case([(any_of(missing), "1")], "0")))
     if model.familiar and model.ranges:
@@ -118,4 +130,4 @@ def _layer(layer: Layer, number: int, inputs: Inputs, scope: Scope) -> Inputs:
         sql = f"CAST(FLOOR(({sql}) / {dialect.literal(2.0**layer.shift)}) AS {dialect.integer})" if layer.shift else sql
         clamped = extreme(dialect.least, [extreme(dialect.greatest, [sql, str(layer.low)]), str(layer.high)])
         values[at] = scope.define(f"layer{number}_{at}", dialect.weighable(clamped))
-    return Inputs(values, [(slice(at, at + 1), _weighted(value)) for at, value in values.items()])
+    return Inputs(values, [(slice(at, at + 1), _weighted(value)) for at, value in values.items()], {})

@@ -11,7 +11,7 @@ from pwl_export.export.sql.features import rule_inputs
 from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.readers import CutsReading, LevelsReading
 from pwl_export.export.sql.reasons import strongest
-from pwl_export.export.sql.rules import RULES
+from pwl_export.export.sql.rules import RULES, raw_features
 from pwl_export.export.sql.stages import TEXT, Scope, Value
 from pwl_export.export.sql.syntax import case
 from pwl_export.model import Cuts, Model
@@ -37,8 +37,10 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
             arms = [(cells[at].is_missing, "NULL"), (f"{x} > {largest}", "'inf'"), (f"{x} < -{largest}", "'-inf'")]
             text = case(arms, scope.dialect.text(x))
             texts[at] = scope.define(f"{slug(model.encoding.names[at], at)}_text", text, TEXT)
-    inputs, doubts = rule_inputs(model, cells, unreadable, scope)
-    found = RULES.of(model.rule)(model, model.rule, inputs, [*extras, "reasons"] if form.reasons else extras, scope)
+    wanted = [*extras, "reasons"] if form.reasons else extras
+    raw = raw_features(model, wanted) if scope.tests_values else []
+    inputs, doubts = rule_inputs(model, cells, unreadable, raw, scope)
+    found = RULES.of(model.rule)(model, model.rule, inputs, wanted, scope)
 
     names = [slug(label, c).lower() for c, label in enumerate(model.classes)]
     dialect = scope.dialect

@@ -19,7 +19,7 @@ def of_two_scores(calibration: Calibration, scores: list[str], scope: Scope) -> 
     if not calibration.is_plain:
         bonus = dialect.literal(float(calibration.bonus))
         logit += f"{SPACE}+ {bonus}{SPACE}* CASE WHEN {first} >= {second} THEN 1 ELSE -1 END"
-    scope.begin("odds", "The first class's odds against the second.", scores)
+    scope.begin("exponential", "The first class's odds against the second.", scores)
     odds = scope.define("odds", f"EXP({_tame(logit, scope)})", REAL)
     return [f"{odds} / (1.0e0 + {odds})", f"1.0e0 / (1.0e0 + {odds})"], [odds]
 

@@ -11,8 +11,10 @@ from pwl_export.export.sql.outputs import outputs
 from pwl_export.export.sql.stages import Staged, Value
 from pwl_export.export.sql.syntax import any_of, count_nodes, count_terms, lay_out, listed
 from pwl_export.export.templating import render
-from pwl_export.model import Model
+from pwl_export.model import Forest, Model
 from pwl_export.model.reasons import check_reasons
+
+_MOST_OF_A_LIMIT = 0.85
 
 
 class Query:
@@ -22,11 +24,18 @@ class Query:
         check_model(model, dialect)
         if form.reasons:
             check_reasons(model, form.reasons)
-        has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
-        scope = Staged(dialect, [*model.features, *(form.keep or ()), table], has_extras)
-        results, reads = outputs(model, scope, form)
-        self._dialect, self._keep, self._row, self._stages = dialect, form.keep, scope.row, scope.finish(reads)
+        self._dialect, self._keep = dialect, form.keep
+        results = self._write(model, form, table, tests_values=True)
+        if isinstance(model.rule, Forest) and model.rule.trees and not _has_room(self.over(table), dialect):
+            results = self._write(model, form, table, tests_values=False)
         self.results = _named(results, form.column, model.features if form.keep is None else form.keep)
+
+    def _write(self, model: Model, form: Form, table: str, tests_values: bool) -> list[Value]:
+        has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
+        scope = Staged(self._dialect, [*model.features, *(form.keep or ()), table], has_extras, tests_values)
+        self.results, reads = outputs(model, scope, form)
+        self._row, self._stages = scope.row, scope.finish(reads)
+        return self.results
 
     def over(self, source: str) -> str:
         dialect = self._dialect
@@ -76,6 +85,14 @@ def sizes(statement: str, dialect: Dialect) -> list[tuple[int, int, str]]:
     if dialect.max_nodes:
         measures.append((count_nodes(statement), dialect.max_nodes, "syntax nodes"))
     return measures
+
+
+def _has_room(statement: str, dialect: Dialect) -> bool:
+    """Return whether it leaves room, within every limit of the engine, for a view or a self-test around it."""
+    measures = sizes(statement, dialect)
+    if dialect.max_view_characters:
+        measures.append((len(statement), dialect.max_view_characters, "characters"))
+    return all(needed <= _MOST_OF_A_LIMIT * allowed for needed, allowed, _ in measures)
 
 
 def fits_a_view(statement: str, dialect: Dialect) -> bool:

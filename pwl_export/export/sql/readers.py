@@ -4,18 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from pwl_export.export.sql.cells import Cell
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.syntax import SPACE, case, extreme, total
 from pwl_export.handlers import Handlers
 from pwl_export.model import Calendar, Cuts, Grid, Levels
 from pwl_export.model.cells import MISSING_WORDS
+from pwl_export.model.dates import FIRST_SPELT_DAY, LAST_SPELT_DAY, spelt_dates
 from pwl_export.model.limits import MAX_INTEGER_LEVEL
 from pwl_export.model.readers import Reader
 from pwl_export.model.readers.calendar import FIRST_DAY, LAST_DAY
 from pwl_export.model.readers.levels import UNSEEN
 
-_FEW_CUTS = 12
+_FEW_CUTS, _MOST_LISTED_CUTS = 12, 40
 
 
 class Reading:
@@ -73,19 +76,19 @@ class LevelsReading(Reading):
             f"{super().is_missing()}{SPACE}AND {dialect.exact_text(self._cell.value)} NOT IN ({dialect.strings(words)})"
         )
 
-    def code(self, if_missing: int) -> str:
+    def code(self, if_missing: int | None) -> str:
         if self._reader.is_text:
-            return self.lookup(self._reader.codes, if_missing, UNSEEN)
+            return self.lookup(self._reader.codes, _literal(if_missing), UNSEEN)
         whole = f"FLOOR({self._clamped(-MAX_INTEGER_LEVEL - 1, MAX_INTEGER_LEVEL + 1)})"
-        return case([(self.is_missing(), str(if_missing))], f"CAST({whole} AS {self._dialect.integer})")
+        return case([(self.is_missing(), _literal(if_missing))], f"CAST({whole} AS {self._dialect.integer})")
 
-    def lookup(self, values: Mapping[Any, int], if_missing: int, if_unseen: int) -> str:
+    def lookup(self, values: Mapping[Any, int | str], if_missing: int | str, if_unseen: int | str) -> str:
         """The value of the row's level."""
         dialect = self._dialect
         if not self._reader.is_text:
             arms = [(dialect.literal(level), str(value)) for level, value in values.items()]
             whole = f"FLOOR({self._clamped(-MAX_INTEGER_LEVEL - 1, MAX_INTEGER_LEVEL + 1)})"
-            return case([(self.is_missing(), str(if_missing))], case(arms, str(if_unseen), whole, is_short=True))
+            return case([(self.is_missing(), str(if_missing))], case(arms, str(if_unseen), whole))
         word = self._cell.value
         arms = [(dialect.string(spelling), str(values[level])) for spelling, level in self._reader.by_word.items()]
         valued = [(dialect.number_literal(value), str(values[level])) for value, level in self._reader.by_value.items()]
@@ -99,11 +102,12 @@ class CutsReading(Reading):
     def code(self, if_missing: int) -> str:
         return self.lookup(range(len(self._reader.cuts) + 1), if_missing)
 
-    def lookup(self, values: Sequence[int], if_missing: int) -> str:
+    def lookup(self, values: Sequence[int], if_missing: int | None, is_for_readers: bool = False) -> str:
         """The value of the row's cell. Many cuts are tried in groups, which spares most of the comparisons."""
-        x = self._cell.value
-        tests = [f"{x} <= {self._dialect.cut(cut)}" for cut in self._reader.doubles.tolist()]
-        size = len(values) if len(values) <= _FEW_CUTS else math.isqrt(len(values)) + 1
+        cuts = self._reader.doubles.tolist()
+        tests = [f"{self._cell.value} <= {up_to(cut, self._cell, self._dialect)}" for cut in cuts]
+        is_flat = len(values) <= (_MOST_LISTED_CUTS if is_for_readers else _FEW_CUTS)
+        size = len(values) if is_flat else math.isqrt(len(values)) + 1
 
         def among(first: int) -> tuple[list[tuple[str, str]], str]:
             *some, last = map(str, values[first : first + size])
@@ -111,17 +115,33 @@ class CutsReading(Reading):
 
         *groups, (arms, last) = map(among, range(0, len(values), size))
         outer = [(tests[(at + 1) * size - 1], case(*group)) for at, group in enumerate(groups)]
-        return case([(self.is_missing(), str(if_missing)), *outer, *arms], last)
+        is_idle = if_missing is None or (not cuts and str(if_missing) == last)
+        missing = [] if is_idle else [(self.is_missing(), str(if_missing))]
+        return case([*missing, *outer, *arms], last)
 
 
 class CalendarReading(Reading):
-    def code(self, if_missing: int) -> str:
+    def code(self, if_missing: int | None, first: int = 0) -> str:
+        """Monday, or January, gets the number `first`."""
         integer, remainder = self._dialect.integer, self._dialect.remainder
         day = f"CAST(FLOOR({self._clamped(FIRST_DAY, LAST_DAY)}) + {-FIRST_DAY} AS {integer})"  # from 1 March 1900
         if self._reader.part == "weekday":
-            return case([(self.is_missing(), str(if_missing))], remainder(f"({day} + 3)", 7))
-        month = f"FLOOR((FLOOR({remainder(f'(4 * {day} + 3)', 1461)} / 4e0) * 5 + 2) / 153e0)"
-        return case([(self.is_missing(), str(if_missing))], remainder(f"CAST({month} + 2 AS {integer})", 12))
+            code = remainder(f"({day} + 3)", 7)
+        else:
+            month = f"FLOOR((FLOOR({remainder(f'(4 * {day} + 3)', 1461)} / 4e0) * 5 + 2) / 153e0)"
+            code = remainder(f"CAST({month} + 2 AS {integer})", 12)
+        return case([(self.is_missing(), _literal(if_missing))], total([(1, code)], first))
+
+
+def _literal(code: int | None) -> str:
+    return "NULL" if code is None else str(code)
+
+
+def up_to(cut: float, cell: Cell, dialect: Dialect) -> str:
+    """Return a cut as the user knows it. A date counts whole days, so the cut's own day is the last below it."""
+    if cell.is_date and FIRST_SPELT_DAY <= cut <= LAST_SPELT_DAY:
+        return dialect.day(spelt_dates(np.array([cut]))[0])
+    return dialect.cut(cut)
 
 
 READERS = Handlers[type[Reading]](

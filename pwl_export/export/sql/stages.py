@@ -33,8 +33,9 @@ class Scope:
 
     shares_values = False
 
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
+    def __init__(self, dialect: Dialect, tests_values: bool = True) -> None:
+        """Without `tests_values`, trees test each column's code, which is shorter."""
+        self.dialect, self.tests_values = dialect, tests_values
 
     def column(self, name: str) -> str:
         """One of the table's own."""
@@ -73,8 +74,8 @@ class Staged(Scope):
 
     shares_values = True
 
-    def __init__(self, dialect: Dialect, taken: Iterable[str], has_extras: bool) -> None:
-        super().__init__(dialect)
+    def __init__(self, dialect: Dialect, taken: Iterable[str], has_extras: bool, tests_values: bool) -> None:
+        super().__init__(dialect, tests_values)
         self._names, self._stages = Namespace(taken), list[Stage]()
         self.row = self._name("row")
         self._cell = self._name("cell") if dialect.has_lambdas else ""

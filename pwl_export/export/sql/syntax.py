@@ -73,15 +73,32 @@ def any_of(conditions: Sequence[str]) -> str:
     return _grouped(conditions, f"{SPACE}OR ".join, "({})")
 
 
+class _Searched(str):
+    """A CASE without a subject, whose arms can carry on those of a CASE that has it as its ELSE."""
+
+    arms: list[tuple[str, str]]
+    otherwise: str
+
+
 def case(arms: Iterable[tuple[str, str]], otherwise: str, subject: str = "", *, is_short: bool = False) -> str:
-    """A CASE with an arm a line or, if they are short, with as many as fit."""
-    lines = [*(f"WHEN {test}{' ' if is_short else SPACE}THEN {result}" for test, result in arms), f"ELSE {otherwise}"]
-    head = f"CASE{' ' if subject else ''}{subject}"
-    if len(lines) == 1:
+    """A CASE with an arm a line or, if they are short, with as many as fit. It needs no ELSE to give NULL."""
+    arms = list(arms)
+    if not arms:
         return otherwise
+    if isinstance(otherwise, _Searched) and not subject:
+        arms, otherwise = arms + otherwise.arms, otherwise.otherwise
+    lines = [f"WHEN {test}{' ' if is_short else SPACE}THEN {result}" for test, result in arms]
+    if otherwise != "NULL":
+        lines.append(f"ELSE {otherwise}")
+    head = f"CASE{' ' if subject else ''}{subject}"
     if is_short:
         return SPACE.join([head, *lines]) + " END"
-    return head + "".join("\0" + line for line in lines).replace("\0", "\0  ") + "\0END"
+    sql = head + "".join("\0" + line for line in lines).replace("\0", "\0  ") + "\0END"
+    if subject:
+        return sql
+    searched = _Searched(sql)
+    searched.arms, searched.otherwise = arms, otherwise
+    return searched
 
 
 def lay_out(sql: str, indent: int, name: str = "") -> str:

@@ -47,7 +47,7 @@ class Cuts(Reader):
     def doubles(self) -> Array:
         return np.array(self.cuts, dtype=np.float64) + 0.0
 
-    @property
+    @cached_property
     def floats(self) -> Array:
         """The cuts rounded down to float32, which part float32 values just as the cuts do."""
         with np.errstate(over="ignore", under="ignore"):

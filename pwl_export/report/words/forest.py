@@ -8,6 +8,7 @@ import numpy as np
 
 from pwl_export.model import Frame, Splits
 from pwl_export.model.reasons import contributions, has_reasons, signed_owners
+from pwl_export.model.threshold import least_lead
 from pwl_export.report.cells import Cells, point_groups
 from pwl_export.report.document import Block, Code, Heading, Paragraph, Table, named
 from pwl_export.report.words.base import Words
@@ -26,9 +27,9 @@ class ForestWords(Words):
         terms = " and ".join(["one line for each column"] * bool(rule.tables) + ["each tree"] * bool(rule.trees))
         yield Heading("Rule")
         if len(model.classes) == 2 and len(owners) == 1 and not rule.shares_trees:
-            [own], offsets = owners, model.offsets or (0, 0)
+            [own] = owners
             label, other = (f"the class {named(model.classes[c])}" for c in (own, 1 - own))
-            start, least = rule.biases[own] - rule.biases[1 - own], offsets[1 - own] - offsets[own] + own
+            start, least = rule.biases[own] - rule.biases[1 - own], least_lead(model, own)
             how = (
                 f"Start from {start} points, and add the points of {terms}. A total of {least} or more gives {label}, "
             )

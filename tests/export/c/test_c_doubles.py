@@ -64,7 +64,7 @@ def test_the_sketch_passes_doubles(model, tmp_path):
 def test_the_self_test_fails_if_doubles_lose_their_low_bits(model, tmp_path):
     header = to_c(model)
     assert self_test(header, tmp_path) == 0
-    coarse = header.replace("= model_bits_f64_(", "= 0xffffffff00000000u & model_bits_f64_(")
+    coarse = header.replace("model_double_at_(x, column)", "(model_double_at_(x, column) & 0xffffffff00000000u)")
     assert self_test(coarse, tmp_path) > 0
 
 

@@ -225,7 +225,7 @@ def test_an_esp8266_keeps_the_tables_in_flash_and_reads_them_by_words(bits, opti
 
     # The host runs the same reads. With each table stored inverted, a read that skipped them would give nonsense.
     def inverted(table):
-        return re.sub(r"(-?\d+),", rf"({table[1]})~(\1),", table[0])
+        return re.sub(r"(-?\d+)(?=[,}])", rf"({table[1]})~(\1)", table[0])
 
     header = re.sub(r"static const (\w+) model_\w+\[\d+\] MODEL_FLASH_ = \{.*?\}", inverted, header, flags=re.DOTALL)
     (tmp_path / "a.h").write_text(header.replace("return *(const volatile", "return ~*(const volatile"))

@@ -1,25 +1,18 @@
 """The header's names, beside the user's own and each other."""
 
 import re
-from dataclasses import replace
 
 import pytest
 from compilers import COMPILERS, STRICT, run
-from conftest import need
-from models import RULES, assert_exact, binary, random_model
+from conftest import ROOT, need
+from models import RULES, assert_exact, binary, deep_forest, grown_tree, imported_forest, random_model, window_model
 
-from pwl_export import to_c, verify_exports
+from pwl_export import load, to_c, verify_exports
 from pwl_export.export.names import Namespace
 from pwl_export.model import Column, Encoding, Model, Planes, Regions
 
-KEYWORDS = """case char const default defined do double else enum float for if inline int return sizeof static switch
-    typedef union unsigned void volatile while"""
-FROM_THE_SYSTEM = r"_\w+|\w+_t|DBL_MANT_DIG|pgm_read_\w+|PROGMEM|RAMSTART|RAMEND|ARDUINO|ESP8266|ESP_PLATFORM"
-
-
-def identifiers(header):
-    code = re.sub(r'/\*.*?\*/|"(\\.|[^"\\])*"|#(include|pragma)[^\n]*|#\w+', " ", header, flags=re.DOTALL)
-    return {word for word in re.findall(r"\b[A-Za-z_]\w*", code) if not re.fullmatch(FROM_THE_SYSTEM, word)}
+# What Arduino, Windows, 8051 compilers and the usual headers define or reserve in small letters.
+TAKEN = "bit byte word boolean code data far near small interface min max abs round sq errno linux unix bool true false"
 
 
 def macros(model, group):
@@ -34,25 +27,34 @@ def labelled(*labels):
     return Model(Encoding((Column.number("x", 0, 0),), 99), rule.on(planes), labels)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "arm-none-eabi-gcc", "avr-gcc"])
-@pytest.mark.parametrize("optimize", ["size", "speed"])
-def test_every_name_has_the_prefix_so_no_macro_of_the_users_breaks_it(optimize, compiler, tmp_path):
-    need(compiler)
+def headers_of_every_kind(optimize):
     models = [random_model(rule, at, bits=(4, 8, 16)[at % 3], columns=12) for at, rule in enumerate(RULES)]
-    for bits in (4, 8):
-        plain = random_model("argmax", 1, bits=bits, columns=70, plain=True)
-        models.append(replace(plain, min_margin=0, encoding=replace(plain.encoding, missing="fill")))
-    source, words = "", {"BLOCK"}
-    for at, model in enumerate(models):
-        header = to_c(model, f"m{at}", optimize=optimize)
-        names = identifiers(header) - set(KEYWORDS.split())
-        assert {name for name in names if not name.startswith((f"m{at}_", f"M{at}_"))} == set()
-        words |= {name.split("_", 1)[1].rstrip("_") for name in names}
-        source += header + f"int t{at}(void) {{ return m{at}_self_test(); }}\n"
-    assert words > {"bits", "sum", "x", "scores", "word"}
-    system = "#ifdef __AVR__\n#include <avr/pgmspace.h>\n#endif\n"
-    (tmp_path / "a.c").write_text(system + "".join(f"#define {word} )\n" for word in words) + source)
-    run(compiler, *COMPILERS[compiler], *STRICT, "-Os", "-c", tmp_path / "a.c", "-o", tmp_path / "a.o")
+    models += [window_model(0, 64), window_model(1, 64), imported_forest(1), deep_forest(4), grown_tree(1)]
+    models += [load(ROOT / "tests/samples/v2/booster.model.json"), load(ROOT / "tests/samples/v3/derived.model.json")]
+    return [to_c(model, f"m{at}", optimize=optimize) for at, model in enumerate(models)]
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_every_name_at_file_scope_has_the_prefix(optimize, tmp_path):
+    need("gcc", "nm")
+    for at, header in enumerate(headers_of_every_kind(optimize)):
+        (tmp_path / "a.c").write_text(header)
+        run("gcc", "-std=c99", "-fkeep-inline-functions", "-c", tmp_path / "a.c", "-o", tmp_path / "a.o")
+        symbols = [line.split()[-1] for line in run("nm", "--defined-only", tmp_path / "a.o").splitlines()]
+        names = [*symbols, *re.findall(r"#define (\w+)", header), *re.findall(r"^typedef .* (\w+);", header, re.M)]
+        assert len(names) > 20
+        assert [name for name in names if not name.startswith((f"m{at}_", f"M{at}_"))] == []
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_locals_are_plain_and_clash_with_no_usual_macro_or_global(optimize, tmp_path):
+    need("gcc")
+    headers = headers_of_every_kind(optimize)
+    assert "(const float *x)" in headers[0]
+    theirs = "".join(f"#define {word} )\n" for word in TAKEN.split()) + "int x, i, q, row, sum, index, scores;\n"
+    system = "#include <float.h>\n#include <stddef.h>\n#include <stdint.h>\n"
+    (tmp_path / "a.c").write_text(system + theirs + "".join(headers))
+    run("gcc", *COMPILERS["gcc"], *STRICT, "-fsyntax-only", tmp_path / "a.c")
 
 
 @pytest.mark.parametrize("name", ["x", "sum", "int", "X"])

@@ -4,6 +4,7 @@
  *     x[MODEL_FEATURE_APPLIED] = ...;
  *     int index = model_predict(x);
  *
+ * The other functions are under "The functions that you call", near the end.
  * Pass raw values, and categories as the MODEL_CATEGORY_ constants, in this order:
  *     "applied", "purpose", "income", "late_payments"
  * The result counts these classes from 0:
@@ -15,7 +16,7 @@
  * function is reentrant. What you do not call is not linked.
  *
  * Method:      "forest", 5 tables and 1 tree of 7 splits
- * Flash:       at most 743 bytes for model_predict on a Cortex-M4F at -Os
+ * Flash:       at most 751 bytes for model_predict on a Cortex-M4F at -Os
  * Work:        at most 0 integer multiplies, and 10 bytes of arrays on the stack
  * Fingerprint: 6a05ba53572c35a9
  */
@@ -42,7 +43,7 @@
 #define MODEL_READS_INCOME        1 /* "income" */
 #define MODEL_READS_LATE_PAYMENTS 1 /* "late_payments" */
 
-/* Values for x[MODEL_FEATURE_PURPOSE]. */
+/* The values to pass for categories. */
 #define MODEL_CATEGORY_PURPOSE_BOAT           0 /* "boat" */
 #define MODEL_CATEGORY_PURPOSE_CAR            1 /* "car" */
 #define MODEL_CATEGORY_PURPOSE_DEBT           2 /* "debt" */
@@ -51,970 +52,495 @@
 #define MODEL_CATEGORY_PURPOSE_MEDICAL        5 /* "medical" */
 #define MODEL_CATEGORY_PURPOSE_SMALL_BUSINESS 6 /* "small business" */
 #define MODEL_CATEGORY_PURPOSE_WEDDING        7 /* "wedding" */
-
-/* The value for a text category that is not listed above. */
-#define MODEL_UNSEEN (-1)
+#define MODEL_UNSEEN (-1) /* a text category that is not listed */
 
 /* Class indices. */
 #define MODEL_CLASS_DEFAULT 0 /* "default" */
 #define MODEL_CLASS_REPAID  1 /* "repaid" */
 #define MODEL_NO_CLASS (-1)
 
-/* The class index of one row: from floats, from doubles where they have 64 bits, or from whole numbers. */
-static inline int model_predict(const float *model_x_);
-#if DBL_MANT_DIG == 53
-static inline int model_predict_f64(const double *model_x_);
-#endif
-static inline int model_predict_int(const int32_t *model_x_);
-static inline int model_predict_i16(const int16_t *model_x_);
+/* ---- Compilers and chips. A name that ends in an underscore is private. ---- */
 
-/* The same, and each class's score in scores[MODEL_N_CLASSES]. The largest wins after adding 126, 0; a tie goes to the
- * first. */
-static inline int model_scores(const float *model_x_, int32_t *model_scores_);
-#if DBL_MANT_DIG == 53
-static inline int model_scores_f64(const double *model_x_, int32_t *model_scores_);
-#endif
-static inline int model_scores_int(const int32_t *model_x_, int32_t *model_scores_);
-static inline int model_scores_i16(const int16_t *model_x_, int32_t *model_scores_);
-
-/* The same, and each class's probability out of 65535 in proba[MODEL_N_CLASSES]. */
-static inline int model_predict_proba(const float *model_x_, uint16_t *model_proba_);
-#if DBL_MANT_DIG == 53
-static inline int model_predict_proba_f64(const double *model_x_, uint16_t *model_proba_);
-#endif
-static inline int model_predict_proba_int(const int32_t *model_x_, uint16_t *model_proba_);
-static inline int model_predict_proba_i16(const int16_t *model_x_, uint16_t *model_proba_);
-
-/* model_predict for each of `rows` rows that lie one after another in x. */
-static inline void model_predict_batch(const float *model_x_, size_t model_rows_, int *model_classes_);
-
-/* Each runs 8 rows through the entry point with its ending, and returns how many came out wrong. */
-static inline int model_self_test(void);
-static inline int model_self_test_int(void);
-static inline int model_self_test_i16(void);
-
-/* A class's label as UTF-8 text, or "" for no class. On AVR and the ESP8266, calling this puts the texts in RAM. */
-static inline const char *model_class_name(int model_index_);
-
-/* ---- The rest is private. Even its variables have the prefix, so that no macro of yours can replace one. ---- */
-
-/* The code is C as well, which has no other way to write a cast or a null pointer. */
-#if defined(__cplusplus) && defined(__GNUC__)
+#ifdef __GNUC__
 #pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow" /* a variable here may be named like one of yours */
+#ifdef __cplusplus /* the code is C as well, which has no other way to write a cast or a null pointer */
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
+#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
+#define MODEL_BITS_OF_(real, whole) __attribute__((__may_alias__)) { whole bits; }
+#else
+#define MODEL_INLINE_ static inline
+#define MODEL_BITS_OF_(real, whole) { real value; whole bits; }
+#endif
 
-/* At -Os the stages stay separate functions and short loops stay loops, which makes their size predictable. */
-#if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__)
+#if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__) /* stages stay apart and loops stay loops, so the size is known */
 #define MODEL_STAGE_ static __attribute__((__noinline__, __unused__))
-#define MODEL_STAY_A_LOOP_(model_counter_) __asm__("" : "+r"(model_counter_))
+#define MODEL_STAY_A_LOOP_(counter) __asm__("" : "+r"(counter))
 #else
 #define MODEL_STAGE_ static inline
-#define MODEL_STAY_A_LOOP_(model_counter_) (void)0
+#define MODEL_STAY_A_LOOP_(counter) (void)0
 #endif
 
-#ifdef __AVR__
+#ifdef __AVR__ /* its tables stay in flash, which has addresses of its own */
 #include <avr/pgmspace.h>
-#define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ PROGMEM
-#ifdef __AVR_HAVE_ELPM__
-/* A pointer reaches only the first 64 KB of this chip's flash, and other data may push a table past that. */
-#define MODEL_ADDRESS_OF_(model_table_) (__extension__({ uint32_t model_whole_address_; \
-    __asm__ volatile("ldi %A0, lo8(%1)\n\t" "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" \
-    : "=d"(model_whole_address_) : "i"(model_table_)); model_whole_address_; }))
-#define MODEL_READ_FAR_(model_type_, model_address_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte_far(model_address_) : sizeof(model_type_) == 2 \
-    ? pgm_read_word_far(model_address_) : pgm_read_dword_far(model_address_)))
-#define MODEL_READ_AT_(model_type_, model_table_, model_index_) \
-    MODEL_READ_FAR_(model_type_, MODEL_ADDRESS_OF_(model_table_) + (uint16_t)(model_index_) * sizeof(model_type_))
-#define MODEL_READ_(model_type_, model_entry_) MODEL_READ_FAR_(model_type_, model_weight_address_(&(model_entry_)))
+#ifdef __AVR_HAVE_ELPM__ /* a pointer reaches only the first 64 KB of this chip's flash */
+#define MODEL_ADDRESS_OF_(table) (__extension__({ uint32_t address; __asm__ volatile("ldi %A0, lo8(%1)\n\t" \
+    "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" : "=d"(address) : "i"(table)); address; }))
+#define MODEL_READ_FAR_(type, address) ((type)(sizeof(type) == 1 ? pgm_read_byte_far(address) \
+    : sizeof(type) == 2 ? pgm_read_word_far(address) : pgm_read_dword_far(address)))
+#define MODEL_READ_AT_(type, table, at) MODEL_READ_FAR_(type, MODEL_ADDRESS_OF_(table) + (uint16_t)(at) * sizeof(type))
 #else
-#define MODEL_READ_(model_type_, model_entry_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte(&(model_entry_)) : sizeof(model_type_) == 2 \
-    ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+#define MODEL_READ_(type, entry) ((type)(sizeof(type) == 1 ? pgm_read_byte(&(entry)) \
+    : sizeof(type) == 2 ? pgm_read_word(&(entry)) : pgm_read_dword(&(entry))))
 #endif
-#elif defined(__ELF__) && (defined(ESP8266) \
-    || defined(__XTENSA_CALL0_ABI__)) && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
+#elif (defined(ESP8266) || defined(__XTENSA_CALL0_ABI__)) && defined(__ELF__) \
+    && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
 /* An ESP8266 copies ordinary constants to RAM, and reads its flash only in whole, aligned words. */
-static inline uint32_t model_from_flash_(const void *model_from_)
-{
-    typedef uint32_t __attribute__((__may_alias__)) model_word_;
-    uintptr_t model_address_ = (uintptr_t)model_from_;
-    __asm__("" : "+r"(model_address_)); /* or a compiler warns of a word that ends past a short table */
-    return *(const volatile model_word_ *)(model_address_ - model_address_ % 4) >> model_address_ % 4 * 8;
+static inline uint32_t model_from_flash_(uintptr_t address) {
+    typedef uint32_t __attribute__((__may_alias__)) aligned_word;
+    __asm__("" : "+r"(address)); /* or a compiler warns of a word that ends past a short table */
+    return *(const volatile aligned_word *)(address - address % 4) >> (address % 4 * 8);
 }
-#define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ __attribute__((__section__(".irom.text"), __aligned__(4)))
-#define MODEL_READ_(model_type_, model_entry_) ((model_type_)model_from_flash_(&(model_entry_)))
+#define MODEL_READ_(type, entry) ((type)model_from_flash_((uintptr_t)&(entry)))
 #else
 #define MODEL_FLASH_
-#define MODEL_READ_(model_type_, model_entry_) (model_entry_)
+#define MODEL_READ_(type, entry) (entry)
 #endif
 #ifndef MODEL_READ_AT_
-#define MODEL_READ_AT_(model_type_, model_table_, model_index_) MODEL_READ_(model_type_, model_table_[model_index_])
+#define MODEL_READ_AT_(type, table, at) MODEL_READ_(type, table[at])
 #endif
 
-/* The features, in the order in which the tables below take them:
- *     "applied", "income", "late_payments", "month of applied", "purpose"
- */
+/* ---- The model's numbers ---- */
 
-/* Where in x each of the numbers comes from. */
-static const uint8_t model_numbers_columns_[3] MODEL_FLASH_ = {
-    0, /* "applied" */
-    2, /* "income" */
-    3, /* "late_payments" */
-};
-
-/* Where each starts in the lists below. */
-static const uint8_t model_numbers_starts_[4] MODEL_FLASH_ = {
-     0, /* "applied" */
-     3, /* "income" */
-     9, /* "late_payments" */
-    14, /* the end */
-};
-
+/* The numbers, from q[0] on: "applied", "income", "late_payments" */
+/* Where in x each comes from. */
+static const uint8_t model_numbers_columns_[3] MODEL_FLASH_ = {0, 2, 3};
+/* Where each starts in the lists below, and where the last ends. */
+static const uint8_t model_numbers_starts_[4] MODEL_FLASH_ = {0, 3, 9, 14};
 /* The cuts, as the bits of floats. */
 static const int32_t model_numbers_cuts_[14] MODEL_FLASH_ = {
-    1184544256, /* "applied" > 19803 */
-    1184645120, /* "applied" > 20000 */
-    1184696320, /* "applied" > 20100 */
-    1187205120, /* "income" > 25000 */
-    1187870720, /* "income" > 26300 */
-    1189765120, /* "income" > 30000 */
-    1193033728, /* "income" > 40000 */
-    1196873728, /* "income" > 55000 */
-    1201422336, /* "income" > 80000 */
-             0, /* "late_payments" > 0 */
-    1065353216, /* "late_payments" > 1 */
-    1073741824, /* "late_payments" > 2 */
-    1077936128, /* "late_payments" > 3 */
-    1082130432, /* "late_payments" > 4 */
+    1184544256, 1184645120, 1184696320,                         /* "applied": 19803, 20000, 20100 */
+    /* "income": 25000, 26300, 30000, 40000, 55000, 80000 */
+    1187205120, 1187870720, 1189765120, 1193033728, 1196873728, 1201422336,
+             0, 1065353216, 1073741824, 1077936128, 1082130432, /* "late_payments": 0, 1, 2, 3, 4 */
 };
-
-#if DBL_MANT_DIG == 53
 /* The cuts, as the high bits of doubles. */
 static const int32_t model_numbers_high_[14] MODEL_FLASH_ = {
-    1087592128, /* "applied" > 19803 */
-    1087604736, /* "applied" > 20000 */
-    1087611136, /* "applied" > 20100 */
-    1087924736, /* "income" > 25000 */
-    1088007936, /* "income" > 26300 */
-    1088244736, /* "income" > 30000 */
-    1088653312, /* "income" > 40000 */
-    1089133312, /* "income" > 55000 */
-    1089701888, /* "income" > 80000 */
-             0, /* "late_payments" > 0 */
-    1072693248, /* "late_payments" > 1 */
-    1073741824, /* "late_payments" > 2 */
-    1074266112, /* "late_payments" > 3 */
-    1074790400, /* "late_payments" > 4 */
+    1087592128, 1087604736, 1087611136,                                     /* "applied" */
+    1087924736, 1088007936, 1088244736, 1088653312, 1089133312, 1089701888, /* "income" */
+             0, 1072693248, 1073741824, 1074266112, 1074790400,             /* "late_payments" */
 };
-#endif
-
 /* The cuts, rounded down. */
 static const int32_t model_numbers_whole_[14] MODEL_FLASH_ = {
-    19803, /* "applied" > 19803 */
-    20000, /* "applied" > 20000 */
-    20100, /* "applied" > 20100 */
-    25000, /* "income" > 25000 */
-    26300, /* "income" > 26300 */
-    30000, /* "income" > 30000 */
-    40000, /* "income" > 40000 */
-    55000, /* "income" > 55000 */
-    80000, /* "income" > 80000 */
-        0, /* "late_payments" > 0 */
-        1, /* "late_payments" > 1 */
-        2, /* "late_payments" > 2 */
-        3, /* "late_payments" > 3 */
-        4, /* "late_payments" > 4 */
+    19803, 20000, 20100,                      /* "applied" */
+    25000, 26300, 30000, 40000, 55000, 80000, /* "income" */
+        0,     1,     2,     3,     4,        /* "late_payments" */
 };
-
 /* What each becomes when its value is NaN. */
-static const int8_t model_numbers_fills_[3] MODEL_FLASH_ = {
-     2, /* "applied" */
-    -1, /* "income" */
-     0, /* "late_payments" */
-};
+static const int8_t model_numbers_fills_[3] MODEL_FLASH_ = {2, -1, 0};
 
+/* The months, from q[3] on: "month of applied" */
+
+/* The categories, from q[4] on: "purpose" */
 /* What each category becomes. */
 static const uint8_t model_categories_values_[9] MODEL_FLASH_ = {
-    1, /* "purpose" is "boat" */
-    0, /* "purpose" is "car" */
-    1, /* "purpose" is "debt" */
-    0, /* "purpose" is "holiday" */
-    0, /* "purpose" is "home repairs" */
-    2, /* "purpose" is "medical" */
-    3, /* "purpose" is "small business" */
-    1, /* "purpose" is "wedding" */
-    1, /* "purpose" is another */
+    /* "purpose": "boat", "car", "debt", "holiday", "home repairs", "medical", "small business", "wedding", another */
+    1, 0, 1, 0, 0, 2, 3, 1, 1,
 };
 
 /* The points that each class starts with. */
-static const int16_t model_biases_[2] MODEL_FLASH_ = {
-    -264, /* "default" */
-       0, /* "repaid" */
-};
-
+static const int16_t model_biases_[2] MODEL_FLASH_ = {-264, 0};
 /* What each table reads. */
-static const uint8_t model_table_features_[5] MODEL_FLASH_ = {
-    0, /* "default": "applied" */
-    3, /* "default": "month of applied" */
-    4, /* "default": "purpose" */
-    1, /* "default": "income" */
-    2, /* "default": "late_payments" */
-};
-
+static const uint8_t model_table_features_[5] MODEL_FLASH_ = {0, 3, 4, 1, 2};
 /* Where each has the points of the code 0. */
-static const uint8_t model_table_starts_[5] MODEL_FLASH_ = {
-     0, /* "default": "applied" */
-     5, /* "default": "month of applied" */
-    17, /* "default": "purpose" */
-    22, /* "default": "income" */
-    29, /* "default": "late_payments" */
-};
-
+static const uint8_t model_table_starts_[5] MODEL_FLASH_ = {0, 5, 17, 22, 29};
 /* The points. */
 static const uint8_t model_points_[35] MODEL_FLASH_ = {
-     18, /* "default": "applied", code 0 */
-     18, /* "default": "applied", code 1 */
-      9, /* "default": "applied", code 2 */
-      0, /* "default": "applied", code 3 */
-      3, /* "default": "month of applied", code -1 */
-      3, /* "default": "month of applied", code 0 */
-      0, /* "default": "month of applied", code 1 */
-      0, /* "default": "month of applied", code 2 */
-      3, /* "default": "month of applied", code 3 */
-      0, /* "default": "month of applied", code 4 */
-     26, /* "default": "month of applied", code 5 */
-     16, /* "default": "month of applied", code 6 */
-      0, /* "default": "month of applied", code 7 */
-      7, /* "default": "month of applied", code 8 */
-      3, /* "default": "month of applied", code 9 */
-      0, /* "default": "month of applied", code 10 */
-     16, /* "default": "month of applied", code 11 */
-      0, /* "default": "purpose", code 0 */
-     20, /* "default": "purpose", code 1 */
-     30, /* "default": "purpose", code 2 */
-     49, /* "default": "purpose", code 3 */
-     95, /* "default": "income", code -1 */
-     87, /* "default": "income", code 0 */
-     73, /* "default": "income", code 1 */
-     73, /* "default": "income", code 2 */
-     61, /* "default": "income", code 3 */
-     41, /* "default": "income", code 4 */
-     19, /* "default": "income", code 5 */
-      0, /* "default": "income", code 6 */
-      0, /* "default": "late_payments", code 0 */
-     35, /* "default": "late_payments", code 1 */
-     69, /* "default": "late_payments", code 2 */
-    102, /* "default": "late_payments", code 3 */
-    135, /* "default": "late_payments", code 4 */
-    180, /* "default": "late_payments", code 5 */
+     18,  18,   9,   0,                     /* "default": "applied", from the code 0 */
+    /* "default": "month of applied", from the code -1 */
+      3,   3,   0,   0,   3,   0,  26,  16,   0,   7,   3,   0,  16,
+      0,  20,  30,  49,                     /* "default": "purpose", from the code 0 */
+     95,  87,  73,  73,  61,  41,  19,   0, /* "default": "income", from the code -1 */
+      0,  35,  69, 102, 135, 180,           /* "default": "late_payments", from the code 0 */
 };
-
 /* The feature that each split tests, times 2, plus 1 if missing values go right. */
 static const uint8_t model_tests_[7] MODEL_FLASH_ = {
-    0, /* "applied" */
-    0, /* "applied" */
-    2, /* "income" */
-    4, /* "late_payments" */
-    4, /* "late_payments" */
-    3, /* "income" */
-    6, /* "month of applied" */
+    0, 0, 2, 4, 4, 3, 6, /* tree 1 */
 };
-
 /* The lowest code that goes right. */
 static const uint8_t model_ranks_[7] MODEL_FLASH_ = {
-    1, /* "applied" */
-    2, /* "applied" */
-    2, /* "income" */
-    3, /* "late_payments" */
-    2, /* "late_payments" */
-    5, /* "income" */
-    1, /* "month of applied" */
+    1, 2, 2, 3, 2, 5, 1, /* tree 1 */
 };
-
 /* How many splits lie to the left of each. */
 static const uint8_t model_lefts_[7] MODEL_FLASH_ = {
-    0, /* "applied" */
-    1, /* "applied" */
-    0, /* "income" */
-    3, /* "late_payments" */
-    2, /* "late_payments" */
-    0, /* "income" */
-    0, /* "month of applied" */
+    0, 1, 0, 3, 2, 0, 0, /* tree 1 */
 };
-
 /* The points of each leaf, from left to right. */
-static const uint8_t model_leaves_[8] MODEL_FLASH_ = {
-     9, 38, 20, 22, 44,  0, 34,  0,                                 /* 0 */
-};
+static const uint8_t model_leaves_[8] MODEL_FLASH_ = {9, 38, 20, 22, 44, 0, 34, 0};
 
-/* Where each column's values start. */
-static const uint8_t model_test_starts_[4] MODEL_FLASH_ = {
-    155,   0,   1,   0,                                                             /* 0 */
-};
+/* ---- From raw values to features ---- */
 
-/* The power of two that they are multiplied by. */
-static const int8_t model_test_powers_[4] MODEL_FLASH_ = {
-    -1, -7,  7, -8,                                                 /* 0 */
-};
+/* The type of a row's values. The code is written once, and the compiler keeps what the types in use need. */
+enum { MODEL_F64_, MODEL_F32_, MODEL_I32_, MODEL_I16_ };
 
-/* Each row's seed. */
-static const uint8_t model_test_seeds_[8] MODEL_FLASH_ = {
-    /* 0 */
-    0, 3, 1, 2, 4, 5, 6, 7,
-};
+/* A float is only ever loaded as its bits, so that -ffast-math cannot assume a NaN away. */
+typedef union MODEL_BITS_OF_(float, uint32_t) model_float_bits_;
+typedef union MODEL_BITS_OF_(double, uint64_t) model_double_bits_;
 
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_f32_[8] MODEL_FLASH_ = {
-    /* 0 */
-    2107, 1022, 3781, 2107, 2076, 2169, 3874, 2820,
-};
-
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_int_[8] MODEL_FLASH_ = {
-    /* 0 */
-    2324, 2045, 4866, 3161, 4184, 2138, 4959, 2789,
-};
-
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_i16_[8] MODEL_FLASH_ = {
-    /* 0 */
-    1394,  154, 2975, 2231, 2572,  247, 2386, 1859,
-};
-
-static inline uint32_t model_bits_f32_(const float *model_x_)
-{
-#ifdef __GNUC__
-    /* Never loaded as a float, so that -ffast-math cannot assume a NaN away. */
-    typedef uint32_t __attribute__((__may_alias__)) model_word_;
-    return *(const model_word_ *)(const void *)model_x_;
-#else
-    union { float model_value_; uint32_t model_bits_; } model_both_;
-    model_both_.model_value_ = *model_x_;
-    return model_both_.model_bits_;
-#endif
+MODEL_INLINE_ uint32_t model_float_at_(const void *x, unsigned column) {
+    const model_float_bits_ *values = (const model_float_bits_ *)x;
+    return values[column].bits;
 }
 
-/* floor(x * 2^exponent) from the bits of x, saturating beyond 2^29. */
-MODEL_STAGE_ int32_t model_floor32_f32_(uint32_t model_bits_, int model_exponent_)
-{
-    uint32_t model_digits_ = (model_bits_ << 8 | 0x80000000u) >> 2;
-    int model_shift_ = 156 - model_exponent_ - (int)(model_bits_ << 1 >> 24);
-    if (model_shift_ < 0) model_shift_ = 0;
-    if (model_shift_ > 31) model_shift_ = 31;
-    return model_bits_ > 0x80000000u ? -1 - (int32_t)((model_digits_ - 1) >> model_shift_)
-        : (int32_t)(model_digits_ >> model_shift_);
+MODEL_INLINE_ uint64_t model_double_at_(const void *x, unsigned column) {
+    const model_double_bits_ *values = (const model_double_bits_ *)x;
+    return values[column].bits;
+}
+
+MODEL_INLINE_ int32_t model_whole_at_(const void *x, int type, unsigned column) {
+    return type == MODEL_I16_ ? ((const int16_t *)x)[column] : ((const int32_t *)x)[column];
+}
+
+MODEL_INLINE_ int model_is_nan_(const void *x, int type, unsigned column) {
+    if (type == MODEL_F32_) return (model_float_at_(x, column) << 1) > 0xff000000u;
+    return type == MODEL_F64_ && (model_double_at_(x, column) << 1) > 0xffe0000000000000u;
+}
+
+/* A float's magnitude, with its sign, is an integer that rises as it does. */
+MODEL_INLINE_ int32_t model_ordered_f32_(const void *x, unsigned column) {
+    uint32_t bits = model_float_at_(x, column);
+    int32_t magnitude = (int32_t)((bits << 1) >> 1);
+    return bits >> 31 ? -magnitude : magnitude;
+}
+
+/* A double's magnitude, with its sign, is an integer that rises as it does. */
+MODEL_INLINE_ int64_t model_ordered_f64_(const void *x, unsigned column) {
+    uint64_t bits = model_double_at_(x, column);
+    int64_t magnitude = (int64_t)((bits << 1) >> 1);
+    return bits >> 63 ? -magnitude : magnitude;
+}
+
+/* floor(x * 2^exponent) from the bits of a float, saturating beyond 2^29. */
+MODEL_STAGE_ int32_t model_floor32_f32_(uint32_t bits, int exponent) {
+    uint32_t digits = ((bits << 8) | 0x80000000u) >> 2;
+    int shift = 156 - exponent - (int)((bits << 1) >> 24);
+    if (shift < 0) shift = 0;
+    if (shift > 31) shift = 31;
+    return bits > 0x80000000u ? -1 - (int32_t)((digits - 1) >> shift) : (int32_t)(digits >> shift);
+}
+
+/* floor(x * 2^exponent) from the bits of a double, saturating beyond 2^29. */
+MODEL_STAGE_ int32_t model_floor32_f64_(uint64_t bits, int exponent) {
+    uint64_t digits = ((bits << 11) | 0x8000000000000000u) >> 2;
+    int shift = 1084 - exponent - (int)((bits << 1) >> 53);
+    if (shift < 32) shift = 32;
+    if (shift > 63) shift = 63;
+    return bits > 0x8000000000000000u ? -1 - (int32_t)((digits - 1) >> shift) : (int32_t)(digits >> shift);
 }
 
 /* floor(x * 2^exponent), saturating at 2^29. */
-static inline int32_t model_floor32_int_(int32_t model_x_, int model_exponent_)
-{
-    int model_down_ = model_exponent_ < -31 ? 31 : model_exponent_ < 0 ? -model_exponent_ : 0;
-    int model_up_ = model_exponent_ > 29 ? 29 : model_exponent_ > 0 ? model_exponent_ : 0;
-    int32_t model_top_ = (int32_t)1 << (29 - model_up_);
-    model_x_ = model_x_ < 0 ? ~(~model_x_ >> model_down_) : model_x_ >> model_down_;
-    return (model_x_ < -model_top_ ? -model_top_ : model_x_ > model_top_
-        ? model_top_ : model_x_) * ((int32_t)1 << model_up_);
+static inline int32_t model_floor32_int_(int32_t x, int exponent) {
+    int down = exponent < -31 ? 31 : exponent < 0 ? -exponent : 0;
+    int up = exponent > 29 ? 29 : exponent > 0 ? exponent : 0;
+    int32_t top = (int32_t)1 << (29 - up);
+    x = x < 0 ? ~(~x >> down) : x >> down;
+    return (x < -top ? -top : x > top ? top : x) * ((int32_t)1 << up);
 }
 
-#if DBL_MANT_DIG == 53
-static inline uint64_t model_bits_f64_(const double *model_x_)
-{
-#ifdef __GNUC__
-    /* Never loaded as a double, so that -ffast-math cannot assume a NaN away. */
-    typedef uint64_t __attribute__((__may_alias__)) model_word_;
-    return *(const model_word_ *)(const void *)model_x_;
-#else
-    union { double model_value_; uint64_t model_bits_; } model_both_;
-    model_both_.model_value_ = *model_x_;
-    return model_both_.model_bits_;
-#endif
+MODEL_INLINE_ int32_t model_floor32_(const void *x, int type, unsigned column, int exponent) {
+    if (type == MODEL_F32_) return model_floor32_f32_(model_float_at_(x, column), exponent);
+    if (type == MODEL_F64_) return model_floor32_f64_(model_double_at_(x, column), exponent);
+    return model_floor32_int_(model_whole_at_(x, type, column), exponent);
 }
 
-/* floor(x * 2^exponent) from the bits of x, saturating beyond 2^61. */
-static inline int64_t model_floor64_f64_(uint64_t model_bits_, int model_exponent_)
-{
-    uint64_t model_digits_ = (model_bits_ << 11 | 0x8000000000000000u) >> 2;
-    int model_shift_ = 1084 - model_exponent_ - (int)(model_bits_ << 1 >> 53);
-    if (model_shift_ < 0) model_shift_ = 0;
-    if (model_shift_ > 63) model_shift_ = 63;
-    return model_bits_ > 0x8000000000000000u
-        ? -1 - (int64_t)((model_digits_ - 1) >> model_shift_) : (int64_t)(model_digits_ >> model_shift_);
+MODEL_INLINE_ int32_t model_clamp32_(int32_t value, int32_t low, int32_t high) {
+    value = value < low ? low : value;
+    return value > high ? high : value;
 }
-#endif
+
+/* A stage has a copy for each type, so that one type's code is not linked for the sake of another. */
+#define MODEL_FOR_EACH_TYPE_(stage) \
+    MODEL_STAGE_ void stage##f32(const void *x, int16_t *q) { stage(x, MODEL_F32_, q); } \
+    MODEL_STAGE_ void stage##f64(const void *x, int16_t *q) { stage(x, MODEL_F64_, q); } \
+    MODEL_STAGE_ void stage##i32(const void *x, int16_t *q) { stage(x, MODEL_I32_, q); } \
+    MODEL_STAGE_ void stage##i16(const void *x, int16_t *q) { stage(x, MODEL_I16_, q); }
+#define MODEL_BY_TYPE_(stage) (type == MODEL_F32_ ? stage##f32 : type == MODEL_F64_ ? stage##f64 \
+    : type == MODEL_I32_ ? stage##i32 : stage##i16)
 
 /* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_f32_(const float *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)]);
-        int32_t model_key_ = (int32_t)(model_bits_ << 1 >> 1);
-        if (model_bits_ >> 31) model_key_ = -model_key_;
-        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
-        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
-        for (unsigned model_low_ = model_first_; model_low_ < model_end_;) {
-            unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_cuts_, model_middle_);
-            if (model_key_ <= model_cut_) model_end_ = model_middle_;
-            else model_low_ = model_middle_ + 1;
+MODEL_INLINE_ void model_numbers_(const void *x, int type, int16_t *q) {
+    for (unsigned i = 0; i < 3; i++) {
+        unsigned column = MODEL_READ_AT_(uint8_t, model_numbers_columns_, i);
+        int32_t key = type == MODEL_F32_ ? model_ordered_f32_(x, column) : type == MODEL_F64_ ? 0
+            : model_whole_at_(x, type, column);
+        unsigned first = MODEL_READ_AT_(uint8_t, model_numbers_starts_, i);
+        unsigned below = first;
+        unsigned end = MODEL_READ_AT_(uint8_t, model_numbers_starts_, i + 1);
+        for (unsigned count = end - below; count; count /= 2) {
+            unsigned half = (count + 1) / 2, at = below + half - 1;
+            int is_above = type == MODEL_F32_ ? key > MODEL_READ_AT_(int32_t, model_numbers_cuts_, at)
+                : key > MODEL_READ_AT_(int32_t, model_numbers_whole_, at);
+            if (type == MODEL_F64_) {
+                int64_t cut = (int64_t)(MODEL_READ_AT_(int32_t, model_numbers_high_, at)) * 4294967296;
+                is_above = model_ordered_f64_(x, column) > cut;
+            }
+            if (is_above) below += half;
         }
-        int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        if (model_bits_ << 1 > 0xff000000u) model_cell_ = MODEL_READ_AT_(int8_t, model_numbers_fills_, model_i_);
-            /* NaN */
-        model_q_[model_i_] = (int16_t)model_cell_;
+        int32_t cell = (int32_t)(below - first);
+        if (model_is_nan_(x, type, column)) cell = MODEL_READ_AT_(int8_t, model_numbers_fills_, i);
+        q[i] = (int16_t)cell;
     }
 }
+MODEL_FOR_EACH_TYPE_(model_numbers_)
 
-/* Raw values to the numbers2. */
-MODEL_STAGE_ void model_numbers2_f32_(const float *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[0]);
-        int32_t model_cell_ = model_floor32_f32_(model_bits_, 0);
-        if (model_cell_ < -25508) model_cell_ = -25508;
-        if (model_cell_ > 47540) model_cell_ = 47540;
-        uint32_t model_day_ = (uint32_t)(model_cell_ + 25508); /* from Thursday, 1 March 1900 */
-        model_cell_ = (int32_t)((((4 * model_day_ + 3) % 1461 / 4 * 5 + 2) / 153 + 2) % 12);
-        if (model_bits_ << 1 > 0xff000000u) model_cell_ = (-1); /* NaN */
-        model_q_[3 + model_i_] = (int16_t)model_cell_;
+/* Raw values to the months. */
+MODEL_INLINE_ void model_months_(const void *x, int type, int16_t *q) {
+    for (unsigned i = 0; i < 1; i++) {
+        unsigned column = 0;
+        int32_t cell = model_clamp32_(model_floor32_(x, type, column, 0), -25508, 47540);
+        uint32_t day = (uint32_t)(cell + 25508); /* from Thursday, 1 March 1900 */
+        cell = (int32_t)((((4 * day + 3) % 1461 / 4 * 5 + 2) / 153 + 2) % 12);
+        if (model_is_nan_(x, type, column)) cell = (-1);
+        q[3 + i] = (int16_t)cell;
     }
 }
+MODEL_FOR_EACH_TYPE_(model_months_)
 
 /* Raw values to the categories. */
-MODEL_STAGE_ void model_categories_f32_(const float *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[1]);
-        int32_t model_cell_ = model_floor32_f32_(model_bits_, 0);
-        unsigned model_at_ = 9 * model_i_;
-        unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
-        model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
-            ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
-        if (model_bits_ << 1 > 0xff000000u) model_cell_ = 1; /* NaN */
-        model_q_[4 + model_i_] = (int16_t)model_cell_;
+MODEL_INLINE_ void model_categories_(const void *x, int type, int16_t *q) {
+    for (unsigned i = 0; i < 1; i++) {
+        unsigned column = 1;
+        int32_t cell = model_floor32_(x, type, column, 0);
+        unsigned at = 9 * i;
+        unsigned last = 9 * (i + 1) - 1u;
+        at = cell >= 0 && cell < (int32_t)(last - at) ? at + (unsigned)cell : last;
+        cell = MODEL_READ_AT_(uint8_t, model_categories_values_, at);
+        if (model_is_nan_(x, type, column)) cell = 1;
+        q[4 + i] = (int16_t)cell;
     }
+}
+MODEL_FOR_EACH_TYPE_(model_categories_)
+
+/* From raw values to what the rule reads. */
+MODEL_INLINE_ void model_make_features_(const void *x, int type, int16_t *q) {
+    MODEL_BY_TYPE_(model_numbers_)(x, q);
+    MODEL_BY_TYPE_(model_months_)(x, q);
+    MODEL_BY_TYPE_(model_categories_)(x, q);
 }
 
-#if DBL_MANT_DIG == 53
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_f64_(const double *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)]);
-        int64_t model_key_ = (int64_t)(model_bits_ << 1 >> 1);
-        if (model_bits_ >> 63) model_key_ = -model_key_;
-        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
-        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
-        for (unsigned model_low_ = model_first_; model_low_ < model_end_;) {
-            unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int64_t model_cut_ = (int64_t)(MODEL_READ_AT_(int32_t, model_numbers_high_, model_middle_)) * 4294967296;
-            model_cut_ += (uint32_t)(0);
-            if (model_key_ <= model_cut_) model_end_ = model_middle_;
-            else model_low_ = model_middle_ + 1;
-        }
-        int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        if (model_bits_ << 1 > 0xffe0000000000000u)
-            model_cell_ = MODEL_READ_AT_(int8_t, model_numbers_fills_, model_i_); /* NaN */
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers2. */
-MODEL_STAGE_ void model_numbers2_f64_(const double *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[0]);
-        int64_t model_cell_ = model_floor64_f64_(model_bits_, 0);
-        if (model_cell_ < -25508) model_cell_ = -25508;
-        if (model_cell_ > 47540) model_cell_ = 47540;
-        uint32_t model_day_ = (uint32_t)(model_cell_ + 25508); /* from Thursday, 1 March 1900 */
-        model_cell_ = (int32_t)((((4 * model_day_ + 3) % 1461 / 4 * 5 + 2) / 153 + 2) % 12);
-        if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = (-1); /* NaN */
-        model_q_[3 + model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the categories. */
-MODEL_STAGE_ void model_categories_f64_(const double *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[1]);
-        int64_t model_cell_ = model_floor64_f64_(model_bits_, 0);
-        unsigned model_at_ = 9 * model_i_;
-        unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
-        model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
-            ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
-        if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = 1; /* NaN */
-        model_q_[4 + model_i_] = (int16_t)model_cell_;
-    }
-}
-#endif
-
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_int_(const int32_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        int32_t model_key_ = model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)];
-        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
-        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
-        for (unsigned model_low_ = model_first_ + 0; model_low_ < model_end_;) {
-            unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_whole_, model_middle_);
-            if (model_key_ <= model_cut_) model_end_ = model_middle_;
-            else model_low_ = model_middle_ + 1;
-        }
-        int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers2. */
-MODEL_STAGE_ void model_numbers2_int_(const int32_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[0], 0);
-        if (model_cell_ < -25508) model_cell_ = -25508;
-        if (model_cell_ > 47540) model_cell_ = 47540;
-        uint32_t model_day_ = (uint32_t)(model_cell_ + 25508); /* from Thursday, 1 March 1900 */
-        model_cell_ = (int32_t)((((4 * model_day_ + 3) % 1461 / 4 * 5 + 2) / 153 + 2) % 12);
-        model_q_[3 + model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the categories. */
-MODEL_STAGE_ void model_categories_int_(const int32_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[1], 0);
-        unsigned model_at_ = 9 * model_i_;
-        unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
-        model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
-            ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
-        model_q_[4 + model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_i16_(const int16_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 3; model_i_++) {
-        int32_t model_key_ = model_x_[MODEL_READ_AT_(uint8_t, model_numbers_columns_, model_i_)];
-        unsigned model_first_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_);
-        unsigned model_end_ = MODEL_READ_AT_(uint8_t, model_numbers_starts_, model_i_ + 1);
-        for (unsigned model_low_ = model_first_ + 0; model_low_ < model_end_;) {
-            unsigned model_middle_ = (model_low_ + model_end_) / 2;
-            int32_t model_cut_ = MODEL_READ_AT_(int32_t, model_numbers_whole_, model_middle_);
-            if (model_key_ <= model_cut_) model_end_ = model_middle_;
-            else model_low_ = model_middle_ + 1;
-        }
-        int32_t model_cell_ = (int32_t)(model_end_ - model_first_);
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers2. */
-MODEL_STAGE_ void model_numbers2_i16_(const int16_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[0], 0);
-        if (model_cell_ < -25508) model_cell_ = -25508;
-        if (model_cell_ > 47540) model_cell_ = 47540;
-        uint32_t model_day_ = (uint32_t)(model_cell_ + 25508); /* from Thursday, 1 March 1900 */
-        model_cell_ = (int32_t)((((4 * model_day_ + 3) % 1461 / 4 * 5 + 2) / 153 + 2) % 12);
-        model_q_[3 + model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the categories. */
-MODEL_STAGE_ void model_categories_i16_(const int16_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 1; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[1], 0);
-        unsigned model_at_ = 9 * model_i_;
-        unsigned model_last_ = 9 * (model_i_ + 1) - 1u;
-        model_at_ = model_cell_ >= 0 && model_cell_ < (int32_t)(model_last_ - model_at_)
-            ? model_at_ + (unsigned)model_cell_ : model_last_;
-        model_cell_ = MODEL_READ_AT_(uint8_t, model_categories_values_, model_at_);
-        model_q_[4 + model_i_] = (int16_t)model_cell_;
-    }
-}
+/* ---- From features to a class ---- */
 
 /* The largest score wins, and the first of several. */
-static inline void model_keep_best_(int32_t model_score_, int model_index_, int32_t *model_best_, int *model_winner_)
-{
-    *model_winner_ = model_score_ > *model_best_ ? model_index_ : *model_winner_;
-    *model_best_ = model_score_ > *model_best_ ? model_score_ : *model_best_;
+static inline void model_keep_best_(int32_t score, int index, int32_t *best, int *winner) {
+    *winner = score > *best ? index : *winner;
+    *best = score > *best ? score : *best;
 }
 
 /* What a tree's leaf holds. A split is followed by those to its left, and then by those to its right. */
-MODEL_STAGE_ int32_t model_leaf_of_(const int16_t *model_q_, unsigned model_split_, unsigned model_leaf_,
-    unsigned model_size_)
-{
+MODEL_STAGE_ int32_t model_leaf_of_(const int16_t *q, unsigned split, unsigned leaf, unsigned size) {
     do {
-        unsigned model_test_ = MODEL_READ_AT_(uint8_t, model_tests_, model_split_);
-        unsigned model_left_ = MODEL_READ_AT_(uint8_t, model_lefts_, model_split_);
-        int model_code_ = model_q_[model_test_ >> 1], model_rank_ = MODEL_READ_AT_(uint8_t, model_ranks_, model_split_);
-        int model_goes_right_ = model_code_ >= model_rank_ || (model_code_ < 0 && model_test_ & 1);
-        model_split_++;
-        if (model_goes_right_) {
-            model_split_ += model_left_;
-            model_leaf_ += model_left_ + 1;
-            model_size_ -= model_left_ + 1;
+        unsigned test = MODEL_READ_AT_(uint8_t, model_tests_, split);
+        unsigned left = MODEL_READ_AT_(uint8_t, model_lefts_, split);
+        int value = q[test >> 1], rank = MODEL_READ_AT_(uint8_t, model_ranks_, split);
+        int goes_right = value >= rank || (value < 0 && (test & 1));
+        split++;
+        if (goes_right) {
+            split += left;
+            leaf += left + 1;
+            size -= left + 1;
         } else {
-            model_size_ = model_left_;
+            size = left;
         }
-    } while (model_size_);
-    return MODEL_READ_AT_(uint8_t, model_leaves_, model_leaf_);
+    } while (size);
+    return MODEL_READ_AT_(uint8_t, model_leaves_, leaf);
 }
 
 /* A class scores its bias and the points of its tables and trees. `scores` may be null. */
-static inline int model_decide_(const int16_t *model_q_, int32_t *model_scores_)
-{
-    unsigned model_table_ = 0;
-    unsigned model_tree_ = 0, model_root_ = 0;
-    const int32_t model_lowest_ = -2147483647 - 1;
-    int32_t model_best_ = model_lowest_;
-    int model_winner_ = 0;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        MODEL_STAY_A_LOOP_(model_c_);
-        int32_t model_score_ = MODEL_READ_AT_(int16_t, model_biases_, model_c_);
-        for (unsigned model_end_ = 5; model_table_ < model_end_; model_table_++) {
-            MODEL_STAY_A_LOOP_(model_table_);
-            unsigned model_at_ = (unsigned)model_q_[MODEL_READ_AT_(uint8_t, model_table_features_, model_table_)];
-            model_at_ += MODEL_READ_AT_(uint8_t, model_table_starts_, model_table_);
-            model_score_ += MODEL_READ_AT_(uint8_t, model_points_, model_at_);
+static inline int model_decide_(const int16_t *q, int32_t *scores) {
+    unsigned table = 0;
+    unsigned tree = 0, root = 0;
+    const int32_t lowest = -2147483647 - 1;
+    int32_t best = lowest;
+    int winner = 0;
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) {
+        MODEL_STAY_A_LOOP_(c);
+        int32_t score = MODEL_READ_AT_(int16_t, model_biases_, c);
+        for (unsigned end = 5; table < end; table++) {
+            MODEL_STAY_A_LOOP_(table);
+            unsigned at = (unsigned)q[MODEL_READ_AT_(uint8_t, model_table_features_, table)];
+            at += MODEL_READ_AT_(uint8_t, model_table_starts_, table);
+            score += MODEL_READ_AT_(uint8_t, model_points_, at);
         }
-        for (unsigned model_end_ = 1; model_tree_ < model_end_; model_tree_++) {
-            MODEL_STAY_A_LOOP_(model_tree_);
-            unsigned model_size_ = 7;
-            model_score_ += model_leaf_of_(model_q_, model_root_, model_root_ + model_tree_, model_size_);
-            model_root_ += model_size_;
+        for (unsigned end = 1; tree < end; tree++) {
+            MODEL_STAY_A_LOOP_(tree);
+            unsigned size = 7;
+            score += model_leaf_of_(q, root, root + tree, size);
+            root += size;
         }
-        if (model_scores_) model_scores_[model_c_] = model_score_;
-        model_score_ += (126 - 126 * (int32_t)model_c_);
-        model_keep_best_(model_score_, (int)model_c_, &model_best_, &model_winner_);
+        if (scores) scores[c] = score;
+        score += (126 - 126 * (int32_t)c);
+        model_keep_best_(score, (int)c, &best, &winner);
     }
-    return model_winner_;
+    return winner;
 }
 
-/* From raw values to what the rule reads. */
-static inline void model_inputs_f32_(const float *model_x_, int16_t *model_q0_)
-{
-    model_numbers_f32_(model_x_, model_q0_);
-    model_numbers2_f32_(model_x_, model_q0_);
-    model_categories_f32_(model_x_, model_q0_);
+/* A row's class, and its scores unless those are null. */
+MODEL_INLINE_ int model_answer_(const void *x, int type, int32_t *scores) {
+    int16_t q[5];
+    model_make_features_(x, type, q);
+    return model_decide_(q, scores);
 }
 
-static inline int model_predict(const float *model_x_)
-{
-    int16_t model_q_[5];
-    model_inputs_f32_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
+/* part / whole, out of 65535. */
+static inline uint16_t model_share_(uint64_t part, uint64_t whole) {
+    for (; whole > 65535u; whole >>= 1) part >>= 1;
+    return (uint16_t)(((uint32_t)part * 65535u + (uint32_t)whole / 2) / (uint32_t)whole);
 }
 
-static inline int model_scores(const float *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[5];
-    model_inputs_f32_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
+/* From points to a logit, in 1/4096 of a doubling. */
+static inline uint32_t model_logit_(uint32_t lead, uint32_t factor, int shift) {
+    uint64_t scaled = ((uint64_t)lead * factor) >> shift;
+    return scaled < 295464u ? (uint32_t)scaled : 295464u;
 }
 
-#if DBL_MANT_DIG == 53
-/* From raw values to what the rule reads. */
-static inline void model_inputs_f64_(const double *model_x_, int16_t *model_q0_)
-{
-    model_numbers_f64_(model_x_, model_q0_);
-    model_numbers2_f64_(model_x_, model_q0_);
-    model_categories_f64_(model_x_, model_q0_);
+/* The odds of a logit that is so far behind, out of 2^30. A cubic stands in for the power of two. */
+static inline uint32_t model_odds_(uint32_t behind) {
+    uint32_t rest = behind % 4096;
+    uint32_t slope = 45296u - ((rest * (15113u - ((rest * 2585u) >> 12))) >> 12);
+    uint32_t power = 65536u - ((rest * slope) >> 12);
+    return behind / 4096 < 31 ? (power << 14) >> (behind / 4096) : 0;
 }
 
-static inline int model_predict_f64(const double *model_x_)
-{
-    int16_t model_q_[5];
-    model_inputs_f64_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
+static inline void model_probabilities_of_(const int32_t *scores, uint16_t *proba) {
+    uint32_t parts[MODEL_N_CLASSES];
+    uint64_t whole = 0;
+    int32_t best = scores[0];
+    for (unsigned c = 1; c < MODEL_N_CLASSES; c++) best = scores[c] > best ? scores[c] : best;
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) {
+        uint32_t behind = model_logit_((uint32_t)best - (uint32_t)scores[c], 13421773u, 17);
+        parts[c] = model_odds_(behind);
+        whole += parts[c];
+    }
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) proba[c] = model_share_(parts[c], whole);
 }
 
-static inline int model_scores_f64(const double *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[5];
-    model_inputs_f64_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
+MODEL_INLINE_ int model_weigh_(const void *x, int type, uint16_t *proba) {
+    int32_t scores[MODEL_N_CLASSES];
+    int index = model_answer_(x, type, scores);
+    model_probabilities_of_(scores, proba);
+    return index;
 }
+
+/* ---- The functions that you call ---- */
+
+/* The class index of one row, from floats or from whole numbers. */
+static inline int model_predict(const float *x) { return model_answer_(x, MODEL_F32_, 0); }
+static inline int model_predict_int(const int32_t *x) { return model_answer_(x, MODEL_I32_, 0); }
+static inline int model_predict_i16(const int16_t *x) { return model_answer_(x, MODEL_I16_, 0); }
+
+/* The same, and each class's score in scores[MODEL_N_CLASSES]. The largest wins after adding 126, 0; a tie goes to the
+ * first. */
+static inline int model_scores(const float *x, int32_t *scores) { return model_answer_(x, MODEL_F32_, scores); }
+static inline int model_scores_int(const int32_t *x, int32_t *scores) { return model_answer_(x, MODEL_I32_, scores); }
+static inline int model_scores_i16(const int16_t *x, int32_t *scores) { return model_answer_(x, MODEL_I16_, scores); }
+
+/* The same, and each class's probability out of 65535 in p[MODEL_N_CLASSES]. */
+static inline int model_predict_proba(const float *x, uint16_t *p) { return model_weigh_(x, MODEL_F32_, p); }
+static inline int model_predict_proba_int(const int32_t *x, uint16_t *p) { return model_weigh_(x, MODEL_I32_, p); }
+static inline int model_predict_proba_i16(const int16_t *x, uint16_t *p) { return model_weigh_(x, MODEL_I16_, p); }
+
+#if DBL_MANT_DIG == 53 /* the same from doubles, where those have 64 bits */
+static inline int model_predict_f64(const double *x) { return model_answer_(x, MODEL_F64_, 0); }
+static inline int model_scores_f64(const double *x, int32_t *scores) { return model_answer_(x, MODEL_F64_, scores); }
+static inline int model_predict_proba_f64(const double *x, uint16_t *p) { return model_weigh_(x, MODEL_F64_, p); }
 #endif
 
-/* From raw values to what the rule reads. */
-static inline void model_inputs_int_(const int32_t *model_x_, int16_t *model_q0_)
-{
-    model_numbers_int_(model_x_, model_q0_);
-    model_numbers2_int_(model_x_, model_q0_);
-    model_categories_int_(model_x_, model_q0_);
+/* model_predict for each of `rows` rows that lie one after another in x. */
+static inline void model_predict_batch(const float *x, size_t rows, int *classes) {
+    for (; rows; rows--, x += MODEL_N_FEATURES) *classes++ = model_predict(x);
 }
 
-static inline int model_predict_int(const int32_t *model_x_)
-{
-    int16_t model_q_[5];
-    model_inputs_int_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_scores_int(const int32_t *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[5];
-    model_inputs_int_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
-}
-
-/* From raw values to what the rule reads. */
-static inline void model_inputs_i16_(const int16_t *model_x_, int16_t *model_q0_)
-{
-    model_numbers_i16_(model_x_, model_q0_);
-    model_numbers2_i16_(model_x_, model_q0_);
-    model_categories_i16_(model_x_, model_q0_);
-}
-
-static inline int model_predict_i16(const int16_t *model_x_)
-{
-    int16_t model_q_[5];
-    model_inputs_i16_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_scores_i16(const int16_t *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[5];
-    model_inputs_i16_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
-}
-
-static inline const char *model_class_name(int model_index_)
-{
-    switch (model_index_) {
+/* A class's label as UTF-8 text, or "" for no class. On AVR and the ESP8266, calling this puts the texts in RAM. */
+static inline const char *model_class_name(int index) {
+    switch (index) {
     case 0: return "default";
     case 1: return "repaid";
     default: return "";
     }
 }
 
-/* part / whole, out of 65535. */
-static inline uint16_t model_share_(uint64_t model_part_, uint64_t model_whole_)
-{
-    for (; model_whole_ > 65535u; model_whole_ >>= 1) model_part_ >>= 1;
-    return (uint16_t)(((uint32_t)model_part_ * 65535u + (uint32_t)model_whole_ / 2) / (uint32_t)model_whole_);
-}
+/* ---- The self-test ---- */
 
-/* From points to a logit, in 1/4096 of a doubling. */
-static inline uint32_t model_logit_(uint32_t model_lead_, uint32_t model_factor_, int model_shift_)
-{
-    uint64_t model_scaled_ = (uint64_t)model_lead_ * model_factor_ >> model_shift_;
-    return model_scaled_ < 295464u ? (uint32_t)model_scaled_ : 295464u;
-}
+/* Where each column's values start. */
+static const uint8_t model_test_starts_[4] MODEL_FLASH_ = {155, 0, 1, 0};
+/* The power of two that they are multiplied by. */
+static const int8_t model_test_powers_[4] MODEL_FLASH_ = {-1, -7, 7, -8};
+/* Each row's seed. */
+static const uint8_t model_test_seeds_[8] MODEL_FLASH_ = {0, 3, 1, 2, 4, 5, 6, 7};
+/* For each type of row, a checksum of each row's class and any scores. */
+static const uint16_t model_test_checksums_[24] MODEL_FLASH_ = {
+    2107, 1022, 3781, 2107, 2076, 2169, 3874, 2820, 2324, 2045, 4866, 3161, 4184, 2138, 4959, 2789, /* 0 */
+    1394,  154, 2975, 2231, 2572,  247, 2386, 1859,                                                 /* 16 */
+};
 
-/* The odds of a logit that is so far behind, out of 2^30. A cubic stands in for the power of two. */
-static inline uint32_t model_odds_(uint32_t model_behind_)
-{
-    uint32_t model_rest_ = model_behind_ % 4096;
-    uint32_t model_power_ = 65536u - (model_rest_ * (45296u - (model_rest_ * (15113u
-        - (model_rest_ * 2585u >> 12)) >> 12)) >> 12);
-    return model_behind_ / 4096 < 31 ? model_power_ << 14 >> model_behind_ / 4096 : 0;
-}
-
-static inline int model_no_probabilities_(uint16_t *model_proba_)
-{
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        MODEL_STAY_A_LOOP_(model_c_);
-        model_proba_[model_c_] = 0;
-    }
-    return MODEL_NO_CLASS;
-}
-
-static inline void model_probabilities_of_(const int16_t *model_q_, uint16_t *model_proba_)
-{
-    int32_t model_scores_[MODEL_N_CLASSES];
-    model_decide_(model_q_, model_scores_);
-    uint32_t model_parts_[MODEL_N_CLASSES];
-    uint64_t model_whole_ = 0;
-    int32_t model_best_ = -2147483647 - 1, model_second_ = model_best_;
-    int model_winner_ = 0;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        if (model_scores_[model_c_] > model_second_)
-            model_second_ = model_scores_[model_c_] > model_best_ ? model_best_ : model_scores_[model_c_];
-        model_keep_best_(model_scores_[model_c_], (int)model_c_, &model_best_, &model_winner_);
-    }
-    uint32_t model_margin_ = (uint32_t)model_best_ - (uint32_t)model_second_;
-    (void)model_margin_, (void)model_winner_;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        uint32_t model_behind_ = model_logit_((uint32_t)model_best_ - (uint32_t)model_scores_[model_c_], 13421773u, 17);
-        model_parts_[model_c_] = model_odds_(model_behind_);
-        model_whole_ += model_parts_[model_c_];
-    }
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-        model_proba_[model_c_] = model_share_(model_parts_[model_c_], model_whole_);
-}
-
-static inline int model_predict_proba(const float *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[5];
-    model_inputs_f32_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-#if DBL_MANT_DIG == 53
-static inline int model_predict_proba_f64(const double *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[5];
-    model_inputs_f64_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-#endif
-
-static inline int model_predict_proba_int(const int32_t *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[5];
-    model_inputs_int_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_predict_proba_i16(const int16_t *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[5];
-    model_inputs_i16_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline void model_predict_batch(const float *model_x_, size_t model_rows_, int *model_classes_)
-{
-    for (; model_rows_; model_rows_--, model_x_ += MODEL_N_FEATURES)
-        *model_classes_++ = model_predict(model_x_);
-}
-
-static inline uint32_t model_next_random_(uint32_t model_seed_)
-{
-    return 1664525u * model_seed_ + 1013904223u;
-}
-
-static inline int model_differs_(uint32_t model_checksum_, uint32_t model_expected_)
-{
-    return ((model_checksum_ ^ model_checksum_ >> 16) & 65535u) != model_expected_;
-}
-
-static inline int32_t model_test_count_(int32_t model_whole_, int model_power_)
-{
-    if (model_power_ > 0) return model_whole_ * ((int32_t)1 << (model_power_ < 7 ? model_power_ : 7));
-    model_power_ = model_power_ < -24 ? 24 : -model_power_;
-    return model_whole_ < 0 ? ~(~model_whole_ >> model_power_) : model_whole_ >> model_power_;
-}
+static inline uint32_t model_next_random_(uint32_t seed) { return 1664525u * seed + 1013904223u; }
+static inline uint32_t model_folded_(uint32_t checksum) { return (checksum ^ (checksum >> 16)) & 65535u; }
 
 /* Stores whole * 2^power, or NaN, with no floating-point arithmetic. */
-static inline void model_test_float_(float *model_to_, int32_t model_whole_, int model_power_, int model_is_missing_)
-{
-    uint32_t model_bits_ = (uint32_t)(model_whole_ < 0 ? -model_whole_ : model_whole_);
-    for (; model_bits_ && model_bits_ < 0x800000u; model_bits_ *= 2) model_power_--;
-    if (model_bits_) model_bits_ += ((uint32_t)(model_power_ + 149) << 23) + (model_whole_ < 0 ? 0x80000000u : 0);
-    if (model_is_missing_) model_bits_ = 0x7fc00000u;
-    for (unsigned model_byte_ = 0; model_byte_ < sizeof model_bits_;
-        model_byte_++) ((unsigned char *)model_to_)[model_byte_] = ((const unsigned char *)&model_bits_)[model_byte_];
+static inline void model_test_float_(void *to, int32_t whole, int power, int is_missing) {
+    uint32_t bits = (uint32_t)(whole < 0 ? -whole : whole);
+    for (; bits && bits < 0x800000u; bits *= 2) power--;
+    if (bits) bits += ((uint32_t)(power + 149) << 23) + (whole < 0 ? 0x80000000u : 0);
+    ((model_float_bits_ *)to)->bits = is_missing ? 0x7fc00000u : bits;
 }
 
-static inline int model_self_test(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        float model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_test_float_(&model_x_[model_i_], model_whole_, model_power_, model_row_ == 0 && model_i_ == 0);
+static inline int32_t model_test_count_(int32_t whole, int power) {
+    if (power > 0) return whole * ((int32_t)1 << (power < 7 ? power : 7));
+    power = power < -24 ? 24 : -power;
+    return whole < 0 ? ~(~whole >> power) : whole >> power;
+}
+
+/* Makes rows up in x, and returns how many get another answer than they did in Python. */
+MODEL_INLINE_ int model_test_rows_(void *x, int type) {
+    int wrong = 0;
+    for (unsigned row = 0; row < 8; row++) {
+        uint32_t seed = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, row)) * 2654435761u;
+        for (unsigned i = 0; i < MODEL_N_FEATURES; i++) {
+            seed = model_next_random_(seed);
+            int32_t whole = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, i)) * 256 + (int32_t)(seed >> 22);
+            int power = MODEL_READ_AT_(int8_t, model_test_powers_, i);
+            int32_t count = model_test_count_(whole, power);
+            if (type == MODEL_F32_) model_test_float_((float *)x + i, whole, power, row == 0 && i == 0);
+            if (type == MODEL_I32_) ((int32_t *)x)[i] = count;
+            count = count < -32768 ? -32768 : count > 32767 ? 32767 : count;
+            if (type == MODEL_I16_) ((int16_t *)x)[i] = (int16_t)count;
         }
-        int model_index_ = model_predict(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_f32_,
-            model_row_)));
+        int index = type == MODEL_F32_ ? model_predict((const float *)x)
+            : type == MODEL_I32_ ? model_predict_int((const int32_t *)x)
+            : model_predict_i16((const int16_t *)x);
+        uint32_t checksum = (uint32_t)(index + 1);
+        int32_t scores[MODEL_N_CLASSES];
+        int again = type == MODEL_F32_ ? model_scores((const float *)x, scores)
+            : type == MODEL_I32_ ? model_scores_int((const int32_t *)x, scores)
+            : model_scores_i16((const int16_t *)x, scores);
+        if (again != index) return 8;
+        for (unsigned c = 0; c < MODEL_N_CLASSES; c++) checksum = 31 * checksum + (index < 0 ? 0 : (uint32_t)scores[c]);
+        unsigned at = 8 * (unsigned)(type - MODEL_F32_) + row;
+        wrong += model_folded_(checksum) != (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_checksums_, at));
     }
-    return model_wrong_;
+    return wrong;
 }
 
-static inline int model_self_test_int(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        int32_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_whole_ = model_test_count_(model_whole_, model_power_);
-            model_x_[model_i_] = model_whole_;
-        }
-        int model_index_ = model_predict_int(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores_int(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_int_,
-            model_row_)));
-    }
-    return model_wrong_;
-}
+/* Each runs 8 rows through the functions with its ending, and returns how many came out wrong. */
+static inline int model_self_test(void) { float x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_F32_); }
+static inline int model_self_test_int(void) { int32_t x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_I32_); }
+static inline int model_self_test_i16(void) { int16_t x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_I16_); }
 
-static inline int model_self_test_i16(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        int16_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint8_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_whole_ = model_test_count_(model_whole_, model_power_);
-            model_x_[model_i_] = (int16_t)(model_whole_ < -32768 ? -32768 : model_whole_ > 32767
-                ? 32767 : model_whole_);
-        }
-        int model_index_ = model_predict_i16(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores_i16(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_i16_,
-            model_row_)));
-    }
-    return model_wrong_;
-}
-
-#undef MODEL_ADDRESS_OF_
-#undef MODEL_READ_AT_
-#undef MODEL_READ_FAR_
-
-#undef MODEL_STAGE_
-#undef MODEL_STAY_A_LOOP_
-#undef MODEL_FLASH_
-#undef MODEL_FLASH_IS_APART_
-#undef MODEL_READ_
-
-#if defined(__cplusplus) && defined(__GNUC__)
+#ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif
 

@@ -48,13 +48,11 @@ json_each((
         WHEN pwl_row.`income` < '' THEN CAST(pwl_row.`income` AS REAL)
         WHEN CAST(pwl_row.`income` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(pwl_row.`income`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_income_value,
       CASE
         WHEN pwl_row.`late_payments` < '' THEN CAST(pwl_row.`late_payments` AS REAL)
         WHEN CAST(pwl_row.`late_payments` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(pwl_row.`late_payments`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_late_payments_value,
       CASE
         WHEN NOT ((pwl_row.`applied` || ' 0') GLOB '????-??-??[ T][0-9]*'
@@ -79,96 +77,93 @@ json_each((
     FROM pwl_start
     LIMIT -1 OFFSET 0
   ),
-  -- Each column as a whole number: on the model's scale, or the number of its range or category.
-  pwl_features AS (
+  -- Each category in one spelling, a month from 1 for January, and a weekday from 1 for Monday.
+  pwl_categories AS (
     SELECT
-      pwl_is_unreadable,
+      pwl_applied_days, pwl_purpose_word, pwl_income_value, pwl_late_payments_value, pwl_is_unreadable,
       CASE
-        WHEN pwl_applied_days IS NULL THEN 2
-        WHEN pwl_applied_days <= 19803 THEN 0
-        WHEN pwl_applied_days <= 20000 THEN 1
-        WHEN pwl_applied_days <= 20100 THEN 2
-        ELSE 3
-      END AS pwl_applied,
-      CASE
-        WHEN pwl_applied_days IS NULL THEN -1
+        WHEN pwl_applied_days IS NULL THEN NULL
         ELSE CAST(FLOOR((FLOOR((4 * CAST(FLOOR(MIN(MAX(pwl_applied_days, -25508),
-          47540)) + 25508 AS INTEGER) + 3) % 1461 / 4e0) * 5 + 2) / 153e0) + 2 AS INTEGER) % 12
-      END AS pwl_month_of_applied,
-      CASE CAST(pwl_purpose_word AS TEXT) COLLATE BINARY
-        WHEN 'boat' THEN 1
-        WHEN 'car' THEN 0
-        WHEN 'debt' THEN 1
-        WHEN 'holiday' THEN 0
-        WHEN 'home repairs' THEN 0
-        WHEN 'medical' THEN 2
-        WHEN 'small business' THEN 3
-        WHEN 'wedding' THEN 1
-        ELSE 1
-      END AS pwl_purpose,
-      CASE
-        WHEN pwl_income_value IS NULL THEN -1
-        WHEN pwl_income_value <= 25000 THEN 0
-        WHEN pwl_income_value <= 26300 THEN 1
-        WHEN pwl_income_value <= 30000 THEN 2
-        WHEN pwl_income_value <= 40000 THEN 3
-        WHEN pwl_income_value <= 55000 THEN 4
-        WHEN pwl_income_value <= 80000 THEN 5
-        ELSE 6
-      END AS pwl_income,
-      CASE
-        WHEN pwl_late_payments_value IS NULL THEN 0
-        WHEN pwl_late_payments_value <= 0 THEN 0
-        WHEN pwl_late_payments_value <= 1 THEN 1
-        WHEN pwl_late_payments_value <= 2 THEN 2
-        WHEN pwl_late_payments_value <= 3 THEN 3
-        WHEN pwl_late_payments_value <= 4 THEN 4
-        ELSE 5
-      END AS pwl_late_payments
+          47540)) + 25508 AS INTEGER) + 3) % 1461 / 4e0) * 5 + 2) / 153e0) + 2 AS INTEGER) % 12 + 1
+      END AS pwl_month_of_applied
     FROM pwl_cells
     LIMIT -1 OFFSET 0
   ),
-  -- The points of each table, less their average.
-  pwl_tables AS (
+  -- The points that each column and tree gives.
+  pwl_points AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      CASE pwl_applied WHEN 0 THEN 10 WHEN 1 THEN 10 WHEN 2 THEN 1 ELSE -8 END AS pwl_table0,
-      CASE pwl_month_of_applied WHEN -1 THEN -3 WHEN 0 THEN -3 WHEN 1 THEN -6 WHEN 2 THEN -6
-        WHEN 3 THEN -3 WHEN 4 THEN -6 WHEN 5 THEN 20 WHEN 6 THEN 10 WHEN 7 THEN -6 WHEN 8 THEN 1
-        WHEN 9 THEN -3 WHEN 10 THEN -6 ELSE 10 END AS pwl_table1,
-      CASE pwl_purpose WHEN 0 THEN -13 WHEN 1 THEN 7 WHEN 2 THEN 17 ELSE 36 END AS pwl_table2,
-      CASE pwl_income WHEN -1 THEN 47 WHEN 0 THEN 39 WHEN 1 THEN 25 WHEN 2 THEN 25 WHEN 3 THEN 13
-        WHEN 4 THEN -7 WHEN 5 THEN -29 ELSE -48 END AS pwl_table3,
-      CASE pwl_late_payments WHEN 0 THEN -17 WHEN 1 THEN 18 WHEN 2 THEN 52 WHEN 3 THEN 85
-        WHEN 4 THEN 118 ELSE 163 END AS pwl_table4
-    FROM pwl_features
+      pwl_applied_days, pwl_purpose_word, pwl_income_value, pwl_late_payments_value, pwl_is_unreadable,
+      pwl_month_of_applied,
+      CASE
+        WHEN pwl_applied_days IS NULL THEN 1
+        WHEN pwl_applied_days <= julianday('2024-10-04') - 2440587.5 THEN 10
+        WHEN pwl_applied_days <= julianday('2025-01-12') - 2440587.5 THEN 1
+        ELSE -8
+      END AS pwl_applied_points,
+      CASE
+        WHEN pwl_month_of_applied IN (1, 4, 10) OR pwl_month_of_applied IS NULL THEN -3
+        WHEN pwl_month_of_applied IN (2, 3, 5, 8, 11) THEN -6
+        WHEN pwl_month_of_applied = 6 THEN 20
+        WHEN pwl_month_of_applied IN (7, 12) THEN 10
+        ELSE 1
+      END AS pwl_month_of_applied_points,
+      CASE CAST(pwl_purpose_word AS TEXT) COLLATE BINARY
+        WHEN 'boat' THEN 7
+        WHEN 'car' THEN -13
+        WHEN 'debt' THEN 7
+        WHEN 'holiday' THEN -13
+        WHEN 'home repairs' THEN -13
+        WHEN 'medical' THEN 17
+        WHEN 'small business' THEN 36
+        WHEN 'wedding' THEN 7
+        ELSE 7
+      END AS pwl_purpose_points,
+      CASE
+        WHEN pwl_income_value IS NULL THEN 47
+        WHEN pwl_income_value <= 25000 THEN 39
+        WHEN pwl_income_value <= 30000 THEN 25
+        WHEN pwl_income_value <= 40000 THEN 13
+        WHEN pwl_income_value <= 55000 THEN -7
+        WHEN pwl_income_value <= 80000 THEN -29
+        ELSE -48
+      END AS pwl_income_points,
+      CASE
+        WHEN pwl_late_payments_value IS NULL THEN -17
+        WHEN pwl_late_payments_value <= 0 THEN -17
+        WHEN pwl_late_payments_value <= 1 THEN 18
+        WHEN pwl_late_payments_value <= 2 THEN 52
+        WHEN pwl_late_payments_value <= 3 THEN 85
+        WHEN pwl_late_payments_value <= 4 THEN 118
+        ELSE 163
+      END AS pwl_late_payments_points
+    FROM pwl_categories
     LIMIT -1 OFFSET 0
   ),
   -- The leaf that the row reaches in each tree, counted from the left.
   pwl_leaves AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      pwl_is_unreadable, pwl_applied_points, pwl_month_of_applied_points, pwl_purpose_points,
+      pwl_income_points, pwl_late_payments_points,
       CASE
-        WHEN pwl_applied <= 0 THEN 1
-        WHEN pwl_applied <= 1 THEN CASE
-          WHEN pwl_income <= 1 THEN 2
-          ELSE 3
+        WHEN pwl_applied_days <= julianday('2024-03-21') - 2440587.5 THEN 1
+        WHEN pwl_applied_days <= julianday('2024-10-04') - 2440587.5 THEN CASE
+          WHEN pwl_income_value > 26300 THEN 3
+          ELSE 2
         END
-        WHEN pwl_late_payments > 2 THEN 8
-        WHEN pwl_late_payments > 1 THEN 7
-        WHEN pwl_income BETWEEN 0 AND 4 THEN 4
-        WHEN pwl_month_of_applied <= 0 THEN 5
+        WHEN pwl_late_payments_value > 2 THEN 8
+        WHEN pwl_late_payments_value > 1 THEN 7
+        WHEN pwl_income_value <= 55000 THEN 4
+        WHEN pwl_month_of_applied = 1 OR pwl_month_of_applied IS NULL THEN 5
         ELSE 6
       END AS pwl_t1
-    FROM pwl_tables
+    FROM pwl_points
     LIMIT -1 OFFSET 0
   ),
   -- The points that each leaf's path credits to the columns, with several columns packed into each sum.
   pwl_packed AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      pwl_is_unreadable, pwl_applied_points, pwl_month_of_applied_points, pwl_purpose_points,
+      pwl_income_points, pwl_late_payments_points,
       CAST(IIF(pwl_t1>4,IIF(pwl_t1>6,IIF(pwl_t1>7,-16386,18430), IIF(pwl_t1>5,-198018,2685566)),
         IIF(pwl_t1>2,IIF(pwl_t1>3,-802,-153), IIF(pwl_t1>1,423,-9))) + 213385 AS INTEGER)
         AS pwl_packed1
@@ -178,8 +173,8 @@ json_each((
   -- The points that the trees credit to each column.
   pwl_pushes AS (
     SELECT
-      pwl_is_unreadable, pwl_applied, pwl_month_of_applied, pwl_purpose, pwl_income, pwl_late_payments,
-      pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4,
+      pwl_is_unreadable, pwl_applied_points, pwl_month_of_applied_points, pwl_purpose_points,
+      pwl_income_points, pwl_late_payments_points,
       CAST(pwl_packed1 % 32 AS INTEGER) - 9 AS pwl_push0,
       CAST((pwl_packed1 >> 5) % 32 AS INTEGER) - 12 AS pwl_push3,
       CAST((pwl_packed1 >> 10) % 64 AS INTEGER) - 16 AS pwl_push4,
@@ -187,44 +182,46 @@ json_each((
     FROM pwl_packed
     LIMIT -1 OFFSET 0
   ),
-  -- A class scores its bias and the points of its tables and trees.
+  -- A class scores its points, and those that it starts from.
   pwl_scores AS (
     SELECT
-      pwl_is_unreadable, pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4, pwl_push0, pwl_push3,
-      pwl_push4, pwl_push1,
-      pwl_table0 + pwl_push0 + pwl_table1 + pwl_push1 + pwl_table2 + pwl_table3 + pwl_push3
-        + pwl_table4 + pwl_push4 - 154 AS pwl_score_default,
+      pwl_is_unreadable, pwl_applied_points, pwl_month_of_applied_points, pwl_purpose_points,
+      pwl_income_points, pwl_late_payments_points, pwl_push0, pwl_push3, pwl_push4, pwl_push1,
+      pwl_applied_points + pwl_month_of_applied_points + pwl_purpose_points + pwl_income_points
+        + pwl_late_payments_points + pwl_push0 + pwl_push3 + pwl_push4 + pwl_push1 - 154
+        AS pwl_score_default,
       0 AS pwl_score_repaid
     FROM pwl_pushes
     LIMIT -1 OFFSET 0
   ),
   -- The first class's odds against the second.
-  pwl_odds AS (
+  pwl_exponential AS (
     SELECT
-      pwl_is_unreadable, pwl_table0, pwl_table1, pwl_table2, pwl_table3, pwl_table4, pwl_push0, pwl_push3,
-      pwl_push4, pwl_push1, pwl_score_default, pwl_score_repaid,
+      pwl_is_unreadable, pwl_applied_points, pwl_month_of_applied_points, pwl_purpose_points,
+      pwl_income_points, pwl_late_payments_points, pwl_push0, pwl_push3, pwl_push4, pwl_push1,
+      pwl_score_default, pwl_score_repaid,
       EXP(MIN(MAX(CAST(1.7328679999999999e-02 AS REAL)
-        * (CAST(pwl_score_default AS REAL) - pwl_score_repaid), -50), 50)) AS pwl_odds_2
+        * (CAST(pwl_score_default AS REAL) - pwl_score_repaid), -50), 50)) AS pwl_odds
     FROM pwl_scores
     LIMIT -1 OFFSET 0
   ),
   -- How far each column pushes the row, as a key that puts an earlier column first.
   pwl_keys AS (
     SELECT
-      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2,
-      4*CAST((pwl_table0) + (pwl_push0) + (pwl_table1) + (pwl_push1) AS INTEGER) + 3
-        AS pwl_key_applied,
-      4*CAST((pwl_table2) AS INTEGER) + 2 AS pwl_key_purpose,
-      4*CAST((pwl_table3) + (pwl_push3) AS INTEGER) + 1 AS pwl_key_income,
-      4*CAST((pwl_table4) + (pwl_push4) AS INTEGER) AS pwl_key_late_payments
-    FROM pwl_odds
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds,
+      4*CAST((pwl_applied_points) + (pwl_push0) + (pwl_month_of_applied_points)
+        + (pwl_push1) AS INTEGER) + 3 AS pwl_key_applied,
+      4*CAST((pwl_purpose_points) AS INTEGER) + 2 AS pwl_key_purpose,
+      4*CAST((pwl_income_points) + (pwl_push3) AS INTEGER) + 1 AS pwl_key_income,
+      4*CAST((pwl_late_payments_points) + (pwl_push4) AS INTEGER) AS pwl_key_late_payments
+    FROM pwl_exponential
     LIMIT -1 OFFSET 0
   ),
   -- The largest key.
   pwl_reasons1 AS (
     SELECT
-      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_key_applied,
-      pwl_key_purpose, pwl_key_income, pwl_key_late_payments,
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds, pwl_key_applied, pwl_key_purpose,
+      pwl_key_income, pwl_key_late_payments,
       MAX(pwl_key_applied, pwl_key_purpose, pwl_key_income, pwl_key_late_payments) AS pwl_top1
     FROM pwl_keys
     LIMIT -1 OFFSET 0
@@ -232,7 +229,7 @@ json_each((
   -- The largest key that is left.
   pwl_reasons2 AS (
     SELECT
-      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds_2, pwl_top1,
+      pwl_is_unreadable, pwl_score_default, pwl_score_repaid, pwl_odds, pwl_top1,
       MAX(CASE WHEN pwl_key_applied < pwl_top1 THEN pwl_key_applied ELSE 0 END,
         CASE WHEN pwl_key_purpose < pwl_top1 THEN pwl_key_purpose ELSE 0 END,
         CASE WHEN pwl_key_income < pwl_top1 THEN pwl_key_income ELSE 0 END,
@@ -244,43 +241,33 @@ json_each((
   SELECT json_array(json_array(
     CASE
       WHEN pwl_is_unreadable = 1 THEN NULL
-      ELSE CASE
-        WHEN pwl_score_default + 126 >= pwl_score_repaid THEN 'default'
-        ELSE 'repaid'
+      WHEN pwl_score_default >= -126 /* a probability of 0.1 or more */ THEN 'default'
+      ELSE 'repaid'
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE pwl_odds / (1.0e0 + pwl_odds)
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      ELSE 1.0e0 / (1.0e0 + pwl_odds)
+    END,
+    CASE
+      WHEN pwl_is_unreadable = 1 THEN NULL
+      WHEN pwl_top1 >= 4 THEN CASE pwl_top1 % 4
+        WHEN 3 THEN 'applied'
+        WHEN 2 THEN 'purpose'
+        WHEN 1 THEN 'income'
+        WHEN 0 THEN 'late_payments'
       END
     END,
     CASE
       WHEN pwl_is_unreadable = 1 THEN NULL
-      ELSE pwl_odds_2 / (1.0e0 + pwl_odds_2)
-    END,
-    CASE
-      WHEN pwl_is_unreadable = 1 THEN NULL
-      ELSE 1.0e0 / (1.0e0 + pwl_odds_2)
-    END,
-    CASE
-      WHEN pwl_is_unreadable = 1 THEN NULL
-      ELSE CASE
-        WHEN pwl_top1 >= 4 THEN CASE pwl_top1 % 4
-          WHEN 3 THEN 'applied'
-          WHEN 2 THEN 'purpose'
-          WHEN 1 THEN 'income'
-          WHEN 0 THEN 'late_payments'
-          ELSE NULL
-        END
-        ELSE NULL
-      END
-    END,
-    CASE
-      WHEN pwl_is_unreadable = 1 THEN NULL
-      ELSE CASE
-        WHEN pwl_top2 >= 4 THEN CASE pwl_top2 % 4
-          WHEN 3 THEN 'applied'
-          WHEN 2 THEN 'purpose'
-          WHEN 1 THEN 'income'
-          WHEN 0 THEN 'late_payments'
-          ELSE NULL
-        END
-        ELSE NULL
+      WHEN pwl_top2 >= 4 THEN CASE pwl_top2 % 4
+        WHEN 3 THEN 'applied'
+        WHEN 2 THEN 'purpose'
+        WHEN 1 THEN 'income'
+        WHEN 0 THEN 'late_payments'
       END
     END
   ))

@@ -4,6 +4,7 @@
  *     x[MODEL_FEATURE_ISLAND] = ...;
  *     int index = model_predict(x);
  *
+ * The other functions are under "The functions that you call", near the end.
  * Pass raw values, and categories as the MODEL_CATEGORY_ constants, in this order:
  *     "island", "bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "sex", "year"
  * The result counts these classes from 0:
@@ -14,7 +15,7 @@
  * function is reentrant. What you do not call is not linked.
  *
  * Method:      "pairwise", 3 planes
- * Flash:       at most 562 bytes for model_predict on a Cortex-M4F at -Os
+ * Flash:       at most 558 bytes for model_predict on a Cortex-M4F at -Os
  * Work:        at most 36 integer multiplies, and 36 bytes of arrays on the stack
  * Fingerprint: 9c8188120e3e6a08
  */
@@ -47,22 +48,16 @@
 #define MODEL_READS_SEX               1 /* "sex" */
 #define MODEL_READS_YEAR              1 /* "year" */
 
-/* Values for x[MODEL_FEATURE_ISLAND]. */
+/* The values to pass for categories. */
 #define MODEL_CATEGORY_ISLAND_BISCOE    0 /* "Biscoe" */
 #define MODEL_CATEGORY_ISLAND_DREAM     1 /* "Dream" */
 #define MODEL_CATEGORY_ISLAND_TORGERSEN 2 /* "Torgersen" */
-
-/* Values for x[MODEL_FEATURE_SEX]. */
 #define MODEL_CATEGORY_SEX_FEMALE 0 /* "female" */
 #define MODEL_CATEGORY_SEX_MALE   1 /* "male" */
-
-/* Values for x[MODEL_FEATURE_YEAR]. */
 #define MODEL_CATEGORY_YEAR_2007 2007 /* 2007 */
 #define MODEL_CATEGORY_YEAR_2008 2008 /* 2008 */
 #define MODEL_CATEGORY_YEAR_2009 2009 /* 2009 */
-
-/* The value for a text category that is not listed above. */
-#define MODEL_UNSEEN (-1)
+#define MODEL_UNSEEN (-1) /* a text category that is not listed */
 
 /* Class indices. */
 #define MODEL_CLASS_ADELIE    0 /* "Adelie" */
@@ -70,156 +65,78 @@
 #define MODEL_CLASS_GENTOO    2 /* "Gentoo" */
 #define MODEL_NO_CLASS (-1)
 
-/* The class index of one row: from floats, from doubles where they have 64 bits, or from whole numbers. */
-static inline int model_predict(const float *model_x_);
-#if DBL_MANT_DIG == 53
-static inline int model_predict_f64(const double *model_x_);
-#endif
-static inline int model_predict_int(const int32_t *model_x_);
-static inline int model_predict_i16(const int16_t *model_x_);
+/* ---- Compilers and chips. A name that ends in an underscore is private. ---- */
 
-/* The same, and each class's score in scores[MODEL_N_CLASSES]. The largest wins; a tie goes to the first. */
-static inline int model_scores(const float *model_x_, int32_t *model_scores_);
-#if DBL_MANT_DIG == 53
-static inline int model_scores_f64(const double *model_x_, int32_t *model_scores_);
-#endif
-static inline int model_scores_int(const int32_t *model_x_, int32_t *model_scores_);
-static inline int model_scores_i16(const int16_t *model_x_, int32_t *model_scores_);
-
-/* The same, and each class's probability out of 65535 in proba[MODEL_N_CLASSES]. */
-static inline int model_predict_proba(const float *model_x_, uint16_t *model_proba_);
-#if DBL_MANT_DIG == 53
-static inline int model_predict_proba_f64(const double *model_x_, uint16_t *model_proba_);
-#endif
-static inline int model_predict_proba_int(const int32_t *model_x_, uint16_t *model_proba_);
-static inline int model_predict_proba_i16(const int16_t *model_x_, uint16_t *model_proba_);
-
-/* model_predict for each of `rows` rows that lie one after another in x. */
-static inline void model_predict_batch(const float *model_x_, size_t model_rows_, int *model_classes_);
-
-/* Each runs 8 rows through the entry point with its ending, and returns how many came out wrong. */
-static inline int model_self_test(void);
-static inline int model_self_test_int(void);
-static inline int model_self_test_i16(void);
-
-/* A class's label as UTF-8 text, or "" for no class. On AVR and the ESP8266, calling this puts the texts in RAM. */
-static inline const char *model_class_name(int model_index_);
-
-/* ---- The rest is private. Even its variables have the prefix, so that no macro of yours can replace one. ---- */
-
-/* The code is C as well, which has no other way to write a cast or a null pointer. */
-#if defined(__cplusplus) && defined(__GNUC__)
+#ifdef __GNUC__
 #pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow" /* a variable here may be named like one of yours */
+#ifdef __cplusplus /* the code is C as well, which has no other way to write a cast or a null pointer */
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
+#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
+#define MODEL_BITS_OF_(real, whole) __attribute__((__may_alias__)) { whole bits; }
+#else
+#define MODEL_INLINE_ static inline
+#define MODEL_BITS_OF_(real, whole) { real value; whole bits; }
+#endif
 
-/* At -Os the stages stay separate functions and short loops stay loops, which makes their size predictable. */
-#if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__)
+#if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__) /* stages stay apart and loops stay loops, so the size is known */
 #define MODEL_STAGE_ static __attribute__((__noinline__, __unused__))
-#define MODEL_STAY_A_LOOP_(model_counter_) __asm__("" : "+r"(model_counter_))
+#define MODEL_STAY_A_LOOP_(counter) __asm__("" : "+r"(counter))
 #else
 #define MODEL_STAGE_ static inline
-#define MODEL_STAY_A_LOOP_(model_counter_) (void)0
+#define MODEL_STAY_A_LOOP_(counter) (void)0
 #endif
 
-#ifdef __AVR__
+#ifdef __AVR__ /* its tables stay in flash, which has addresses of its own */
 #include <avr/pgmspace.h>
-#define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ PROGMEM
-#ifdef __AVR_HAVE_ELPM__
-/* A pointer reaches only the first 64 KB of this chip's flash, and other data may push a table past that. */
-#define MODEL_ADDRESS_OF_(model_table_) (__extension__({ uint32_t model_whole_address_; \
-    __asm__ volatile("ldi %A0, lo8(%1)\n\t" "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" \
-    : "=d"(model_whole_address_) : "i"(model_table_)); model_whole_address_; }))
-#define MODEL_READ_FAR_(model_type_, model_address_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte_far(model_address_) : sizeof(model_type_) == 2 \
-    ? pgm_read_word_far(model_address_) : pgm_read_dword_far(model_address_)))
-#define MODEL_READ_AT_(model_type_, model_table_, model_index_) \
-    MODEL_READ_FAR_(model_type_, MODEL_ADDRESS_OF_(model_table_) + (uint16_t)(model_index_) * sizeof(model_type_))
-#define MODEL_READ_(model_type_, model_entry_) MODEL_READ_FAR_(model_type_, model_weight_address_(&(model_entry_)))
+#ifdef __AVR_HAVE_ELPM__ /* a pointer reaches only the first 64 KB of this chip's flash */
+#define MODEL_ADDRESS_OF_(table) (__extension__({ uint32_t address; __asm__ volatile("ldi %A0, lo8(%1)\n\t" \
+    "ldi %B0, hi8(%1)\n\t" "ldi %C0, hh8(%1)\n\t" "clr %D0" : "=d"(address) : "i"(table)); address; }))
+#define MODEL_READ_FAR_(type, address) ((type)(sizeof(type) == 1 ? pgm_read_byte_far(address) \
+    : sizeof(type) == 2 ? pgm_read_word_far(address) : pgm_read_dword_far(address)))
+#define MODEL_READ_AT_(type, table, at) MODEL_READ_FAR_(type, MODEL_ADDRESS_OF_(table) + (uint16_t)(at) * sizeof(type))
+#define MODEL_READ_(type, entry) MODEL_READ_FAR_(type, model_weight_address_(&(entry)))
 #else
-#define MODEL_READ_(model_type_, model_entry_) ((model_type_)(sizeof(model_type_) == 1 \
-    ? pgm_read_byte(&(model_entry_)) : sizeof(model_type_) == 2 \
-    ? pgm_read_word(&(model_entry_)) : pgm_read_dword(&(model_entry_))))
+#define MODEL_READ_(type, entry) ((type)(sizeof(type) == 1 ? pgm_read_byte(&(entry)) \
+    : sizeof(type) == 2 ? pgm_read_word(&(entry)) : pgm_read_dword(&(entry))))
 #endif
-#elif defined(__ELF__) && (defined(ESP8266) \
-    || defined(__XTENSA_CALL0_ABI__)) && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
+#elif (defined(ESP8266) || defined(__XTENSA_CALL0_ABI__)) && defined(__ELF__) \
+    && !defined(ESP_PLATFORM) && !defined(__ZEPHYR__)
 /* An ESP8266 copies ordinary constants to RAM, and reads its flash only in whole, aligned words. */
-static inline uint32_t model_from_flash_(const void *model_from_)
-{
-    typedef uint32_t __attribute__((__may_alias__)) model_word_;
-    uintptr_t model_address_ = (uintptr_t)model_from_;
-    __asm__("" : "+r"(model_address_)); /* or a compiler warns of a word that ends past a short table */
-    return *(const volatile model_word_ *)(model_address_ - model_address_ % 4) >> model_address_ % 4 * 8;
+static inline uint32_t model_from_flash_(uintptr_t address) {
+    typedef uint32_t __attribute__((__may_alias__)) aligned_word;
+    __asm__("" : "+r"(address)); /* or a compiler warns of a word that ends past a short table */
+    return *(const volatile aligned_word *)(address - address % 4) >> (address % 4 * 8);
 }
-#define MODEL_FLASH_IS_APART_
 #define MODEL_FLASH_ __attribute__((__section__(".irom.text"), __aligned__(4)))
-#define MODEL_READ_(model_type_, model_entry_) ((model_type_)model_from_flash_(&(model_entry_)))
+#define MODEL_READ_(type, entry) ((type)model_from_flash_((uintptr_t)&(entry)))
 #else
 #define MODEL_FLASH_
-#define MODEL_READ_(model_type_, model_entry_) (model_entry_)
+#define MODEL_READ_(type, entry) (entry)
 #endif
 #ifndef MODEL_READ_AT_
-#define MODEL_READ_AT_(model_type_, model_table_, model_index_) MODEL_READ_(model_type_, model_table_[model_index_])
+#define MODEL_READ_AT_(type, table, at) MODEL_READ_(type, table[at])
 #endif
 
-/* The features, in the order in which the tables below take them:
- *     "island" is "Biscoe", "island" is "Dream", "island" is "Torgersen", "sex" is "female", "sex" is "male", "year" is
- *     2007, "year" is 2008, "year" is 2009, "bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"
- */
+/* ---- The model's numbers ---- */
 
-/* Where in x each of the indicators comes from. */
-static const uint8_t model_indicators_columns_[8] MODEL_FLASH_ = {
-    0, /* "island" is "Biscoe" */
-    0, /* "island" is "Dream" */
-    0, /* "island" is "Torgersen" */
-    5, /* "sex" is "female" */
-    5, /* "sex" is "male" */
-    6, /* "year" is 2007 */
-    6, /* "year" is 2008 */
-    6, /* "year" is 2009 */
-};
-
+/* The indicators, from q[0] on: "island" is "Biscoe", "island" is "Dream", "island" is "Torgersen", "sex" is "female",
+ * "sex" is "male", "year" is 2007, "year" is 2008, "year" is 2009 */
+/* Where in x each comes from. */
+static const uint8_t model_indicators_columns_[8] MODEL_FLASH_ = {0, 0, 0, 5, 5, 6, 6, 6};
 /* The category that switches each one on. */
-static const uint16_t model_indicators_codes_[8] MODEL_FLASH_ = {
-       0, /* "island" is "Biscoe" */
-       1, /* "island" is "Dream" */
-       2, /* "island" is "Torgersen" */
-       0, /* "sex" is "female" */
-       1, /* "sex" is "male" */
-    2007, /* "year" is 2007 */
-    2008, /* "year" is 2008 */
-    2009, /* "year" is 2009 */
-};
-
+static const uint16_t model_indicators_codes_[8] MODEL_FLASH_ = {0, 1, 2, 0, 1, 2007, 2008, 2009};
 /* What each becomes when its value is NaN. In units of 512. */
-static const uint8_t model_indicators_fills_[8] MODEL_FLASH_ = {
-    1, /* "island" is "Biscoe" */
-    0, /* "island" is "Dream" */
-    0, /* "island" is "Torgersen" */
-    0, /* "sex" is "female" */
-    1, /* "sex" is "male" */
-    0, /* "year" is 2007 */
-    0, /* "year" is 2008 */
-    1, /* "year" is 2009 */
-};
+static const uint8_t model_indicators_fills_[8] MODEL_FLASH_ = {1, 0, 0, 0, 1, 0, 0, 1};
 
+/* The numbers, from q[8] on: "bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g" */
 /* Each is multiplied by 2 to this power and rounded down. */
-static const int8_t model_numbers_exponents_[4] MODEL_FLASH_ = {
-     6, /* "bill_length_mm" */
-     8, /* "bill_depth_mm" */
-     5, /* "flipper_length_mm" */
-    -1, /* "body_mass_g" */
-};
-
+static const int8_t model_numbers_exponents_[4] MODEL_FLASH_ = {6, 8, 5, -1};
 /* What is then subtracted from it. */
-static const uint16_t model_numbers_offsets_[4] MODEL_FLASH_ = {
-    2816, /* "bill_length_mm" */
-    4416, /* "bill_depth_mm" */
-    6272, /* "flipper_length_mm" */
-    2048, /* "body_mass_g" */
-};
+static const uint16_t model_numbers_offsets_[4] MODEL_FLASH_ = {2816, 4416, 6272, 2048};
 
 /* A row for each plane, with a weight for each of the features listed above. */
 static const int8_t model_plane_weights_[36] MODEL_FLASH_ = {
@@ -227,369 +144,257 @@ static const int8_t model_plane_weights_[36] MODEL_FLASH_ = {
      -55,   -2,   57,   28,  -28,    0,    5,   -5, -127,  111,  -47,  -22, /* plane 1 */
     -127,  122,    4,   15,  -16,    2,    4,   -6,   27,   37,  -15,  -22, /* plane 2 */
 };
-
 /* Each plane's bias. */
-static const uint16_t model_plane_biases_[3] MODEL_FLASH_ = {
-     5156, /* plane 0 */
-    38720, /* plane 1 */
-     7154, /* plane 2 */
-};
-
+static const uint16_t model_plane_biases_[3] MODEL_FLASH_ = {5156, 38720, 7154};
 /* Sides of planes: twice the plane's number, plus 1 for its negative side. */
 static const uint8_t model_sides_[6] MODEL_FLASH_ = {
-    0, /* "Adelie": plane 0 > 0 */
-    2, /* "Adelie": plane 1 > 0 */
-    1, /* "Chinstrap": plane 0 <= 0 */
-    4, /* "Chinstrap": plane 2 > 0 */
-    3, /* "Gentoo": plane 1 <= 0 */
-    5, /* "Gentoo": plane 2 <= 0 */
+    0, 2, /* "Adelie": plane 0 > 0, plane 1 > 0 */
+    1, 4, /* "Chinstrap": plane 0 <= 0, plane 2 > 0 */
+    3, 5, /* "Gentoo": plane 1 <= 0, plane 2 <= 0 */
 };
 
-/* Where each column's values start. */
-static const uint16_t model_test_starts_[7] MODEL_FLASH_ = {
-    /* 0 */
-       0,    9,    7,   11,    2,    0, 2006,
-};
-
-/* The power of two that they are multiplied by. */
-static const int8_t model_test_powers_[7] MODEL_FLASH_ = {
-    -8, -6, -7, -4,  2, -9, -8,                                     /* 0 */
-};
-
-/* Each row's seed. */
-static const uint8_t model_test_seeds_[8] MODEL_FLASH_ = {
-     0,  3, 15,  1,  2,  4,  5,  6,                                 /* 0 */
-};
-
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_f32_[8] MODEL_FLASH_ = {
-    31651, 57722, 21916, 31711, 31711, 59642, 57722, 59642, /* 0 */
-};
-
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_int_[8] MODEL_FLASH_ = {
-    31651, 57722, 21916, 31711, 31711, 57722, 57722, 59642, /* 0 */
-};
-
-/* A checksum of each row's class and any scores. */
-static const uint16_t model_test_i16_[8] MODEL_FLASH_ = {
-    31651, 57722, 21916, 31711, 31711, 57722, 57722, 59642, /* 0 */
-};
-
-#ifdef MODEL_READ_FAR_
-/* The whole address of a weight, of which a pointer holds the low 16 bits. */
-static inline __attribute__((__always_inline__)) uint32_t model_weight_address_(const void *model_weight_)
-{
-    uint16_t model_offset_;
-    model_offset_ = (uint16_t)((uintptr_t)model_weight_ - (uintptr_t)model_plane_weights_);
-    return MODEL_ADDRESS_OF_(model_plane_weights_) + model_offset_;
+#ifdef MODEL_READ_FAR_ /* the whole address of a weight, of which a pointer holds the low 16 bits */
+MODEL_INLINE_ uint32_t model_weight_address_(const void *weight) {
+    uint16_t offset = (uint16_t)((uintptr_t)weight - (uintptr_t)model_plane_weights_);
+    return MODEL_ADDRESS_OF_(model_plane_weights_) + offset;
 }
 #endif
 
-static inline uint32_t model_bits_f32_(const float *model_x_)
-{
-#ifdef __GNUC__
-    /* Never loaded as a float, so that -ffast-math cannot assume a NaN away. */
-    typedef uint32_t __attribute__((__may_alias__)) model_word_;
-    return *(const model_word_ *)(const void *)model_x_;
-#else
-    union { float model_value_; uint32_t model_bits_; } model_both_;
-    model_both_.model_value_ = *model_x_;
-    return model_both_.model_bits_;
-#endif
+/* ---- From raw values to features ---- */
+
+/* The type of a row's values. The code is written once, and the compiler keeps what the types in use need. */
+enum { MODEL_F64_, MODEL_F32_, MODEL_I32_, MODEL_I16_ };
+
+/* A float is only ever loaded as its bits, so that -ffast-math cannot assume a NaN away. */
+typedef union MODEL_BITS_OF_(float, uint32_t) model_float_bits_;
+typedef union MODEL_BITS_OF_(double, uint64_t) model_double_bits_;
+
+MODEL_INLINE_ uint32_t model_float_at_(const void *x, unsigned column) {
+    const model_float_bits_ *values = (const model_float_bits_ *)x;
+    return values[column].bits;
 }
 
-/* floor(x * 2^exponent) from the bits of x, saturating beyond 2^29. */
-MODEL_STAGE_ int32_t model_floor32_f32_(uint32_t model_bits_, int model_exponent_)
-{
-    uint32_t model_digits_ = (model_bits_ << 8 | 0x80000000u) >> 2;
-    int model_shift_ = 156 - model_exponent_ - (int)(model_bits_ << 1 >> 24);
-    if (model_shift_ < 0) model_shift_ = 0;
-    if (model_shift_ > 31) model_shift_ = 31;
-    return model_bits_ > 0x80000000u ? -1 - (int32_t)((model_digits_ - 1) >> model_shift_)
-        : (int32_t)(model_digits_ >> model_shift_);
+MODEL_INLINE_ uint64_t model_double_at_(const void *x, unsigned column) {
+    const model_double_bits_ *values = (const model_double_bits_ *)x;
+    return values[column].bits;
+}
+
+MODEL_INLINE_ int32_t model_whole_at_(const void *x, int type, unsigned column) {
+    return type == MODEL_I16_ ? ((const int16_t *)x)[column] : ((const int32_t *)x)[column];
+}
+
+MODEL_INLINE_ int model_is_nan_(const void *x, int type, unsigned column) {
+    if (type == MODEL_F32_) return (model_float_at_(x, column) << 1) > 0xff000000u;
+    return type == MODEL_F64_ && (model_double_at_(x, column) << 1) > 0xffe0000000000000u;
+}
+
+/* floor(x * 2^exponent) from the bits of a float, saturating beyond 2^29. */
+MODEL_STAGE_ int32_t model_floor32_f32_(uint32_t bits, int exponent) {
+    uint32_t digits = ((bits << 8) | 0x80000000u) >> 2;
+    int shift = 156 - exponent - (int)((bits << 1) >> 24);
+    if (shift < 0) shift = 0;
+    if (shift > 31) shift = 31;
+    return bits > 0x80000000u ? -1 - (int32_t)((digits - 1) >> shift) : (int32_t)(digits >> shift);
+}
+
+/* floor(x * 2^exponent) from the bits of a double, saturating beyond 2^29. */
+MODEL_STAGE_ int32_t model_floor32_f64_(uint64_t bits, int exponent) {
+    uint64_t digits = ((bits << 11) | 0x8000000000000000u) >> 2;
+    int shift = 1084 - exponent - (int)((bits << 1) >> 53);
+    if (shift < 32) shift = 32;
+    if (shift > 63) shift = 63;
+    return bits > 0x8000000000000000u ? -1 - (int32_t)((digits - 1) >> shift) : (int32_t)(digits >> shift);
 }
 
 /* floor(x * 2^exponent), saturating at 2^29. */
-static inline int32_t model_floor32_int_(int32_t model_x_, int model_exponent_)
-{
-    int model_down_ = model_exponent_ < -31 ? 31 : model_exponent_ < 0 ? -model_exponent_ : 0;
-    int model_up_ = model_exponent_ > 29 ? 29 : model_exponent_ > 0 ? model_exponent_ : 0;
-    int32_t model_top_ = (int32_t)1 << (29 - model_up_);
-    model_x_ = model_x_ < 0 ? ~(~model_x_ >> model_down_) : model_x_ >> model_down_;
-    return (model_x_ < -model_top_ ? -model_top_ : model_x_ > model_top_
-        ? model_top_ : model_x_) * ((int32_t)1 << model_up_);
+static inline int32_t model_floor32_int_(int32_t x, int exponent) {
+    int down = exponent < -31 ? 31 : exponent < 0 ? -exponent : 0;
+    int up = exponent > 29 ? 29 : exponent > 0 ? exponent : 0;
+    int32_t top = (int32_t)1 << (29 - up);
+    x = x < 0 ? ~(~x >> down) : x >> down;
+    return (x < -top ? -top : x > top ? top : x) * ((int32_t)1 << up);
 }
 
-#if DBL_MANT_DIG == 53
-static inline uint64_t model_bits_f64_(const double *model_x_)
-{
-#ifdef __GNUC__
-    /* Never loaded as a double, so that -ffast-math cannot assume a NaN away. */
-    typedef uint64_t __attribute__((__may_alias__)) model_word_;
-    return *(const model_word_ *)(const void *)model_x_;
-#else
-    union { double model_value_; uint64_t model_bits_; } model_both_;
-    model_both_.model_value_ = *model_x_;
-    return model_both_.model_bits_;
-#endif
+MODEL_INLINE_ int32_t model_floor32_(const void *x, int type, unsigned column, int exponent) {
+    if (type == MODEL_F32_) return model_floor32_f32_(model_float_at_(x, column), exponent);
+    if (type == MODEL_F64_) return model_floor32_f64_(model_double_at_(x, column), exponent);
+    return model_floor32_int_(model_whole_at_(x, type, column), exponent);
 }
 
-/* floor(x * 2^exponent) from the bits of x, saturating beyond 2^61. */
-static inline int64_t model_floor64_f64_(uint64_t model_bits_, int model_exponent_)
-{
-    uint64_t model_digits_ = (model_bits_ << 11 | 0x8000000000000000u) >> 2;
-    int model_shift_ = 1084 - model_exponent_ - (int)(model_bits_ << 1 >> 53);
-    if (model_shift_ < 0) model_shift_ = 0;
-    if (model_shift_ > 63) model_shift_ = 63;
-    return model_bits_ > 0x8000000000000000u
-        ? -1 - (int64_t)((model_digits_ - 1) >> model_shift_) : (int64_t)(model_digits_ >> model_shift_);
+MODEL_INLINE_ int32_t model_clamp32_(int32_t value, int32_t low, int32_t high) {
+    value = value < low ? low : value;
+    return value > high ? high : value;
 }
-#endif
+
+/* A stage has a copy for each type, so that one type's code is not linked for the sake of another. */
+#define MODEL_FOR_EACH_TYPE_(stage) \
+    MODEL_STAGE_ void stage##f32(const void *x, int16_t *q) { stage(x, MODEL_F32_, q); } \
+    MODEL_STAGE_ void stage##f64(const void *x, int16_t *q) { stage(x, MODEL_F64_, q); } \
+    MODEL_STAGE_ void stage##i32(const void *x, int16_t *q) { stage(x, MODEL_I32_, q); } \
+    MODEL_STAGE_ void stage##i16(const void *x, int16_t *q) { stage(x, MODEL_I16_, q); }
+#define MODEL_BY_TYPE_(stage) (type == MODEL_F32_ ? stage##f32 : type == MODEL_F64_ ? stage##f64 \
+    : type == MODEL_I32_ ? stage##i32 : stage##i16)
 
 /* Raw values to the indicators. */
-MODEL_STAGE_ void model_indicators_f32_(const float *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_, model_i_)]);
-        int32_t model_cell_ = model_floor32_f32_(model_bits_, 0);
-        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
-        if (model_bits_ << 1 > 0xff000000u)
-            model_cell_ = (int32_t)MODEL_READ_AT_(uint8_t, model_indicators_fills_, model_i_) * 512; /* NaN */
-        model_q_[model_i_] = (int16_t)model_cell_;
+MODEL_INLINE_ void model_indicators_(const void *x, int type, int16_t *q) {
+    for (unsigned i = 0; i < 8; i++) {
+        unsigned column = MODEL_READ_AT_(uint8_t, model_indicators_columns_, i);
+        int32_t cell = model_floor32_(x, type, column, 0);
+        cell = cell == MODEL_READ_AT_(uint16_t, model_indicators_codes_, i) ? 512 : 0;
+        if (model_is_nan_(x, type, column)) cell = (int32_t)MODEL_READ_AT_(uint8_t, model_indicators_fills_, i) * 512;
+        q[i] = (int16_t)cell;
     }
 }
+MODEL_FOR_EACH_TYPE_(model_indicators_)
 
 /* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_f32_(const float *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
-        uint32_t model_bits_ = model_bits_f32_(&model_x_[(1 + model_i_)]);
-        int32_t model_cell_ = model_floor32_f32_(model_bits_, MODEL_READ_AT_(int8_t, model_numbers_exponents_,
-            model_i_));
-        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
-        if (model_cell_ < -8191) model_cell_ = -8191;
-        if (model_cell_ > 8191) model_cell_ = 8191;
-        if (model_bits_ << 1 > 0xff000000u) model_cell_ = 0; /* NaN */
-        model_q_[8 + model_i_] = (int16_t)model_cell_;
+MODEL_INLINE_ void model_numbers_(const void *x, int type, int16_t *q) {
+    for (unsigned i = 0; i < 4; i++) {
+        unsigned column = 1 + i;
+        int exponent = MODEL_READ_AT_(int8_t, model_numbers_exponents_, i);
+        int32_t offset = MODEL_READ_AT_(uint16_t, model_numbers_offsets_, i);
+        int32_t cell = model_clamp32_(model_floor32_(x, type, column, exponent) - offset, -8191, 8191);
+        if (model_is_nan_(x, type, column)) cell = 0;
+        q[8 + i] = (int16_t)cell;
     }
 }
+MODEL_FOR_EACH_TYPE_(model_numbers_)
 
-#if DBL_MANT_DIG == 53
-/* Raw values to the indicators. */
-MODEL_STAGE_ void model_indicators_f64_(const double *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_, model_i_)]);
-        int64_t model_cell_ = model_floor64_f64_(model_bits_, 0);
-        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
-        if (model_bits_ << 1 > 0xffe0000000000000u)
-            model_cell_ = (int32_t)MODEL_READ_AT_(uint8_t, model_indicators_fills_, model_i_) * 512; /* NaN */
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
+/* From raw values to what the rule reads. */
+MODEL_INLINE_ void model_make_features_(const void *x, int type, int16_t *q) {
+    MODEL_BY_TYPE_(model_indicators_)(x, q);
+    MODEL_BY_TYPE_(model_numbers_)(x, q);
 }
 
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_f64_(const double *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
-        uint64_t model_bits_ = model_bits_f64_(&model_x_[(1 + model_i_)]);
-        int64_t model_cell_ = model_floor64_f64_(model_bits_, MODEL_READ_AT_(int8_t, model_numbers_exponents_,
-            model_i_));
-        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
-        if (model_cell_ < -8191) model_cell_ = -8191;
-        if (model_cell_ > 8191) model_cell_ = 8191;
-        if (model_bits_ << 1 > 0xffe0000000000000u) model_cell_ = 0; /* NaN */
-        model_q_[8 + model_i_] = (int16_t)model_cell_;
-    }
-}
-#endif
+/* ---- From features to a class ---- */
 
-/* Raw values to the indicators. */
-MODEL_STAGE_ void model_indicators_int_(const int32_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_,
-            model_i_)], 0);
-        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_int_(const int32_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[(1
-            + model_i_)], MODEL_READ_AT_(int8_t, model_numbers_exponents_, model_i_));
-        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
-        if (model_cell_ < -8191) model_cell_ = -8191;
-        if (model_cell_ > 8191) model_cell_ = 8191;
-        model_q_[8 + model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the indicators. */
-MODEL_STAGE_ void model_indicators_i16_(const int16_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 8; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[MODEL_READ_AT_(uint8_t, model_indicators_columns_,
-            model_i_)], 0);
-        model_cell_ = model_cell_ == MODEL_READ_AT_(uint16_t, model_indicators_codes_, model_i_) ? 512 : 0;
-        model_q_[model_i_] = (int16_t)model_cell_;
-    }
-}
-
-/* Raw values to the numbers. */
-MODEL_STAGE_ void model_numbers_i16_(const int16_t *model_x_, int16_t *model_q_)
-{
-    for (unsigned model_i_ = 0; model_i_ < 4; model_i_++) {
-        int32_t model_cell_ = model_floor32_int_(model_x_[(1
-            + model_i_)], MODEL_READ_AT_(int8_t, model_numbers_exponents_, model_i_));
-        model_cell_ -= MODEL_READ_AT_(uint16_t, model_numbers_offsets_, model_i_);
-        if (model_cell_ < -8191) model_cell_ = -8191;
-        if (model_cell_ > 8191) model_cell_ = 8191;
-        model_q_[8 + model_i_] = (int16_t)model_cell_;
-    }
+/* The largest score wins, and the first of several. */
+static inline void model_keep_best_(int32_t score, int index, int32_t *best, int *winner) {
+    *winner = score > *best ? index : *winner;
+    *best = score > *best ? score : *best;
 }
 
 /* One plane's value. No sum or score can pass 2645518 in magnitude, so none overflows. */
-MODEL_STAGE_ int32_t model_plane_(const int16_t *model_q_, unsigned model_row_)
-{
-    const int8_t *model_w_ = &model_plane_weights_[model_row_ * 12];
-    int32_t model_sum_ = MODEL_READ_AT_(uint16_t, model_plane_biases_, model_row_);
-    for (unsigned model_i_ = 0; model_i_ < 12; model_i_++)
-        model_sum_ += (int32_t)MODEL_READ_(int8_t, model_w_[model_i_]) * model_q_[model_i_];
-    return model_sum_;
-}
-
-/* The largest score wins, and the first of several. */
-static inline void model_keep_best_(int32_t model_score_, int model_index_, int32_t *model_best_, int *model_winner_)
-{
-    *model_winner_ = model_score_ > *model_best_ ? model_index_ : *model_winner_;
-    *model_best_ = model_score_ > *model_best_ ? model_score_ : *model_best_;
+MODEL_STAGE_ int32_t model_plane_(const int16_t *q, unsigned row) {
+    const int8_t *w = &model_plane_weights_[row * 12];
+    int32_t sum = MODEL_READ_AT_(uint16_t, model_plane_biases_, row);
+    for (unsigned i = 0; i < 12; i++)
+        sum += (int32_t)MODEL_READ_(int8_t, w[i]) * q[i];
+    return sum;
 }
 
 /* A plane's positive side scores g and its negative side 1 - g, so exactly one of them is positive. */
-static inline int32_t model_side_score_(const int32_t *model_g_, unsigned model_at_)
-{
-    unsigned model_side_ = MODEL_READ_AT_(uint8_t, model_sides_, model_at_);
-    return model_side_ & 1 ? 1 - model_g_[model_side_ >> 1] : model_g_[model_side_ >> 1];
+static inline int32_t model_side_score_(const int32_t *g, unsigned at) {
+    unsigned side = MODEL_READ_AT_(uint8_t, model_sides_, at);
+    return (side & 1) ? 1 - g[side >> 1] : g[side >> 1];
 }
 
 /* A class scores the votes of its sides. `scores` may be null. */
-static inline int model_decide_(const int16_t *model_q_, int32_t *model_scores_)
-{
-    int32_t model_g_[3];
-    for (unsigned model_row_ = 0; model_row_ < 3; model_row_++)
-        model_g_[model_row_] = model_plane_(model_q_, model_row_);
-
-    unsigned model_at_ = 0;
-    const int32_t model_lowest_ = -2147483647 - 1;
-    int32_t model_best_ = model_lowest_;
-    int model_winner_ = 0;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        unsigned model_left_ = 2;
-        int32_t model_score_ = 0;
+static inline int model_decide_(const int16_t *q, int32_t *scores) {
+    int32_t g[3];
+    for (unsigned row = 0; row < 3; row++) g[row] = model_plane_(q, row);
+    unsigned at = 0;
+    const int32_t lowest = -2147483647 - 1;
+    int32_t best = lowest;
+    int winner = 0;
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) {
+        unsigned left = 2;
+        int32_t score = 0;
         do {
-            int32_t model_side_ = model_side_score_(model_g_, model_at_++);
-            model_score_ += model_side_ > 0 ? 1 : -1;
-        } while (--model_left_);
-        if (model_scores_) model_scores_[model_c_] = model_score_;
-        model_keep_best_(model_score_, (int)model_c_, &model_best_, &model_winner_);
+            int32_t side = model_side_score_(g, at++);
+            score += side > 0 ? 1 : -1;
+        } while (--left);
+        if (scores) scores[c] = score;
+        model_keep_best_(score, (int)c, &best, &winner);
     }
-    return model_winner_;
+    return winner;
 }
 
-/* From raw values to what the rule reads. */
-static inline void model_inputs_f32_(const float *model_x_, int16_t *model_q0_)
-{
-    model_indicators_f32_(model_x_, model_q0_);
-    model_numbers_f32_(model_x_, model_q0_);
+/* A row's class, and its scores unless those are null. */
+MODEL_INLINE_ int model_answer_(const void *x, int type, int32_t *scores) {
+    int16_t q[12];
+    model_make_features_(x, type, q);
+    return model_decide_(q, scores);
 }
 
-static inline int model_predict(const float *model_x_)
-{
-    int16_t model_q_[12];
-    model_inputs_f32_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
+/* part / whole, out of 65535. */
+static inline uint16_t model_share_(uint64_t part, uint64_t whole) {
+    for (; whole > 65535u; whole >>= 1) part >>= 1;
+    return (uint16_t)(((uint32_t)part * 65535u + (uint32_t)whole / 2) / (uint32_t)whole);
 }
 
-static inline int model_scores(const float *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[12];
-    model_inputs_f32_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
+/* From points to a logit, in 1/4096 of a doubling. */
+static inline uint32_t model_logit_(uint32_t lead, uint32_t factor, int shift) {
+    uint64_t scaled = ((uint64_t)lead * factor) >> shift;
+    return scaled < 295464u ? (uint32_t)scaled : 295464u;
 }
 
-#if DBL_MANT_DIG == 53
-/* From raw values to what the rule reads. */
-static inline void model_inputs_f64_(const double *model_x_, int16_t *model_q0_)
-{
-    model_indicators_f64_(model_x_, model_q0_);
-    model_numbers_f64_(model_x_, model_q0_);
+/* The odds of a logit that is so far behind, out of 2^30. A cubic stands in for the power of two. */
+static inline uint32_t model_odds_(uint32_t behind) {
+    uint32_t rest = behind % 4096;
+    uint32_t slope = 45296u - ((rest * (15113u - ((rest * 2585u) >> 12))) >> 12);
+    uint32_t power = 65536u - ((rest * slope) >> 12);
+    return behind / 4096 < 31 ? (power << 14) >> (behind / 4096) : 0;
 }
 
-static inline int model_predict_f64(const double *model_x_)
-{
-    int16_t model_q_[12];
-    model_inputs_f64_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
+static inline void model_probabilities_of_(const int32_t *scores, uint16_t *proba) {
+    uint32_t parts[MODEL_N_CLASSES];
+    uint64_t whole = 0;
+    int32_t best = -2147483647 - 1, second = best;
+    int winner = 0;
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) {
+        if (scores[c] > second) second = scores[c] > best ? best : scores[c];
+        model_keep_best_(scores[c], (int)c, &best, &winner);
+    }
+    uint32_t margin = (uint32_t)best - (uint32_t)second;
+    uint32_t lead = model_logit_(margin, 9996420u, 10) + 6u;
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) {
+        uint32_t behind = model_logit_((uint32_t)best - (uint32_t)scores[c], 9761637u, 11);
+        behind = (int)c == winner ? 0 : behind + lead;
+        parts[c] = model_odds_(behind);
+        whole += parts[c];
+    }
+    for (unsigned c = 0; c < MODEL_N_CLASSES; c++) proba[c] = model_share_(parts[c], whole);
 }
 
-static inline int model_scores_f64(const double *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[12];
-    model_inputs_f64_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
+MODEL_INLINE_ int model_weigh_(const void *x, int type, uint16_t *proba) {
+    int32_t scores[MODEL_N_CLASSES];
+    int index = model_answer_(x, type, scores);
+    model_probabilities_of_(scores, proba);
+    return index;
 }
+
+/* ---- The functions that you call ---- */
+
+/* The class index of one row, from floats or from whole numbers. */
+static inline int model_predict(const float *x) { return model_answer_(x, MODEL_F32_, 0); }
+static inline int model_predict_int(const int32_t *x) { return model_answer_(x, MODEL_I32_, 0); }
+static inline int model_predict_i16(const int16_t *x) { return model_answer_(x, MODEL_I16_, 0); }
+
+/* The same, and each class's score in scores[MODEL_N_CLASSES]. The largest wins; a tie goes to the first. */
+static inline int model_scores(const float *x, int32_t *scores) { return model_answer_(x, MODEL_F32_, scores); }
+static inline int model_scores_int(const int32_t *x, int32_t *scores) { return model_answer_(x, MODEL_I32_, scores); }
+static inline int model_scores_i16(const int16_t *x, int32_t *scores) { return model_answer_(x, MODEL_I16_, scores); }
+
+/* The same, and each class's probability out of 65535 in p[MODEL_N_CLASSES]. */
+static inline int model_predict_proba(const float *x, uint16_t *p) { return model_weigh_(x, MODEL_F32_, p); }
+static inline int model_predict_proba_int(const int32_t *x, uint16_t *p) { return model_weigh_(x, MODEL_I32_, p); }
+static inline int model_predict_proba_i16(const int16_t *x, uint16_t *p) { return model_weigh_(x, MODEL_I16_, p); }
+
+#if DBL_MANT_DIG == 53 /* the same from doubles, where those have 64 bits */
+static inline int model_predict_f64(const double *x) { return model_answer_(x, MODEL_F64_, 0); }
+static inline int model_scores_f64(const double *x, int32_t *scores) { return model_answer_(x, MODEL_F64_, scores); }
+static inline int model_predict_proba_f64(const double *x, uint16_t *p) { return model_weigh_(x, MODEL_F64_, p); }
 #endif
 
-/* From raw values to what the rule reads. */
-static inline void model_inputs_int_(const int32_t *model_x_, int16_t *model_q0_)
-{
-    model_indicators_int_(model_x_, model_q0_);
-    model_numbers_int_(model_x_, model_q0_);
+/* model_predict for each of `rows` rows that lie one after another in x. */
+static inline void model_predict_batch(const float *x, size_t rows, int *classes) {
+    for (; rows; rows--, x += MODEL_N_FEATURES) *classes++ = model_predict(x);
 }
 
-static inline int model_predict_int(const int32_t *model_x_)
-{
-    int16_t model_q_[12];
-    model_inputs_int_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_scores_int(const int32_t *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[12];
-    model_inputs_int_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
-}
-
-/* From raw values to what the rule reads. */
-static inline void model_inputs_i16_(const int16_t *model_x_, int16_t *model_q0_)
-{
-    model_indicators_i16_(model_x_, model_q0_);
-    model_numbers_i16_(model_x_, model_q0_);
-}
-
-static inline int model_predict_i16(const int16_t *model_x_)
-{
-    int16_t model_q_[12];
-    model_inputs_i16_(model_x_, model_q_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_scores_i16(const int16_t *model_x_, int32_t *model_scores_)
-{
-    int16_t model_q_[12];
-    model_inputs_i16_(model_x_, model_q_);
-    return model_decide_(model_q_, model_scores_);
-}
-
-static inline const char *model_class_name(int model_index_)
-{
-    switch (model_index_) {
+/* A class's label as UTF-8 text, or "" for no class. On AVR and the ESP8266, calling this puts the texts in RAM. */
+static inline const char *model_class_name(int index) {
+    switch (index) {
     case 0: return "Adelie";
     case 1: return "Chinstrap";
     case 2: return "Gentoo";
@@ -597,208 +402,73 @@ static inline const char *model_class_name(int model_index_)
     }
 }
 
-/* part / whole, out of 65535. */
-static inline uint16_t model_share_(uint64_t model_part_, uint64_t model_whole_)
-{
-    for (; model_whole_ > 65535u; model_whole_ >>= 1) model_part_ >>= 1;
-    return (uint16_t)(((uint32_t)model_part_ * 65535u + (uint32_t)model_whole_ / 2) / (uint32_t)model_whole_);
-}
+/* ---- The self-test ---- */
 
-/* From points to a logit, in 1/4096 of a doubling. */
-static inline uint32_t model_logit_(uint32_t model_lead_, uint32_t model_factor_, int model_shift_)
-{
-    uint64_t model_scaled_ = (uint64_t)model_lead_ * model_factor_ >> model_shift_;
-    return model_scaled_ < 295464u ? (uint32_t)model_scaled_ : 295464u;
-}
+/* Where each column's values start. */
+static const uint16_t model_test_starts_[7] MODEL_FLASH_ = {0, 9, 7, 11, 2, 0, 2006};
+/* The power of two that they are multiplied by. */
+static const int8_t model_test_powers_[7] MODEL_FLASH_ = {-8, -6, -7, -4, 2, -9, -8};
+/* Each row's seed. */
+static const uint8_t model_test_seeds_[8] MODEL_FLASH_ = {0, 3, 15, 1, 2, 4, 5, 6};
+/* For each type of row, a checksum of each row's class and any scores. */
+static const uint16_t model_test_checksums_[24] MODEL_FLASH_ = {
+    31651, 57722, 21916, 31711, 31711, 59642, 57722, 59642, /* 0 */
+    31651, 57722, 21916, 31711, 31711, 57722, 57722, 59642, /* 8 */
+    31651, 57722, 21916, 31711, 31711, 57722, 57722, 59642, /* 16 */
+};
 
-/* The odds of a logit that is so far behind, out of 2^30. A cubic stands in for the power of two. */
-static inline uint32_t model_odds_(uint32_t model_behind_)
-{
-    uint32_t model_rest_ = model_behind_ % 4096;
-    uint32_t model_power_ = 65536u - (model_rest_ * (45296u - (model_rest_ * (15113u
-        - (model_rest_ * 2585u >> 12)) >> 12)) >> 12);
-    return model_behind_ / 4096 < 31 ? model_power_ << 14 >> model_behind_ / 4096 : 0;
-}
-
-static inline int model_no_probabilities_(uint16_t *model_proba_)
-{
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        MODEL_STAY_A_LOOP_(model_c_);
-        model_proba_[model_c_] = 0;
-    }
-    return MODEL_NO_CLASS;
-}
-
-static inline void model_probabilities_of_(const int16_t *model_q_, uint16_t *model_proba_)
-{
-    int32_t model_scores_[MODEL_N_CLASSES];
-    model_decide_(model_q_, model_scores_);
-    uint32_t model_parts_[MODEL_N_CLASSES];
-    uint64_t model_whole_ = 0;
-    int32_t model_best_ = -2147483647 - 1, model_second_ = model_best_;
-    int model_winner_ = 0;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        if (model_scores_[model_c_] > model_second_)
-            model_second_ = model_scores_[model_c_] > model_best_ ? model_best_ : model_scores_[model_c_];
-        model_keep_best_(model_scores_[model_c_], (int)model_c_, &model_best_, &model_winner_);
-    }
-    uint32_t model_margin_ = (uint32_t)model_best_ - (uint32_t)model_second_;
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++) {
-        uint32_t model_behind_ = model_logit_((uint32_t)model_best_ - (uint32_t)model_scores_[model_c_], 9761637u, 11);
-        model_behind_ = (int)model_c_ == model_winner_
-            ? 0 : model_behind_ + model_logit_(model_margin_, 9996420u, 10) + 6u;
-        model_parts_[model_c_] = model_odds_(model_behind_);
-        model_whole_ += model_parts_[model_c_];
-    }
-    for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-        model_proba_[model_c_] = model_share_(model_parts_[model_c_], model_whole_);
-}
-
-static inline int model_predict_proba(const float *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[12];
-    model_inputs_f32_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-#if DBL_MANT_DIG == 53
-static inline int model_predict_proba_f64(const double *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[12];
-    model_inputs_f64_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-#endif
-
-static inline int model_predict_proba_int(const int32_t *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[12];
-    model_inputs_int_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline int model_predict_proba_i16(const int16_t *model_x_, uint16_t *model_proba_)
-{
-    int16_t model_q_[12];
-    model_inputs_i16_(model_x_, model_q_);
-    model_probabilities_of_(model_q_, model_proba_);
-    return model_decide_(model_q_, 0);
-}
-
-static inline void model_predict_batch(const float *model_x_, size_t model_rows_, int *model_classes_)
-{
-    for (; model_rows_; model_rows_--, model_x_ += MODEL_N_FEATURES)
-        *model_classes_++ = model_predict(model_x_);
-}
-
-static inline uint32_t model_next_random_(uint32_t model_seed_)
-{
-    return 1664525u * model_seed_ + 1013904223u;
-}
-
-static inline int model_differs_(uint32_t model_checksum_, uint32_t model_expected_)
-{
-    return ((model_checksum_ ^ model_checksum_ >> 16) & 65535u) != model_expected_;
-}
-
-static inline int32_t model_test_count_(int32_t model_whole_, int model_power_)
-{
-    if (model_power_ > 0) return model_whole_ * ((int32_t)1 << (model_power_ < 7 ? model_power_ : 7));
-    model_power_ = model_power_ < -24 ? 24 : -model_power_;
-    return model_whole_ < 0 ? ~(~model_whole_ >> model_power_) : model_whole_ >> model_power_;
-}
+static inline uint32_t model_next_random_(uint32_t seed) { return 1664525u * seed + 1013904223u; }
+static inline uint32_t model_folded_(uint32_t checksum) { return (checksum ^ (checksum >> 16)) & 65535u; }
 
 /* Stores whole * 2^power, or NaN, with no floating-point arithmetic. */
-static inline void model_test_float_(float *model_to_, int32_t model_whole_, int model_power_, int model_is_missing_)
-{
-    uint32_t model_bits_ = (uint32_t)(model_whole_ < 0 ? -model_whole_ : model_whole_);
-    for (; model_bits_ && model_bits_ < 0x800000u; model_bits_ *= 2) model_power_--;
-    if (model_bits_) model_bits_ += ((uint32_t)(model_power_ + 149) << 23) + (model_whole_ < 0 ? 0x80000000u : 0);
-    if (model_is_missing_) model_bits_ = 0x7fc00000u;
-    for (unsigned model_byte_ = 0; model_byte_ < sizeof model_bits_;
-        model_byte_++) ((unsigned char *)model_to_)[model_byte_] = ((const unsigned char *)&model_bits_)[model_byte_];
+static inline void model_test_float_(void *to, int32_t whole, int power, int is_missing) {
+    uint32_t bits = (uint32_t)(whole < 0 ? -whole : whole);
+    for (; bits && bits < 0x800000u; bits *= 2) power--;
+    if (bits) bits += ((uint32_t)(power + 149) << 23) + (whole < 0 ? 0x80000000u : 0);
+    ((model_float_bits_ *)to)->bits = is_missing ? 0x7fc00000u : bits;
 }
 
-static inline int model_self_test(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        float model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_test_float_(&model_x_[model_i_], model_whole_, model_power_, model_row_ == 0 && model_i_ == 0);
-        }
-        int model_index_ = model_predict(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_f32_,
-            model_row_)));
-    }
-    return model_wrong_;
+static inline int32_t model_test_count_(int32_t whole, int power) {
+    if (power > 0) return whole * ((int32_t)1 << (power < 7 ? power : 7));
+    power = power < -24 ? 24 : -power;
+    return whole < 0 ? ~(~whole >> power) : whole >> power;
 }
 
-static inline int model_self_test_int(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        int32_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_whole_ = model_test_count_(model_whole_, model_power_);
-            model_x_[model_i_] = model_whole_;
+/* Makes rows up in x, and returns how many get another answer than they did in Python. */
+MODEL_INLINE_ int model_test_rows_(void *x, int type) {
+    int wrong = 0;
+    for (unsigned row = 0; row < 8; row++) {
+        uint32_t seed = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, row)) * 2654435761u;
+        for (unsigned i = 0; i < MODEL_N_FEATURES; i++) {
+            seed = model_next_random_(seed);
+            int32_t whole = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, i)) * 256 + (int32_t)(seed >> 22);
+            int power = MODEL_READ_AT_(int8_t, model_test_powers_, i);
+            int32_t count = model_test_count_(whole, power);
+            if (type == MODEL_F32_) model_test_float_((float *)x + i, whole, power, row == 0 && i == 0);
+            if (type == MODEL_I32_) ((int32_t *)x)[i] = count;
+            count = count < -32768 ? -32768 : count > 32767 ? 32767 : count;
+            if (type == MODEL_I16_) ((int16_t *)x)[i] = (int16_t)count;
         }
-        int model_index_ = model_predict_int(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores_int(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_int_,
-            model_row_)));
+        int index = type == MODEL_F32_ ? model_predict((const float *)x)
+            : type == MODEL_I32_ ? model_predict_int((const int32_t *)x)
+            : model_predict_i16((const int16_t *)x);
+        uint32_t checksum = (uint32_t)(index + 1);
+        int32_t scores[MODEL_N_CLASSES];
+        int again = type == MODEL_F32_ ? model_scores((const float *)x, scores)
+            : type == MODEL_I32_ ? model_scores_int((const int32_t *)x, scores)
+            : model_scores_i16((const int16_t *)x, scores);
+        if (again != index) return 8;
+        for (unsigned c = 0; c < MODEL_N_CLASSES; c++) checksum = 31 * checksum + (index < 0 ? 0 : (uint32_t)scores[c]);
+        unsigned at = 8 * (unsigned)(type - MODEL_F32_) + row;
+        wrong += model_folded_(checksum) != (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_checksums_, at));
     }
-    return model_wrong_;
+    return wrong;
 }
 
-static inline int model_self_test_i16(void)
-{
-    int model_wrong_ = 0;
-    for (unsigned model_row_ = 0; model_row_ < 8; model_row_++) {
-        int16_t model_x_[MODEL_N_FEATURES];
-        uint32_t model_seed_ = (uint32_t)(MODEL_READ_AT_(uint8_t, model_test_seeds_, model_row_)) * 2654435761u;
-        for (unsigned model_i_ = 0; model_i_ < MODEL_N_FEATURES; model_i_++) {
-            model_seed_ = model_next_random_(model_seed_);
-            int32_t model_whole_ = (int32_t)(MODEL_READ_AT_(uint16_t, model_test_starts_, model_i_)) * 256
-                + (int32_t)(model_seed_ >> 22);
-            int model_power_ = MODEL_READ_AT_(int8_t, model_test_powers_, model_i_);
-            model_whole_ = model_test_count_(model_whole_, model_power_);
-            model_x_[model_i_] = (int16_t)(model_whole_ < -32768 ? -32768 : model_whole_ > 32767
-                ? 32767 : model_whole_);
-        }
-        int model_index_ = model_predict_i16(model_x_);
-        uint32_t model_checksum_ = (uint32_t)(model_index_ + 1);
-        int32_t model_scores_[MODEL_N_CLASSES];
-        if (model_scores_i16(model_x_, model_scores_) != model_index_) return 8;
-        for (unsigned model_c_ = 0; model_c_ < MODEL_N_CLASSES; model_c_++)
-            model_checksum_ = 31 * model_checksum_ + (model_index_ < 0 ? 0 : (uint32_t)model_scores_[model_c_]);
-        model_wrong_ += model_differs_(model_checksum_, (uint32_t)(MODEL_READ_AT_(uint16_t, model_test_i16_,
-            model_row_)));
-    }
-    return model_wrong_;
-}
+/* Each runs 8 rows through the functions with its ending, and returns how many came out wrong. */
+static inline int model_self_test(void) { float x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_F32_); }
+static inline int model_self_test_int(void) { int32_t x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_I32_); }
+static inline int model_self_test_i16(void) { int16_t x[MODEL_N_FEATURES]; return model_test_rows_(x, MODEL_I16_); }
 
 /* On an AVR, a call that needs more RAM than the chip has would overwrite variables, so it stops the build. */
 #if defined(__AVR__) && defined(RAMSTART)
@@ -822,22 +492,10 @@ __typeof__(model_scores_int) model_scores_int_too_large MODEL_NO_ROOM_;
 #define model_scores_int model_scores_int_too_large
 __typeof__(model_predict_proba_int) model_predict_proba_int_too_large MODEL_NO_ROOM_;
 #define model_predict_proba_int model_predict_proba_int_too_large
-#undef MODEL_NO_ROOM_
 #endif
-#undef MODEL_FREE_RAM_
 #endif
 
-#undef MODEL_ADDRESS_OF_
-#undef MODEL_READ_AT_
-#undef MODEL_READ_FAR_
-
-#undef MODEL_STAGE_
-#undef MODEL_STAY_A_LOOP_
-#undef MODEL_FLASH_
-#undef MODEL_FLASH_IS_APART_
-#undef MODEL_READ_
-
-#if defined(__cplusplus) && defined(__GNUC__)
+#ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif
 

@@ -24,25 +24,21 @@ SELECT pwl_row.*, (
         WHEN `bill_length_mm` < '' THEN CAST(`bill_length_mm` AS REAL)
         WHEN CAST(`bill_length_mm` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(`bill_length_mm`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_bill_length_mm_value,
       CASE
         WHEN `bill_depth_mm` < '' THEN CAST(`bill_depth_mm` AS REAL)
         WHEN CAST(`bill_depth_mm` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(`bill_depth_mm`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_bill_depth_mm_value,
       CASE
         WHEN `flipper_length_mm` < '' THEN CAST(`flipper_length_mm` AS REAL)
         WHEN CAST(`flipper_length_mm` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(`flipper_length_mm`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_flipper_length_mm_value,
       CASE
         WHEN `body_mass_g` < '' THEN CAST(`body_mass_g` AS REAL)
         WHEN CAST(`body_mass_g` AS TEXT) GLOB '*[0-9]*'
           THEN CAST(TRIM(`body_mass_g`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_body_mass_g_value,
       CASE
         WHEN CAST(`sex` AS TEXT) COLLATE BINARY IN ('female', 'male')
@@ -52,7 +48,6 @@ SELECT pwl_row.*, (
       CASE
         WHEN `year` < '' THEN CAST(`year` AS REAL)
         WHEN CAST(`year` AS TEXT) GLOB '*[0-9]*' THEN CAST(TRIM(`year`, pwl_spaces) AS REAL)
-        ELSE NULL
       END AS pwl_year_value,
       CASE
         WHEN `bill_length_mm` >= '' AND TRIM(`bill_length_mm`, pwl_spaces) > CAST(9e999 AS REAL)

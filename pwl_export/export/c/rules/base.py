@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pwl_export.export.c.loop import Loop
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.planes import PlanesPiece
-from pwl_export.export.c.tables import Table, literals
+from pwl_export.export.c.rules.branches import Branches
+from pwl_export.export.c.rules.masks import MasksPiece
+from pwl_export.export.c.tables import Part, Table, literals
 from pwl_export.export.templating import short_label
 from pwl_export.model import Model
 from pwl_export.model.rules import plane_of
@@ -20,6 +23,8 @@ class RulePiece(Piece):
 
     planes: PlanesPiece | None = None
     helpers: Sequence[Piece] = ()  # other functions of its own
+    branches: Branches | None = None  # its trees as code, where they are not held in tables
+    floats_need_codes = True  # or else even those are tested raw
     array_bytes = 0  # on the stack
     rolls_two_classes = True  # or else unrolled code is surely smaller
     calls = 0  # that the entry point makes, to the loops and layers
@@ -30,15 +35,23 @@ class RulePiece(Piece):
         self.rule: Any = model.rule
         self.classes = list(map(short_label, model.classes))
         if model.offsets:
-            self._table("offsets", model.offsets, "What is added to each score to decide the class.", self.classes)
+            self._table("offsets", model.offsets, "What is added to each score to decide the class.")
 
     @property
     def multiplies(self) -> int:
         """The most that one row takes."""
         return self.planes.terms if self.planes else 0
 
-    def favour_speed(self) -> None:
-        """For a rule whose tables differ in a header that is tuned for speed."""
+    @staticmethod
+    def raw_features(model: Model) -> list[int]:
+        """Return the features that a header for speed can test on their columns' own values."""
+        return []
+
+    def favour_speed(self, lazy_loops: Sequence[Loop]) -> None:
+        """For a rule that differs in a header for speed. Those loops make its `raw_features`."""
+
+    def masks(self) -> MasksPiece | None:
+        return None
 
     def shape(self) -> str:
         return self._shape() + ", margin" * (self.model.min_margin > (not self.model.has_scores))
@@ -62,7 +75,8 @@ class RulePiece(Piece):
         return super().extras() + Counter(parts) + literals(model.min_margin, self.rule.plane_count)
 
     def additions(self, speed: bool) -> Counter[str]:
-        return Counter({"for speed": int(speed), "entry": 1})
+        written = self.branches.all_steps if self.branches else Counter()
+        return Counter({"for speed": int(speed), "entry": 1}) + written
 
     def work(self) -> Counter[str]:
         classes = len(self.classes) * self.model.has_scores
@@ -70,8 +84,8 @@ class RulePiece(Piece):
         each = {"class": 1, "table": tables, "margin": int(self.model.min_margin > 0)}
         return Counter({"entry": 1} | {part: classes * count for part, count in each.items()})
 
-    def _table(self, name: str, values: Iterable[int], remark: str, labels: Sequence[str] = ()) -> None:
-        self.tables[name] = Table(name, values, remark, labels)
+    def _table(self, name: str, values: Iterable[int], remark: str, parts: Sequence[Part] = ()) -> None:
+        self.tables[name] = Table(name, values, remark, parts)
 
 
 class PlaneRulePiece(RulePiece):
@@ -87,8 +101,14 @@ class PlaneRulePiece(RulePiece):
 
     def _sides(self, lists: Sequence[Sequence[int]], owners: Sequence[str]) -> None:
         """The rule then keeps every plane's value in an array."""
-        sides = [(side, owner) for own, owner in zip(lists, owners, strict=True) for side in own]
-        labels = [f"{owner}: plane {plane_of(side)} {'>' if side >= 0 else '<='} 0" for side, owner in sides]
+        parts = [
+            Part(f"{owner}: {', '.join(map(_side_words, own))}", len(own))
+            for own, owner in zip(lists, owners, strict=True)
+        ]
         remark = "Sides of planes: twice the plane's number, plus 1 for its negative side."
-        self._table("sides", (2 * plane_of(side) + (side < 0) for side, _ in sides), remark, labels)
+        self._table("sides", (2 * plane_of(side) + (side < 0) for own in lists for side in own), remark, parts)
         self.array_bytes = 4 * self.rule.plane_count
+
+
+def _side_words(side: int) -> str:
+    return f"plane {plane_of(side)} {'>' if side >= 0 else '<='} 0"

@@ -1,67 +1,265 @@
-"""A tree as nested tests in C, which is faster than walking its tables, and takes about twice the flash."""
+"""Trees as nested tests in C, which is faster than walking their tables, and takes about twice the flash.
 
+A test of a *raw* feature reads its column from the row, so that a column costs nothing until a tree needs it.
+"""
+
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pwl_export.model import MISSING_CODE, Splits
+from pwl_export.export.c.readers import ordered
+from pwl_export.export.templating import short_label
+from pwl_export.export.thresholds import thresholds
+from pwl_export.model import MISSING_CODE, Encoding, Forest, Model, Split, Splits, Tree
+from pwl_export.model.limits import Array
 from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
+MOST_SPLITS = 60_000  # a compiler takes too long over more
 _WORD = 32
+_LEAST_SHIFT, _MOST_SHIFT = 14, 22  # of a key; a smaller shift would leave the keys too long to gain anything
+_MOST_WHOLE = 2**31 - 2
 
 
-def branch_lines(tree: Splits, places: Mapping[int, int]) -> list[str]:
-    """Statements that add a leaf's points, less the tree's lowest, to `totals`. The smaller branch is nested."""
-    points, sizes = tree.values - tree.values.min(), dict[int, int]()
-    for at, split in reversed(list(enumerate(tree.splits))):
-        sizes[at] = 1 + sizes.get(split.left, 0) + sizes.get(split.right, 0)
+class Test(NamedTuple):
+    """The C that is true for going right, and the steps that it takes. `meanings` describe the left and the right."""
 
-    def added(leaf: int) -> Iterator[str]:
-        shares = enumerate(points[leaf].tolist()) if tree.owner is None else [(tree.owner, int(points[leaf]))]
-        return (f"totals[{c}] += {value};" for c, value in shares if value)
+    condition: str
+    meanings: tuple[str, str]
+    steps: Counter[str]
 
-    def lines(at: int, indent: str) -> Iterator[str]:
+
+class Fork(NamedTuple):
+    """A test with its branches. Each is a later fork, or `~leaf`."""
+
+    test: Test
+    left: int
+    right: int
+
+
+class TreeCode:
+    """Each of the `leaves` is a list of statements, of which the last returns."""
+
+    def __init__(self, forks: Sequence[Fork], leaves: Sequence[list[str]]) -> None:
+        self.forks, self._leaves = forks, leaves
+        self._sizes: dict[int, int] = {}
+        for at, fork in reversed(list(enumerate(forks))):
+            self._sizes[at] = 1 + self._sizes.get(fork.left, 0) + self._sizes.get(fork.right, 0)
+
+    @property
+    def lines(self) -> list[str]:
+        lines = list(self._lines(0, "    "))
+        return lines[:-1] if lines[-1] == "    return;" else lines
+
+    def _lines(self, at: int, indent: str) -> Iterator[str]:
+        """The smaller branch is nested, and the larger one follows it."""
         while at >= 0:
-            split = tree.splits[at]
-            test = _goes_right(tree, at, f"q[{places[split.feature]}]")
-            is_right = sizes.get(split.right, 0) <= sizes.get(split.left, 0)
-            yield f"{indent}if ({test if is_right else f'!({test})'}) {{"
-            yield from lines(split.right if is_right else split.left, indent + "    ")
-            yield from (f"{indent}    return;", f"{indent}}}")
-            at = split.left if is_right else split.right
-        yield from (indent + one for one in added(~at))
+            test, left, right = self.forks[at]
+            nests_right = self._sizes.get(right, 0) <= self._sizes.get(left, 0)
+            condition = test.condition if nests_right else _negation(test.condition)
+            yield f"{indent}if ({condition}) {{ /* {test.meanings[nests_right]} */"
+            yield from self._lines(right if nests_right else left, indent + "    ")
+            yield f"{indent}}}"
+            at = left if nests_right else right
+        yield from (indent + statement for statement in self._leaves[~at])
 
-    return list(lines(0, "    "))
+    @property
+    def reads(self) -> set[str]:
+        """The parameters that it uses."""
+        steps = self.all_steps
+        uses = {"x": "raw branch", "type": "raw branch", "q": "branch", "totals": "addition"}
+        return {name for name, step in uses.items() if steps[step]}
+
+    @property
+    def all_steps(self) -> Counter[str]:
+        steps = Counter({"tree": 1, "addition": sum(map(self.additions, range(len(self._leaves))))})
+        for fork in self.forks:
+            steps.update(fork.test.steps)
+        return steps
+
+    @property
+    def worst_steps(self) -> Counter[str]:
+        """Of each kind of step, the most that any one path takes."""
+        below = {~leaf: Counter({"addition": self.additions(leaf)}) for leaf in range(len(self._leaves))}
+        for at, (test, left, right) in reversed(list(enumerate(self.forks))):
+            below[at] = test.steps + (below[left] | below[right])
+        return below[0] + Counter({"tree": 1})
+
+    def additions(self, leaf: int) -> int:
+        return len(self._leaves[leaf]) - 1
 
 
-def worst_walk(tree: Splits) -> Counter[str]:
-    """Of each kind of step, the most that any path through those statements takes."""
-    words: dict[int, int] = {}  # of sets, on the worst path from each split down
-    for at, split in reversed(list(enumerate(tree.splits))):
-        words[at] = _words_at(tree, at) + max(words.get(split.left, 0), words.get(split.right, 0))
-    additions = np.count_nonzero((tree.values - tree.values.min()).reshape(len(tree.values), -1), axis=1)
-    return +Counter({"branch": tree.depth, "word of a set": words[0], "addition": int(additions.max())})
+def _negation(condition: str) -> str:
+    if condition.startswith("above"):
+        return f"!{condition}"
+    return condition.replace(" > ", " <= ") if condition.count(" ") == 2 else f"!({condition})"
 
 
-def steps_at(tree: Splits, at: int) -> Counter[str]:
-    return Counter({"branch": 1, "word of a set": _words_at(tree, at)})
+class Keys(NamedTuple):
+    """How floats become integers that rise as they do: their ordered bits, shifted down and counted from a `base`.
+
+    Each raw feature has a key for each of the `missing_ways`, which say whether a missing value goes right.
+    """
+
+    missing_ways: Sequence[bool] = ()
+    shift: int = 0
+    base: int = 0
+
+    @staticmethod
+    def for_cuts(cuts: Array, missing_ways: Sequence[bool]) -> "Keys":
+        """Suit the ordered bits of the cuts that are tested, so that most fit the byte of a short instruction."""
+        all_bits = int(np.bitwise_or.reduce(cuts, initial=1 << _MOST_SHIFT))
+        shift = (all_bits & -all_bits).bit_length() - 1
+        if shift < _LEAST_SHIFT or not len(cuts):
+            return Keys(missing_ways)
+        keys = np.sort(cuts >> shift)
+        within_a_byte = keys.searchsorted(keys + 256) - np.arange(len(keys))
+        return Keys(missing_ways, shift, int(keys[within_a_byte.argmax()]))
 
 
-def _words_at(tree: Splits, at: int) -> int:
-    codes = tree.sets[tree.splits[at].rank] if tree.splits[at].kind == IN_SET else ()
-    return len({(code - MISSING_CODE) // _WORD for code in codes})
+class Branches:
+    """The `raw` features are in the order in which C holds them."""
+
+    def __init__(self, trees: list[TreeCode], raw: Sequence[int], keys: Keys) -> None:
+        self.trees, self.raw, self.keys = trees, raw, keys
+        self.all_steps, self.worst_steps = Counter[str](), Counter[str]()
+        for tree in trees:
+            self.all_steps.update(tree.all_steps)
+            self.worst_steps.update(tree.worst_steps)
+        self.reads_codes = self.all_steps["branch"] > 0
 
 
-def _goes_right(tree: Splits, at: int, code: str) -> str:
-    _, rank, kind, *_ = tree.splits[at]
-    if kind != IN_SET:
-        return f"(uint16_t){code} > {rank}u" if kind == MISSING_RIGHT else f"{code} > {rank}"
-    codes, tests = np.array(tree.sets[rank]) - MISSING_CODE, []
-    for word in np.unique(codes // _WORD).tolist():
-        bit, mask = (
-            f"(uint16_t)({code} - {MISSING_CODE + word * _WORD})".replace("- -", "+ "),
-            (1 << codes[codes // _WORD == word] % _WORD).sum(),
-        )
-        tests.append(f"({bit} < {_WORD}u && ({mask:#x}ul >> ({bit} & {_WORD - 1}u) & 1u))")
-    return " || ".join(tests) if tests[1:] else tests[0][1:-1]
+# Forests
+
+
+def raw_in_forest(model: Model, rule: Forest) -> list[int]:
+    """Return the features that only thresholds test, and whose cuts stay apart as floats and fit whole numbers."""
+    if not 0 < sum(len(tree.splits) for tree in rule.trees) <= MOST_SPLITS:
+        return []
+    coded = {table.feature for table in rule.tables} | set(rule.nodes.features[rule.nodes.kinds == IN_SET].tolist())
+
+    def is_plain(reading: Any) -> bool:
+        cuts = reading.reader
+        return bool(cuts.cuts and np.abs(cuts.doubles).max() < _MOST_WHOLE and (np.diff(cuts.floats) > 0).all())
+
+    readings = {at: model.encoding.readings[at] for at in model.used_features if at not in coded}
+    return [at for at, reading in readings.items() if reading.is_ranked and is_plain(reading)]
+
+
+def forest_branches(model: Model, rule: Forest, places: Mapping[int, int], raw: Sequence[int]) -> Branches:
+    """Each leaf adds its points, less the tree's lowest, to `totals`."""
+    encoding = model.encoding
+    key_places = {feature: place for place, feature in enumerate(raw)}
+    raw_splits = [(tree, split) for tree in rule.trees for split in tree.splits if split.feature in key_places]
+    missing_ways = sorted({_missing_goes_right(tree, split, encoding) for tree, split in raw_splits})
+    readers: list[Any] = [reading.reader for reading in encoding.readings]
+    bits = {feature: ordered(readers[feature].floats.view(np.int32)) for feature in raw}
+    tested = [bits[split.feature][max(0, split.rank) :][:1] for _, split in raw_splits]
+    keys = Keys.for_cuts(np.concatenate([*bits.values(), *tested, np.empty(0, np.int32)]), missing_ways)
+
+    def test(tree: Splits, split: Split) -> Test:
+        if split.feature not in key_places:
+            return _coded_test(tree, split, f"q[{places[split.feature]}]", _meanings(split, encoding))
+        key = len(missing_ways) * key_places[split.feature]
+        key += missing_ways.index(_missing_goes_right(tree, split, encoding))
+        return _raw_test(split, encoding, key, (bits[split.feature] >> keys.shift) - keys.base)
+
+    trees = []
+    for tree in rule.trees:
+        forks = [Fork(test(tree, split), split.left, split.right) for split in tree.splits]
+        points = (tree.values - tree.values.min()).reshape(len(tree.values), -1).tolist()
+        owners = range(len(model.classes)) if tree.owner is None else [tree.owner]
+        leaves = [[f"totals[{c}] += {value};" for c, value in zip(owners, row, strict=True) if value] for row in points]
+        trees.append(TreeCode(forks, [[*additions, "return;"] for additions in leaves]))
+    return Branches(trees, raw, keys)
+
+
+def _missing_goes_right(tree: Splits, split: Split, encoding: Encoding) -> bool:
+    fill = encoding.features[split.feature].fill
+    return tree.missing_goes_right(split) if fill == MISSING_CODE else fill > split.rank
+
+
+def _raw_test(split: Split, encoding: Encoding, key: int, key_cuts: Array) -> Test:
+    cuts: Any = encoding.readings[split.feature].reader
+    column, meanings = int(encoding.sources[split.feature]), _meanings(split, encoding)
+    if split.rank >= len(cuts.cuts):  # only a missing value can go right
+        condition = f"type < I32 && above(x, type, {column}, 0, {key}, {_MOST_WHOLE})"
+        return Test(condition, meanings, _raw_steps(0, _MOST_WHOLE, key))
+    if split.rank == MISSING_CODE:
+        condition = f"type >= I32 || above(x, type, {column}, 0, {key}, -{_MOST_WHOLE})"
+        return Test(condition, meanings, _raw_steps(0, -_MOST_WHOLE, key))
+    whole_cut, key_cut = math.floor(cuts.cuts[split.rank]), int(key_cuts[split.rank])
+    condition = f"above(x, type, {column}, {whole_cut}, {key}, {key_cut})"
+    return Test(condition, meanings, _raw_steps(whole_cut, key_cut, max(column, key)))
+
+
+def _meanings(split: Split, encoding: Encoding) -> tuple[str, str]:
+    reading: Any = encoding.readings[split.feature]
+    label = _label(encoding, split.feature)
+    if split.rank == MISSING_CODE:
+        return f"{label} is missing", f"{label} is known"
+    if not reading.is_ranked or split.kind == IN_SET or split.rank >= len(reading.reader.cuts):
+        return label, label
+    cut = reading.reader.cuts[split.rank]
+    return f"{label} <= {cut}", f"{label} > {cut}"
+
+
+def _coded_test(tree: Splits, split: Split, code: str, meanings: tuple[str, str]) -> Test:
+    if split.kind != IN_SET:
+        condition = f"(uint16_t){code} > {split.rank}u" if split.kind == MISSING_RIGHT else f"{code} > {split.rank}"
+        return Test(condition, meanings, Counter({"branch": 1}))
+    members = np.array(tree.sets[split.rank]) - MISSING_CODE
+    tests = []
+    for word in np.unique(members // _WORD).tolist():
+        first = MISSING_CODE + word * _WORD
+        bit = f"(uint16_t)({code} {'-' if first > 0 else '+'} {abs(first)})"
+        mask = (1 << members[members // _WORD == word] % _WORD).sum()
+        tests.append(f"({bit} < {_WORD}u && (({mask:#x}ul >> ({bit} & {_WORD - 1}u)) & 1u))")
+    condition = " || ".join(tests) if tests[1:] else tests[0][1:-1]
+    return Test(condition, meanings, Counter({"branch": 1, "word of a set": len(tests)}))
+
+
+# Trees of planes
+
+
+def raw_in_tree(model: Model, rule: Tree) -> list[int]:
+    """Return the features that lie on a grid, and whose thresholds fit whole numbers."""
+    tests = thresholds(model, rule) if len(rule.nodes) <= MOST_SPLITS else None
+    on_grid = [test for test in tests or [] if test.is_on_grid(model.encoding)]
+    far = {test.feature for test in on_grid if abs(test.lowest_above(model.encoding)) >= _MOST_WHOLE}
+    return sorted({test.feature for test in on_grid} - far)
+
+
+def tree_branches(model: Model, rule: Tree, places: Mapping[int, int], raw: Sequence[int]) -> Branches | None:
+    """Each leaf returns its class."""
+    encoding = model.encoding
+    if not raw or not (tests := thresholds(model, rule)):
+        return None
+    forks = []
+    for (_, negative, positive), test in zip(rule.by_leaf.nodes, tests, strict=True):
+        place, label = places[test.feature], _label(encoding, test.feature)
+        if test.feature in raw:
+            lowest, column = test.lowest_above(encoding), int(encoding.sources[test.feature])
+            condition = f"above(x, type, {column}, {math.ceil(lowest) - 1}, {place}, {test.rank})"
+            steps = _raw_steps(math.ceil(lowest) - 1, test.rank, column)
+            made = Test(condition, (f"{label} < {lowest}", f"{label} >= {lowest}"), steps)
+        else:
+            made = Test(f"q[{place}] > {test.rank}", (f"not {label}", label), Counter({"branch": 1}))
+        forks.append(Fork(made, negative, positive) if test.rises else Fork(made, positive, negative))
+    leaves = [[f"return {c}; /* {short_label(model.classes[c])} */"] for c in rule.leaf_classes.tolist()]
+    return Branches([TreeCode(forks, leaves)], raw, Keys())
+
+
+def _raw_steps(whole_cut: int, key_cut: int, place: int) -> Counter[str]:
+    """A short instruction holds a constant of one byte, and reaches the first 32 words of an array."""
+    long_cuts = [int(not 0 <= cut <= 255) for cut in (whole_cut, key_cut)]
+    return +Counter(
+        {"raw branch": 1, "long whole cut": long_cuts[0], "long key": long_cuts[1], "far value": int(place >= 32)}
+    )
+
+
+def _label(encoding: Encoding, feature: int) -> str:
+    level = encoding.features[feature].level
+    return short_label(encoding.readings[feature].name) + ("" if level is None else f" is {short_label(level)}")

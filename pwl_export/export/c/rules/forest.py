@@ -7,12 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from pwl_export.export.c.loop import feature_labels
+from pwl_export.export.c.loop import Loop, feature_labels
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.rules.base import RulePiece
-from pwl_export.export.c.rules.branches import branch_lines, worst_walk
-from pwl_export.export.c.tables import literals
-from pwl_export.model import Model, Points, Splits
+from pwl_export.export.c.rules.branches import MOST_SPLITS, forest_branches, raw_in_forest
+from pwl_export.export.c.rules.masks import MasksPiece, masks_for
+from pwl_export.export.c.tables import Part, each, literals
+from pwl_export.model import Forest, Model, Points, Splits
 from pwl_export.model.limits import Array
 from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
@@ -45,52 +46,63 @@ class WalkPiece(Piece):
         return sum((self._forest.tables[name].parts for name in _WALKED if name in self._forest.tables), Counter[str]())
 
 
-_WALKING = 8  # times the instructions of branches, at most, for trees that stay in tables
-_MOST_UNROLLED = 60_000  # splits; a compiler takes too long over more
+_WALKING = 16  # times the instructions of branches, at most, for trees that stay in tables
+_MOST_ZEROED = 32  # totals that are cleared one by one, as in the template
 _WALKED = ("tests", "ranks", "lefts", "leaves", "set_starts", "set_widths", "set_bits")
 
 
 class ForestPiece(RulePiece):
     template = "c/rules/forest.h.j2"
-    branches: Sequence[list[str]] = ()  # each tree's code, where the trees are not held in tables
+    floats_need_codes = False
     code_bytes: ClassVar = {
         "tables": 72,
-        "tables and trees": 106,
-        "tables and trees, margin": 142,
-        "tables, margin": 94,
-        "trees": 86,
+        "tables and trees": 108,
+        "tables and trees, margin": 140,
+        "tables, margin": 96,
+        "trees": 84,
         "trees, margin": 116,
         "trees, shared": 124,
-        "trees, shared, margin": 142,
+        "trees, shared, margin": 144,
         "call": 8,
-        "check for missing": 10,
-        "long literal": 6,
+        "check for missing": 8,
+        "long literal": 4,
         "offsets": 0,
         "power of two": 0,
         "scale": 8,
         "several calls": 0,
         "start": 0,
-        "step": 6,
+        "step": 8,
         "table": 12,
     }
     more_bytes: ClassVar = {
-        "addition": 5.7,
-        "branch": 5.8,
-        "entry": 18.0,
+        "addition": 7.3,
+        "branch": 1.0,
+        "check of keys": 0.0,
+        "entry": 0.0,
+        "far value": 3.1,
         "for speed": 0.0,
-        "tree": 9.6,
-        "word of a set": 5.7,
+        "keys": 35.6,
+        "long key": 6.8,
+        "long whole cut": 0.0,
+        "raw branch": 3.8,
+        "tree": 18.7,
+        "word of a set": 14.2,
+        "zero": 0.0,
     }
     instructions: ClassVar = {
-        "addition": 3.5,
-        "branch": 3.0,
-        "class": 9.5,
-        "entry": 34.1,
-        "margin": 7.7,
-        "points": 12.8,
-        "table": 1.0,
-        "tree": 2.5,
-        "word of a set": 4.3,
+        "addition": 3.0,
+        "branch": 4.6,
+        "class": 9.0,
+        "entry": 29.9,
+        "far value": 0.8,
+        "long key": 0.0,
+        "long whole cut": 2.0,
+        "margin": 10.7,
+        "points": 12.6,
+        "raw branch": 2.2,
+        "table": 2.9,
+        "tree": 3.2,
+        "word of a set": 0.7,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:
@@ -105,9 +117,10 @@ class ForestPiece(RulePiece):
         biases = self.rule.biases.copy()
         for term in self.rule.terms:
             biases[slice(None) if term.owner is None else term.owner] += term.values.min()
-        self._table("biases", biases, "The points that each class starts with.", self.classes)
+        self._table("biases", biases, "The points that each class starts with.")
         if tables:
             self._add_tables(tables)
+        self._trees = trees
         if trees:
             self._add_trees(trees)
             self.helpers = [WalkPiece(self)]
@@ -117,45 +130,56 @@ class ForestPiece(RulePiece):
         return super().extras() - walked + literals(len(self.rule.trees))
 
     def additions(self, speed: bool) -> Counter[str]:
-        code = "".join(line for lines in self.branches for line in lines)
-        counts = {"branch": code.count("if ("), "addition": code.count("+="), "word of a set": code.count("ul >>")}
-        return super().additions(speed) + Counter(counts | {"tree": len(self.branches)})
+        keys = len(self.branches.keys.missing_ways) if self.branches else 0
+        checks = int(keys and self.model.encoding.missing == "reject")
+        zeros = len(self.classes) if self.branches and len(self.classes) <= _MOST_ZEROED else 0
+        return super().additions(speed) + Counter({"keys": keys, "check of keys": checks, "zero": zeros})
 
     def work(self) -> Counter[str]:
-        work = Counter({"points": len(self.rule.tables), "tree": len(self.rule.trees)})
-        for tree in self.rule.trees:
-            work += worst_walk(tree)
-        return super().work() + Counter({part: n * (_WALKING if self.helpers else 1) for part, n in work.items()})
+        work = super().work() + Counter({"points": len(self.rule.tables)})
+        if self.branches:
+            looped = len(self.classes) * (len(self.classes) > _MOST_ZEROED)
+            return work + self.branches.worst_steps + Counter({"zero in a loop": looped})
+        steps = {"tree": len(self.rule.trees), "branch": sum(tree.depth for tree in self.rule.trees)}
+        return work + Counter({step: _WALKING * count for step, count in steps.items()})
 
-    def favour_speed(self) -> None:
-        if 0 < sum(len(tree.splits) for tree in self.rule.trees) <= _MOST_UNROLLED:
-            self.branches, self.array_bytes = (
-                [branch_lines(tree, self._places) for tree in self.rule.trees],
-                4 * len(self.classes),
-            )
-            self.tables = {
-                name: one for name, one in self.tables.items() if not name.startswith((*_WALKED, "tree", "mix"))
-            }
-            self.helpers = []
+    @staticmethod
+    def raw_features(model: Model) -> list[int]:
+        assert isinstance(model.rule, Forest)
+        return raw_in_forest(model, model.rule)
+
+    def favour_speed(self, lazy_loops: Sequence[Loop]) -> None:
+        if not 0 < sum(len(tree.splits) for tree in self.rule.trees) <= MOST_SPLITS:
+            return
+        raw = [feature for loop in lazy_loops for feature in loop.block.positions]
+        self.branches = forest_branches(self.model, self.rule, self._places, raw)
+        self.array_bytes = 4 * (len(self.classes) + len(raw) * len(self.branches.keys.missing_ways))
+        self.helpers = []
+        self.tables = {name: one for name, one in self.tables.items() if not name.startswith((*_WALKED, "tree", "mix"))}
+        for loop in lazy_loops:
+            self.tables["key_columns"] = loop.tables["columns"]
+
+    def masks(self) -> MasksPiece | None:
+        return masks_for(self.model, self._trees, self._places) if self.branches else None
 
     def _shape(self) -> str:
         return self.kinds + ", shared" * bool(self.rule.shares_trees)
 
     def _ends(self, kind: str, terms: Sequence[Points | Splits]) -> None:
         ends = np.bincount([term.owner or 0 for term in terms], minlength=len(self.classes)).cumsum()
-        self._table(f"{kind}_ends", ends, f"Where each class's {kind}s end.", self.classes)
+        self._table(f"{kind}_ends", ends, f"Where each class's {kind}s end.")
 
     def _add_tables(self, tables: list[Points]) -> None:
         names = [f"{self.classes[one.owner]}: {self._names[one.feature]}" for one in tables]
         starts = accumulate((len(one.values) for one in tables), initial=0)
         self._ends("table", tables)
-        self._table("table_features", (self._places[one.feature] for one in tables), "What each table reads.", names)
+        self._table("table_features", (self._places[one.feature] for one in tables), "What each table reads.")
         zeros = (start - one.first for start, one in zip(starts, tables, strict=False))
-        self._table("table_starts", zeros, "Where each has the points of the code 0.", names)
-        labels = [
-            f"{n}, code {one.first + at}" for n, one in zip(names, tables, strict=True) for at in range(len(one.values))
+        self._table("table_starts", zeros, "Where each has the points of the code 0.")
+        parts = [
+            Part(f"{name}, from the code {one.first}", len(one.values)) for name, one in zip(names, tables, strict=True)
         ]
-        self._table("points", np.concatenate([one.values - one.values.min() for one in tables]), "The points.", labels)
+        self._table("points", np.concatenate([one.values - one.values.min() for one in tables]), "The points.", parts)
 
     def _add_trees(self, trees: list[Splits]) -> None:
         laid_out = list(map(_in_order, trees))
@@ -164,7 +188,7 @@ class ForestPiece(RulePiece):
             [(tree.values - tree.values.min())[own[2]] for tree, own in zip(trees, laid_out, strict=True)]
         )
         self.sends_missing_right, self.kind_bits = bool((kind == MISSING_RIGHT).any()), int(kind.max())
-        labels = [self._names[at] for at in feature.tolist()]
+        parts = [Part(f"tree {number}", len(tree.splits)) for number, tree in enumerate(trees, 1)]
         remark = (
             "",
             ", times 2, plus 1 if missing values go right",
@@ -176,7 +200,7 @@ class ForestPiece(RulePiece):
             "tests",
             (places << self.kind_bits) + kind,
             f"The feature that each split tests{remark[self.kind_bits]}.",
-            labels,
+            parts,
         )
         rank += 1
         if (by_set := kind == IN_SET).any():
@@ -191,10 +215,10 @@ class ForestPiece(RulePiece):
             "ranks",
             rank,
             "The lowest code that goes right" + ", or which of the feature's sets does" * bool(by_set.any()) + ".",
-            labels,
+            parts,
         )
         self._table(
-            "lefts", (size for own in laid_out for size in own[1]), "How many splits lie to the left of each.", labels
+            "lefts", (size for own in laid_out for size in own[1]), "How many splits lie to the left of each.", parts
         )
         if self.rule.shares_trees:
             self._add_mixes(leaves)
@@ -211,7 +235,7 @@ class ForestPiece(RulePiece):
             low, high = spans[at]
             starts.append(len(bits) - low if own else 0)
             bits += [code in members for members in map(set, own) for code in range(low, high + 1)]
-        names = [self._names[at] for at in numbers]
+        names = each(self._names[at] for at in numbers)
         self._table("set_starts", starts, "Where each feature's first set has the bit of the code 0.", names)
         widths = ((spans[at][1] - spans[at][0] + 1) * bool(own) for at, own in numbers.items())
         self._table("set_widths", widths, "How many bits each of its sets takes.", names)

@@ -12,53 +12,53 @@ from pwl_export.model import Model
 class RegionsPiece(PlaneRulePiece):
     template = "c/rules/regions.h.j2"
     code_bytes: ClassVar = {
-        "argmax of several from a table, many classes": 54,
-        "argmax of several from a table, many classes, margin": 100,
-        "argmax of several from a table, many classes, offsets": 62,
-        "argmax of several from a table, many classes, offsets, margin": 76,
+        "argmax of several from a table, many classes": 60,
+        "argmax of several from a table, many classes, margin": 108,
+        "argmax of several from a table, many classes, offsets": 76,
+        "argmax of several from a table, many classes, offsets, margin": 100,
         "argmax of several, many classes, margin": 100,
         "argmax of several, two classes": 64,
         "argmax of several, two classes, margin": 112,
-        "argmax of several, two classes, offsets": 84,
-        "argmax of several, two classes, offsets, margin": 94,
-        "argmax, many classes": 56,
-        "argmax, many classes, margin": 76,
-        "argmax, many classes, offsets": 38,
-        "argmax, many classes, offsets, margin": 66,
+        "argmax of several, two classes, offsets": 92,
+        "argmax of several, two classes, offsets, margin": 100,
+        "argmax, many classes": 60,
+        "argmax, many classes, margin": 80,
+        "argmax, many classes, offsets": 48,
+        "argmax, many classes, offsets, margin": 72,
         "argmax, two classes": 44,
         "argmax, two classes, margin": 88,
-        "argmax, two classes, offsets": 52,
+        "argmax, two classes, offsets": 60,
         "one region, one side, many, margin": 100,
         "one region, one side, one": 0,
         "one region, one side, one, margin": 32,
         "one region, one side, two, margin": 108,
-        "one region, several sides, many": 112,
-        "one region, several sides, many, margin": 128,
+        "one region, several sides, many": 132,
+        "one region, several sides, many, margin": 136,
         "one region, several sides, one": 28,
         "one region, several sides, one, margin": 96,
-        "one region, several sides, two": 106,
-        "one region, several sides, two, margin": 116,
-        "several regions, one side, one": 80,
-        "several regions, one side, two, margin": 128,
-        "several regions, several sides, many": 134,
-        "several regions, several sides, many, margin": 164,
-        "several regions, several sides, one": 116,
-        "several regions, several sides, one, margin": 156,
-        "several regions, several sides, two": 124,
+        "one region, several sides, two": 124,
+        "one region, several sides, two, margin": 136,
+        "several regions, one side, one": 88,
+        "several regions, one side, two, margin": 136,
+        "several regions, several sides, many": 156,
+        "several regions, several sides, many, margin": 188,
+        "several regions, several sides, one": 132,
+        "several regions, several sides, one, margin": 164,
+        "several regions, several sides, two": 140,
         "call": 8,
         "check for missing": 8,
-        "large frame": 10,
+        "large frame": 8,
         "long literal": 4,
         "long literal, unrolled": 0,
-        "offsets": 2,
-        "scale": 4,
+        "offsets": 4,
+        "scale": 8,
         "scale, unrolled": 0,
-        "several calls": 10,
+        "several calls": 0,
         "start": 0,
         "start, unrolled": 52,
         "step": 8,
         "step, unrolled": 0,
-        "table": 24,
+        "table": 16,
         "table, unrolled": 0,
         "wide literal": 8,
     }
@@ -68,27 +68,23 @@ class RegionsPiece(PlaneRulePiece):
     }
     instructions: ClassVar = {
         "class": 0.0,
-        "compared": 3.6,
-        "entry": 86.7,
-        "kept": 1.1,
-        "margin": 5.1,
-        "region": 9.8,
-        "side": 16.0,
-        "table": 9.7,
+        "compared": 4.9,
+        "entry": 33.9,
+        "kept": 0.0,
+        "margin": 5.3,
+        "region": 20.6,
+        "side": 12.9,
+        "table": 9.2,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:
         super().__init__(model, order, inputs)
         if not self.is_argmax:
             self._sides(self.rule.regions, self._owners)
-            self._table(
-                "region_sizes", map(len, self.rule.regions), "How many of the sides bound each region.", self._owners
-            )
+            self._table("region_sizes", map(len, self.rule.regions), "How many of the sides bound each region.")
         self.rolls_two_classes = len(self.rule.regions) > 2 or self.rule.plane_count > 1
         owned = "planes" if self.is_argmax else "regions"
-        self._table(
-            "class_sizes", map(len, self.rule.by_class), f"How many of the {owned} each class owns.", self.classes
-        )
+        self._table("class_sizes", map(len, self.rule.by_class), f"How many of the {owned} each class owns.")
 
     @property
     def is_argmax(self) -> bool:

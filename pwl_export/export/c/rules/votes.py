@@ -13,36 +13,36 @@ from pwl_export.model import Model
 class VotesPiece(PlaneRulePiece):
     template = "c/rules/votes.h.j2"
     code_bytes: ClassVar = {
-        "one vote, many": 86,
-        "one vote, many, margin": 110,
-        "one vote, one, capped": 58,
-        "one vote, one, capped, margin": 96,
-        "one vote, one, signs": 48,
-        "one vote, one, signs, margin": 40,
-        "one vote, two": 104,
+        "one vote, many": 80,
+        "one vote, many, margin": 108,
+        "one vote, one, capped": 46,
+        "one vote, one, capped, margin": 94,
+        "one vote, one, signs": 42,
+        "one vote, one, signs, margin": 38,
+        "one vote, two": 102,
         "several votes, many": 134,
         "several votes, many, margin": 164,
-        "several votes, two": 128,
+        "several votes, two": 134,
         "several votes, two, margin": 156,
-        "call": 10,
+        "call": 6,
         "check for missing": 6,
-        "large frame": 20,
+        "large frame": 14,
         "long literal": 0,
         "long literal, unrolled": 0,
-        "offsets": 4,
+        "offsets": 0,
         "power of two": 0,
-        "power of two, unrolled": 14,
-        "scale": 2,
-        "scale, unrolled": 10,
+        "power of two, unrolled": 24,
+        "scale": 14,
+        "scale, unrolled": 18,
         "several calls": 0,
         "start": 2,
         "start, unrolled": 0,
-        "step": 0,
-        "step, unrolled": 0,
+        "step": 6,
+        "step, unrolled": 6,
         "table": 14,
         "table, unrolled": 6,
-        "tie-break": 32,
-        "wide literal": 8,
+        "tie-break": 24,
+        "wide literal": 4,
     }
     more_bytes: ClassVar = {
         "entry": 0.0,
@@ -51,21 +51,19 @@ class VotesPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "entry": 0.0,
-        "kept": 8.9,
-        "margin": 10.8,
-        "side": 16.1,
-        "table": 0.3,
-        "tie-break": 3.9,
+        "kept": 4.6,
+        "margin": 6.7,
+        "side": 16.4,
+        "table": 1.0,
+        "tie-break": 4.6,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:
         super().__init__(model, order, inputs)
         self._sides(self.rule.sides, self.classes)
-        self._table(
-            "class_sizes", map(len, self.rule.sides), "How many of the sides vote for each class.", self.classes
-        )
-        self._table("gains", self.rule.gains, "What each class's votes are multiplied by.", self.classes)
-        self._table("head_starts", self.rule.offsets, "What is then added to them.", self.classes)
+        self._table("class_sizes", map(len, self.rule.sides), "How many of the sides vote for each class.")
+        self._table("gains", self.rule.gains, "What each class's votes are multiplied by.")
+        self._table("head_starts", self.rule.offsets, "What is then added to them.")
 
     def work(self) -> Counter[str]:
         sides, breaks_ties = sum(map(len, self.rule.sides)), self.rule.tiebreak_shift is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from pwl_export.export.c.piece import Piece
-from pwl_export.export.c.tables import Table
+from pwl_export.export.c.tables import Table, each
 from pwl_export.export.templating import short_label
 from pwl_export.handlers import Handlers
 from pwl_export.model.window import Bands, Differences, Level, Swing, Window
@@ -39,7 +39,7 @@ class FamilyPiece(Piece):
         raise NotImplementedError
 
     def _add(self, role: str, values: Iterable[int], remark: str, labels: Sequence[str] = ()) -> None:
-        self.tables[role] = Table(f"{self.name}_{role}", values, remark, labels)
+        self.tables[role] = Table(f"{self.name}_{role}", values, remark, each(labels))
 
     def _add_tables(self) -> None:
         pass
@@ -48,14 +48,14 @@ class FamilyPiece(Piece):
 class LevelPiece(FamilyPiece):
     template = "c/window/level.h.j2"
     more_bytes: ClassVar = {
-        "function": 148.3,
-        "loop": 43.7,
+        "function": 121.5,
+        "loop": 43.5,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 43.1,
+        "call": 35.8,
         "feature": 0.0,
-        "sample": 16.4,
+        "sample": 16.2,
     }
 
     def _steps(self) -> Counter[str]:
@@ -64,27 +64,27 @@ class LevelPiece(FamilyPiece):
 
 class SwingPiece(LevelPiece):
     more_bytes: ClassVar = {
-        "function": 120.3,
-        "loop": 30.7,
+        "function": 103.5,
+        "loop": 43.0,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 126.4,
+        "call": 115.9,
         "feature": 0.0,
-        "sample": 17.7,
+        "sample": 16.7,
     }
 
 
 class DifferencesPiece(FamilyPiece):
     template, needs_mean = "c/window/differences.h.j2", False
     more_bytes: ClassVar = {
-        "function": 103.0,
-        "loop": 10.4,
+        "function": 93.5,
+        "loop": 2.0,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 0.0,
-        "feature": 41.1,
+        "call": 138.1,
+        "feature": 0.0,
         "pair": 8.7,
     }
 
@@ -98,21 +98,21 @@ class DifferencesPiece(FamilyPiece):
 class BandsPiece(FamilyPiece):
     template = "c/window/bands.h.j2"
     more_bytes: ClassVar = {
-        "function": 462.7,
-        "loop": 4.0,
-        "padding": 25.1,
-        "pieces": 39.2,
+        "function": 436.5,
+        "loop": 0.5,
+        "padding": 69.0,
+        "pieces": 3.0,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "band": 19.8,
-        "bin": 10.7,
+        "band": 20.7,
+        "bin": 10.9,
         "call": 0.0,
-        "feature": 29.5,
-        "padding": 3.0,
+        "feature": 28.2,
+        "padding": 3.3,
         "piece": 0.0,
-        "sample": 31.3,
-        "turn": 33.4,
+        "sample": 31.7,
+        "turn": 32.1,
     }
 
     def _add_tables(self) -> None:

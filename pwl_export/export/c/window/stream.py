@@ -4,7 +4,7 @@ from collections import Counter
 from typing import ClassVar
 
 from pwl_export.export.c.piece import Piece
-from pwl_export.export.c.tables import Table
+from pwl_export.export.c.tables import Table, each
 from pwl_export.export.c.window.families import FAMILIES
 from pwl_export.export.templating import short_label
 from pwl_export.model import Model
@@ -19,26 +19,26 @@ class StreamPiece(Piece):
     """
 
     more_bytes: ClassVar = {
-        "by frame": 54.4,
-        "frames": 15.5,
-        "functions": 18.7,
-        "mean": 36.6,
-        "overlap": 50.4,
-        "several channels": 24.1,
-        "skipping": 4.2,
-        "table": 27.5,
-        "trigger": 120.4,
-        "votes": 79.0,
+        "by frame": 41.5,
+        "frames": 0.0,
+        "functions": 49.0,
+        "mean": 48.0,
+        "overlap": 50.0,
+        "several channels": 20.5,
+        "skipping": 1.0,
+        "table": 41.3,
+        "trigger": 128.0,
+        "votes": 84.5,
     }
     instructions: ClassVar = {
         "moved": 3.9,
-        "pair of votes": 0.0,
-        "push": 11.2,
-        "skipped": 18.2,
+        "pair of votes": 0.5,
+        "push": 12.7,
+        "skipped": 10.6,
         "span": 0.0,
-        "stored": 14.6,
-        "trigger": 38.4,
-        "vote": 36.4,
+        "stored": 14.2,
+        "trigger": 50.6,
+        "vote": 30.6,
     }
 
     def __init__(self, model: Model, window: Window) -> None:
@@ -52,8 +52,10 @@ class StreamPiece(Piece):
         labels = [short_label(window.names[at]) for at in self.kept]
         exponents = (window.channels[at].exponent for at in self.kept)
         self.tables = {
-            "channels": Table("kept_channels", self.kept, "The channels that are read.", labels),
-            "exponents": Table("kept_exponents", exponents, "Each one's count is its value times 2 to this.", labels),
+            "channels": Table("kept_channels", self.kept, "The channels that are read.", each(labels)),
+            "exponents": Table(
+                "kept_exponents", exponents, "Each one's count is its value times 2 to this.", each(labels)
+            ),
         }
         self.tables["exponents"].entry = "float"
 

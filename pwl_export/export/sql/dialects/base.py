@@ -106,16 +106,19 @@ class Dialect(Grammar):
         return is_other if is_flag else f"{self.holds_text(x)}{SPACE}AND {is_other}"
 
     def number_or_missing(self, x: str, is_flag: bool) -> str:
-        """The value as a stage holds it."""
+        """The value as a stage holds it, which is NULL where it is missing."""
         spelt = self._spelt_number_or_missing(x, is_flag)
-        return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
+        return spelt if is_flag else case([(self.holds_text(x), spelt)], self._without_nan(x))
+
+    def _without_nan(self, x: str) -> str:
+        return case([(self.is_nan(x), "NULL")], self.stored_number(x))
 
     def staged(self, number: str) -> str:
         """A double that is NULL where it is missing, as a stage holds it."""
         return number
 
     def is_staged_missing(self, value: str) -> str:
-        return f"{value} IS NULL{SPACE}OR {self.is_nan(value)}"
+        return f"{value} IS NULL"
 
     def is_missing_number(self, x: str, is_flag: bool) -> str:
         is_missing = f"NOT {self._says_number(x, is_flag)}"
@@ -181,8 +184,9 @@ class Dialect(Grammar):
         stored = [(self.holds_dates(x), self._stored_days(x))] if self.holds_dates(x) else []
         return case([*stored, (self.matches(text, "[0-9]"), self._days_of(day))], "NULL")
 
-    def is_staged_date_missing(self, days: str) -> str:
-        return f"{days} IS NULL"
+    def day(self, date: str) -> str:
+        """The count of days of a date that is given as YYYY-MM-DD."""
+        return f"DATE '{date}' - DATE '1970-01-01'"
 
     def days_or_missing(self, x: str) -> str:
         """The count of days as a stage holds it."""

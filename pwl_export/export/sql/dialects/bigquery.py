@@ -39,5 +39,8 @@ class BigQuery(Dialect):
     def is_nan(self, x: str) -> str:
         return f"IS_NAN({self.stored_number(x)})"
 
+    def day(self, date: str) -> str:
+        return f"UNIX_DATE(DATE '{date}')"
+
     def _days_of(self, text: str) -> str:
         return f"UNIX_DATE(CAST({text} AS DATE))"

@@ -60,6 +60,9 @@ class ClickHouse(Dialect):
         """A missing value becomes NaN."""
         return f"ifNull({super().number_or_missing(x, is_flag)}, nan)"
 
+    def _without_nan(self, x: str) -> str:
+        return self.stored_number(x)
+
     def number(self, x: str, is_flag: bool) -> str:
         return f"ifNull({super().number(x, is_flag)}, nan)"
 
@@ -83,8 +86,8 @@ class ClickHouse(Dialect):
         exact = f"JSONExtract({json},{SPACE}'Nullable(Float64)')"
         return f"ifNull({exact},{SPACE}toFloat64OrNull({text}))"  # JSON has no infinity
 
-    def is_staged_date_missing(self, days: str) -> str:
-        return self.is_staged_missing(days)
+    def day(self, date: str) -> str:
+        return f"toModifiedJulianDay('{date}') - 40587"
 
     def days_or_missing(self, x: str) -> str:
         return f"ifNull({self.stored_number(self.days(x))}, nan)"

@@ -92,6 +92,12 @@ class Grammar:
     def is_among(self, text: str, words: Iterable[str]) -> str:
         return f"{text}{SPACE}IN ({self.strings(words)})"
 
+    def is_one_of(self, x: str, literals: Sequence[str], holds: bool) -> str:
+        """Whether x is among the literals, or with `holds` false, whether it is not. NULL is neither."""
+        if len(literals) == 1:
+            return f"{x} {'=' if holds else '<>'} {literals[0]}"
+        return f"{x} {'' if holds else 'NOT '}IN ({listed(literals)})"
+
     def pattern(self, pieces: Iterable[str]) -> str:
         """A regular expression. A long one is parted between its pieces, so that it fits the lines."""
         lines: list[str] = []

@@ -79,11 +79,14 @@ class MySQL(Dialect):
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} IN ('{str(truth).lower()}', X'0{int(truth)}')"  # the latter is a BIT
 
-    def is_staged_missing(self, value: str) -> str:
-        return f"{value} IS NULL"
+    def _without_nan(self, x: str) -> str:
+        return self.stored_number(x)
 
     def is_nan(self, x: str) -> str:
         return "FALSE"
+
+    def day(self, date: str) -> str:
+        return f"DATEDIFF('{date}', '1970-01-01')"
 
     def _days_of(self, text: str) -> str:
         return f"DATEDIFF(CAST({text} AS DATE), '1970-01-01')"

@@ -60,9 +60,6 @@ class Postgres(Dialect):
         number = case([(is_plain, self.number_in_text(x)), *floats], self._spelt_number_or_missing(x, is_flag))
         return f"NULLIF({number}, 'NaN')"
 
-    def is_staged_missing(self, value: str) -> str:
-        return f"{value} IS NULL"
-
     def date_text(self, x: str) -> str:
         """JSON does not follow DateStyle."""
         return f"(to_jsonb({x}) #>> '{{}}')"

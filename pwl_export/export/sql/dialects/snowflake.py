@@ -90,6 +90,9 @@ class Snowflake(Dialect):
     def _stored_days(self, x: str) -> str:
         return f"DATEDIFF(day, DATE '1970-01-01', CAST({x} AS DATE))"
 
+    def day(self, date: str) -> str:
+        return f"DATEDIFF(day, DATE '1970-01-01', DATE '{date}')"
+
     def _days_of(self, text: str) -> str:
         """The format is given, since the session's input format may be any other."""
         return f"DATEDIFF(day, DATE '1970-01-01',{SPACE}TO_DATE({text}, 'YYYY-MM-DD'))"

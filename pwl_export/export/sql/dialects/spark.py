@@ -51,6 +51,9 @@ class Spark(Dialect):
     def without(self, text: str, *pieces: str) -> str:
         return f"regexp_replace({text},{SPACE}{self.pattern(pieces)},{SPACE}{_binary(self.string(''))})"
 
+    def day(self, date: str) -> str:
+        return f"unix_date(DATE '{date}')"
+
     def _days_of(self, text: str) -> str:
         return f"unix_date(CAST({text} AS DATE))"
 

@@ -31,11 +31,13 @@ class SQLite(Dialect):
         return has_extras
 
     def cut(self, value: float) -> str:
-        """It misreads a few decimals, but never a quotient of two whole numbers."""
+        """It misreads a few long decimals, but never one of two places, nor a quotient of two whole numbers."""
         if value.is_integer() and abs(value) < 2**53:
             return str(int(value))
         places = -int(Decimal(repr(value)).as_tuple().exponent)
         digits = int(Decimal(repr(value)).scaleb(places))
+        if 0 < places <= 2 and abs(digits) < 2**53:
+            return repr(value)
         if 0 < places <= 15 and abs(digits) < 2**53:
             return f"{digits} / {10**places}.0"
         fraction, exponent = math.frexp(value)
@@ -75,9 +77,6 @@ class SQLite(Dialect):
         arms = [(f"{x} < ''", self.stored_number(x)), (self._says_number(x, is_flag), self._number_said(x, is_flag))]
         return case(arms, "NULL")
 
-    def is_staged_missing(self, value: str) -> str:
-        return f"{value} IS NULL"
-
     def is_missing_number(self, x: str, is_flag: bool) -> str:
         return f"{x} IS NULL{SPACE}OR {x} >= ''{SPACE}AND NOT {self._says_number(x, is_flag)}"
 
@@ -99,6 +98,9 @@ class SQLite(Dialect):
     def days(self, x: str) -> str:
         text = f"IIF({x} GLOB '[0-9]*', {x},{SPACE}{self._trim(x)})"
         return f"julianday(SUBSTR({text}, 1, 10)){SPACE}- 2440587.5"
+
+    def day(self, date: str) -> str:
+        return f"julianday('{date}') - 2440587.5"
 
     def _spells_date(self, x: str) -> str:
         return self._is_date(self._trim(x))

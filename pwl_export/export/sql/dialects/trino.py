@@ -32,5 +32,8 @@ class Trino(Dialect):
     def is_nan(self, x: str) -> str:
         return f"is_nan({self.stored_number(x)})"
 
+    def day(self, date: str) -> str:
+        return f"date_diff('day', DATE '1970-01-01', DATE '{date}')"
+
     def _days_of(self, text: str) -> str:
         return f"date_diff('day', DATE '1970-01-01', CAST({text} AS DATE))"

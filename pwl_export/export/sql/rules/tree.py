@@ -1,5 +1,6 @@
 """The tree rule in SQL."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -7,9 +8,11 @@ from pwl_export.errors import require
 from pwl_export.export.sql import probabilities
 from pwl_export.export.sql.decision import Found
 from pwl_export.export.sql.features import Inputs
+from pwl_export.export.sql.readers import up_to
 from pwl_export.export.sql.rules.sides import named_sides
 from pwl_export.export.sql.stages import Scope
-from pwl_export.export.sql.syntax import case, extreme
+from pwl_export.export.sql.syntax import SPACE, case, extreme
+from pwl_export.export.thresholds import thresholds
 from pwl_export.model import Model, Tree
 
 _Finish = Callable[[int, list[str]], str]  # from where a walk ends and the sides that it took, to its result
@@ -18,7 +21,7 @@ _Finish = Callable[[int, list[str]], str]  # from where a walk ends and the side
 def tree(model: Model, rule: Tree, inputs: Inputs, extras: list[str], scope: Scope) -> Found:
     labels = list(map(scope.dialect.label, model.classes))
     if not extras:
-        return _walk(rule, inputs, labels, model.min_margin, scope)
+        return _walk(rule, inputs, labels, model.min_margin, _raw_tests(model, rule, inputs, scope), scope)
     state, margin = _trace(rule, inputs, scope)
     leaf, classes = f"-1 - {state}", list(enumerate(rule.leaf_classes.tolist()))
     found = Found([state, margin], case([(str(at), labels[c]) for at, c in classes], "NULL", leaf), margin)
@@ -29,12 +32,30 @@ def tree(model: Model, rule: Tree, inputs: Inputs, extras: list[str], scope: Sco
     return found._replace(reads=[state, margin, *reads], shares=shares)
 
 
-def _walk(tree: Tree, inputs: Inputs, labels: list[str], min_margin: int, scope: Scope) -> Found:
+def _raw_tests(model: Model, tree: Tree, inputs: Inputs, scope: Scope) -> dict[int, tuple[str, str]]:
+    """Return, for each plane that tests a column's own value, the tests for its negative and its positive side."""
+    encoding, tests = model.encoding, {}
+    for node, test in zip(tree.nodes, thresholds(model, tree) or [], strict=False):
+        if test.feature in inputs.cells:
+            cell, lowest = inputs.cells[test.feature].comparable(scope), test.lowest_above(encoding)
+            cut = up_to(math.ceil(lowest) if cell.is_date else lowest, cell, scope.dialect)
+            sides = [f"{cell.value} < {cut}", f"{cell.value} >= {cut}"]
+            if encoding.missing == "fill":
+                sides[encoding.features[test.feature].fill > test.rank] += f"{SPACE}OR {cell.is_missing}"
+            tests[node.plane] = (sides[0], sides[1]) if test.rises else (sides[1], sides[0])
+    return tests
+
+
+def _walk(
+    tree: Tree, inputs: Inputs, labels: list[str], min_margin: int, tests: dict[int, tuple[str, str]], scope: Scope
+) -> Found:
     """The label at the end of each row's walk. Only the planes on the way are computed."""
     g, reads = dict(enumerate(inputs.sums(tree.planes, scope))), list(inputs.values.values())
-    if scope.dialect.is_crowded(g.values()):
+    if not tests and scope.dialect.is_crowded(g.values()):
         g, reads = named_sides(tree.planes, (node.plane for node in tree.nodes), inputs, scope)
+    reads += [cell.value for cell in inputs.cells.values()]
     cases = _Cases(tree, g, min_margin, scope)
+    cases.tests = tests
     if not cases.shared:
         return Found(reads, cases.write(0, lambda leaf, _: labels[~leaf]))
     state = ""
@@ -66,6 +87,7 @@ class _Cases:
 
     def __init__(self, tree: Tree, g: dict[int, str], min_margin: int, scope: Scope) -> None:
         self._nodes, self._g, self._min_margin, self._scope = tree.nodes, g, min_margin, scope
+        self.tests: dict[int, tuple[str, str]] = {}  # for the planes whose own value is not needed
         parents = Counter(branch for node in tree.nodes for branch in node[1:])
         # Writing a shared node out under each parent would grow exponentially, so a stage ends there instead.
         self.shared = {node for node, count in parents.items() if node >= 0 and count > 1 and scope.shares_values}
@@ -95,7 +117,7 @@ class _Cases:
             aside, scores = int(depths[0] >= depths[1]), (f"1 - {g}", g)
             to, taken = branches[aside], [*sides, scores[aside]]
             result = self.write(to, finish, taken) if min(depths) else finish(to, taken)
-            arms.append((f"{g} > 0" if aside else f"{g} <= 0", result))
+            arms.append((self.tests.get(plane, (f"{g} <= 0", f"{g} > 0"))[aside], result))
             at, sides = branches[1 - aside], [*sides, scores[1 - aside]]
             if not max(depths):
                 return self._scope.check(case(arms, finish(at, sides)))
