@@ -52,11 +52,11 @@ class PlanesPiece(Piece):
     }
     instructions: ClassVar = {
         "long plane": 0.0,
-        "long word of 2": 3.3,
+        "long word of 2": 3.2,
         "long word of 4": 7.8,
         "long word of 8": 22.1,
         "odd weight of 2": 2.2,
-        "odd weight of 4": 2.8,
+        "odd weight of 4": 2.7,
         "odd weight of 8": 4.1,
         "order of 2": 0.0,
         "order of 4": 8.3,
@@ -64,7 +64,7 @@ class PlanesPiece(Piece):
         "plane": 3.8,
         "sparse plane": 3.8,
         "sparse weight": 15.4,
-        "table": 1.1,
+        "table": 1.0,
         "word of 2": 2.9,
         "word of 4": 6.9,
         "word of 8": 21.4,
@@ -147,21 +147,21 @@ class LayerPiece(PlanesPiece):
         "word of 8": 79.7,
     }
     instructions: ClassVar = {
-        "long plane": 29.6,
+        "long plane": 29.5,
         "long word of 4": 0.0,
         "long word of 8": 21.1,
         "odd weight of 2": 9.1,
         "odd weight of 4": 0.0,
         "odd weight of 8": 2.2,
         "order of 2": 0.0,
-        "order of 4": 28.9,
+        "order of 4": 26.7,
         "order of 8": 3.1,
-        "plane": 14.9,
+        "plane": 15.1,
         "sparse plane": 0.0,
-        "sparse weight": 8.1,
-        "word of 2": 1.6,
+        "sparse weight": 8.0,
+        "word of 2": 1.4,
         "word of 4": 0.0,
-        "word of 8": 21.3,
+        "word of 8": 20.8,
     }
 
     def __init__(self, name: str, layer: Layer, order: Sequence[int], inputs: str) -> None:

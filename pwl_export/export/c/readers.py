@@ -169,10 +169,10 @@ class LevelsLoop(Loop):
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 2.1,
-        "categories": 24.2,
-        "indicators": 15.4,
-        "search": 3.0,
+        "call": 1.0,
+        "categories": 24.8,
+        "indicators": 15.9,
+        "search": 2.0,
         "step": 0.0,
         "table": 0.0,
     }
@@ -204,11 +204,11 @@ class CutsLoop(Loop):
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 1.0,
-        "halving": 9.7,
+        "call": 0.0,
+        "halving": 10.3,
         "numbers": 0.0,
         "step": 0.0,
-        "table": 4.8,
+        "table": 4.6,
     }
 
     def work(self) -> Counter[str]:
@@ -262,13 +262,13 @@ class CalendarLoop(Loop):
         "table": 0,
     }
     more_bytes: ClassVar = {
-        "from integers": 23.6,
+        "from integers": 23.1,
     }
     instructions: ClassVar = {
-        "call": 35.9,
+        "call": 42.8,
         "numbers": 0.0,
-        "step": 4.3,
-        "table": 9.3,
+        "step": 0.8,
+        "table": 12.6,
     }
 
     @staticmethod

@@ -17,7 +17,7 @@
  *
  * Method:      "forest", 5 tables and 1 tree of 7 splits
  * Flash:       124 bytes of tables, and code that is unrolled for speed
- * Speed:       at most 364 instructions for model_predict_int on a Cortex-M4F at -Os
+ * Speed:       at most 368 instructions for model_predict_int on a Cortex-M4F at -Os
  * Work:        at most 0 integer multiplies, and 18 bytes of arrays on the stack
  * Fingerprint: 6a05ba53572c35a9
  */

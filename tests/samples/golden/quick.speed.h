@@ -17,7 +17,7 @@
  *
  * Method:      "oblique-tree", 3 planes
  * Flash:       at most 482 bytes for model_predict on a Cortex-M4F at -Os
- * Speed:       at most 341 instructions for model_predict_int on a Cortex-M4F at -Os
+ * Speed:       at most 343 instructions for model_predict_int on a Cortex-M4F at -Os
  * Work:        at most 8 integer multiplies, and 16 bytes of arrays on the stack
  * Fingerprint: 4020451f30af63c0
  */

@@ -21,6 +21,7 @@ MOST_SPLITS = 60_000  # a compiler takes too long over more
 _WORD = 32
 _LEAST_SHIFT, _MOST_SHIFT = 14, 22  # of a key; a smaller shift would leave the keys too long to gain anything
 _MOST_WHOLE = 2**31 - 2
+_CODED_STEPS = Counter({"branch": 1, "far value": 1})  # a 16-bit code takes a long instruction to load
 
 
 class Test(NamedTuple):
@@ -68,9 +69,9 @@ class TreeCode:
     @property
     def reads(self) -> set[str]:
         """The parameters that it uses."""
-        steps = self.all_steps
-        uses = {"x": "raw branch", "type": "raw branch", "q": "branch", "totals": "addition"}
-        return {name for name, step in uses.items() if steps[step]}
+        code = " ".join([*(fork.test.condition for fork in self.forks), *(leaf[0] for leaf in self._leaves)])
+        uses = {"x": "above(", "type": "above(", "q": "q[", "totals": "totals["}
+        return {name for name, use in uses.items() if use in code}
 
     @property
     def all_steps(self) -> Counter[str]:
@@ -128,7 +129,7 @@ class Branches:
         for tree in trees:
             self.all_steps.update(tree.all_steps)
             self.worst_steps.update(tree.worst_steps)
-        self.reads_codes = self.all_steps["branch"] > 0
+        self.reads_codes = any("q" in tree.reads for tree in trees)
 
 
 # Forests
@@ -209,7 +210,7 @@ def _meanings(split: Split, encoding: Encoding) -> tuple[str, str]:
 def _coded_test(tree: Splits, split: Split, code: str, meanings: tuple[str, str]) -> Test:
     if split.kind != IN_SET:
         condition = f"(uint16_t){code} > {split.rank}u" if split.kind == MISSING_RIGHT else f"{code} > {split.rank}"
-        return Test(condition, meanings, Counter({"branch": 1}))
+        return Test(condition, meanings, _CODED_STEPS)
     members = np.array(tree.sets[split.rank]) - MISSING_CODE
     tests = []
     for word in np.unique(members // _WORD).tolist():
@@ -218,7 +219,7 @@ def _coded_test(tree: Splits, split: Split, code: str, meanings: tuple[str, str]
         mask = (1 << members[members // _WORD == word] % _WORD).sum()
         tests.append(f"({bit} < {_WORD}u && (({mask:#x}ul >> ({bit} & {_WORD - 1}u)) & 1u))")
     condition = " || ".join(tests) if tests[1:] else tests[0][1:-1]
-    return Test(condition, meanings, Counter({"branch": 1, "word of a set": len(tests)}))
+    return Test(condition, meanings, _CODED_STEPS + Counter({"word of a set": len(tests)}))
 
 
 # Trees of planes
@@ -246,7 +247,7 @@ def tree_branches(model: Model, rule: Tree, places: Mapping[int, int], raw: Sequ
             steps = _raw_steps(math.ceil(lowest) - 1, test.rank, column)
             made = Test(condition, (f"{label} < {lowest}", f"{label} >= {lowest}"), steps)
         else:
-            made = Test(f"q[{place}] > {test.rank}", (f"not {label}", label), Counter({"branch": 1}))
+            made = Test(f"q[{place}] > {test.rank}", (f"not {label}", label), _CODED_STEPS)
         forks.append(Fork(made, negative, positive) if test.rises else Fork(made, positive, negative))
     leaves = [[f"return {c}; /* {short_label(model.classes[c])} */"] for c in rule.leaf_classes.tolist()]
     return Branches([TreeCode(forks, leaves)], raw, Keys())
@@ -256,7 +257,7 @@ def _raw_steps(whole_cut: int, key_cut: int, place: int) -> Counter[str]:
     """A short instruction holds a constant of one byte, and reaches the first 32 words of an array."""
     long_cuts = [int(not 0 <= cut <= 255) for cut in (whole_cut, key_cut)]
     return +Counter(
-        {"raw branch": 1, "long whole cut": long_cuts[0], "long key": long_cuts[1], "far value": int(place >= 32)}
+        {"branch": 1, "long whole cut": long_cuts[0], "long key": long_cuts[1], "far value": int(place >= 32)}
     )
 
 

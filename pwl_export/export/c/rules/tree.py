@@ -34,24 +34,22 @@ class TreePiece(PlaneRulePiece):
         "wide literal": 4,
     }
     more_bytes: ClassVar = {
-        "branch": 0.0,
+        "branch": 7.7,
         "entry": 0.0,
         "far value": 1.6,
         "for speed": 0.0,
         "long key": 8.4,
         "long whole cut": 0.2,
-        "raw branch": 7.7,
         "tree": 0.0,
     }
     instructions: ClassVar = {
-        "branch": 2.5,
+        "branch": 3.7,
         "entry": 15.4,
         "far value": 0.4,
         "long key": 0.7,
         "long whole cut": 0.4,
         "node": 2.9,
         "node's margin": 2.6,
-        "raw branch": 3.7,
         "table": 2.3,
         "tree": 0.0,
     }

@@ -51,8 +51,8 @@ class VotesPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "entry": 0.0,
-        "kept": 4.6,
-        "margin": 6.7,
+        "kept": 4.5,
+        "margin": 6.9,
         "side": 16.4,
         "table": 1.0,
         "tie-break": 4.6,

@@ -53,9 +53,9 @@ class LevelPiece(FamilyPiece):
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 35.8,
+        "call": 38.5,
         "feature": 0.0,
-        "sample": 16.2,
+        "sample": 16.1,
     }
 
     def _steps(self) -> Counter[str]:
@@ -69,9 +69,9 @@ class SwingPiece(LevelPiece):
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 115.9,
+        "call": 116.1,
         "feature": 0.0,
-        "sample": 16.7,
+        "sample": 16.6,
     }
 
 
@@ -83,7 +83,7 @@ class DifferencesPiece(FamilyPiece):
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 138.1,
+        "call": 138.8,
         "feature": 0.0,
         "pair": 8.7,
     }
@@ -106,13 +106,13 @@ class BandsPiece(FamilyPiece):
     }
     instructions: ClassVar = {
         "band": 20.7,
-        "bin": 10.9,
+        "bin": 11.0,
         "call": 0.0,
         "feature": 28.2,
         "padding": 3.3,
         "piece": 0.0,
         "sample": 31.7,
-        "turn": 32.1,
+        "turn": 32.0,
     }
 
     def _add_tables(self) -> None:

@@ -26,19 +26,19 @@ class StreamPiece(Piece):
         "overlap": 50.0,
         "several channels": 20.5,
         "skipping": 1.0,
-        "table": 41.3,
+        "table": 36.5,
         "trigger": 128.0,
         "votes": 84.5,
     }
     instructions: ClassVar = {
         "moved": 3.9,
-        "pair of votes": 0.5,
-        "push": 12.7,
-        "skipped": 10.6,
+        "pair of votes": 0.8,
+        "push": 12.8,
+        "skipped": 10.3,
         "span": 0.0,
-        "stored": 14.2,
-        "trigger": 50.6,
-        "vote": 30.6,
+        "stored": 14.1,
+        "trigger": 48.8,
+        "vote": 28.3,
     }
 
     def __init__(self, model: Model, window: Window) -> None:
