@@ -22,6 +22,7 @@ from pwl_export.verify.boards.unicorn_cpu import CORTEX_M0, CORTEX_M4
 LIMITS = {
     "pendigits": ((300, "3KB"), (450, "3KB"), (680, "3KB"), (2_000, "3KB")),
     "letter": ((600, "16KB"), (1_200, "16KB"), (8_000, "16KB")),
+    "usps": ((1_500, "8KB"),),
 }
 FORESTS, HIDDEN = ((1, 256), (1, 1_024), (5, 256), (5, 1_024), (15, 256), (15, 1_024)), (26, 121)
 

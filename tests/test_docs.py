@@ -9,8 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import reference
 from conftest import ROOT, lacking, need
 
+import pwl_export
 from pwl_export import PairwiseClassifier
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -82,3 +84,15 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_is_what_the_code_gives():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run python tests/reference.py"
+
+
+@pytest.mark.parametrize("name", [name for name in pwl_export.__all__ if name.endswith("Classifier")])
+def test_the_reference_describes_every_parameter(name):
+    shared, own = (
+        reference.page().partition(title)[2].partition("\n##")[0] for title in ("## Estimators", f"### {name}")
+    )
+    assert [one for one in getattr(pwl_export, name)().get_params(deep=False) if f"`{one}=" not in shared + own] == []

@@ -51,10 +51,10 @@ def test_the_names_in_a_released_export_stay(export):
     model = load(SAMPLES / f"v1/{export.stem}.model.json")
     if export.suffix == ".h":
         public = export.read_text(encoding="utf-8").partition("The rest is private")[0]
-        names = set(re.findall(r"#define (\w+ +\S+)|(\w+\(.*\);)", re.sub(" +", " ", public)))
+        names = set(re.findall(r"#define (\w+ +\S+)|(\w+\(.*\));", re.sub(" +", " ", public)))
         now = re.sub(" +", " ", to_c(model))
         assert len(names) > 10
-        gone = {name for name in map("".join, names) if name not in re.sub(r"model_(\w+)_\b", r"\1", now)}
+        gone = {name for name in map("".join, names) if name not in now}
         now_spelt_out = {"MODEL_CATEGORY_C2_A 0", "MODEL_CATEGORY_C2_A_2 1"}
         assert gone == (now_spelt_out if export.stem == "shared-nodes" else set())
     elif export.suffix == ".onnx":

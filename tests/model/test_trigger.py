@@ -51,7 +51,7 @@ def test_the_header_fires_where_python_does(target, counts):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"), [("streak_ < 2", "streak_ < 3"), ("held_ = 4", "held_ = 5"), ("quiet_ = 3", "quiet_ = 2")]
+    ("right", "wrong"), [("streak < 2", "streak < 3"), ("held = 4", "held = 5"), ("quiet = 3", "quiet = 2")]
 )
 def test_the_probes_catch_a_count_that_is_off_by_one(right, wrong, tmp_path):
     need("cc")

@@ -57,7 +57,7 @@ def test_every_board(seed, optimize, board):
 
 
 @pytest.mark.parametrize(
-    "fault", [(r"(count_ = -?\d+);", r"\1 + 1;"), (r"\+= 16\b", "+= 15")], ids=["hop", "logarithm"]
+    "fault", [(r"(>count = -?\d+);", r"\1 + 1;"), (r"\+= 16\b", "+= 15")], ids=["hop", "logarithm"]
 )
 def test_a_faulty_header_fails(fault, tmp_path):
     need("cc")

@@ -77,7 +77,7 @@ def test_long_rows_and_a_projection_at_speed(bits, board):
 @pytest.mark.slow
 def test_a_faulty_header_fails_on_the_board(board, penguin_model, tmp_path):
     assert_exact_on_board(penguin_model, on=board)
-    (tmp_path / "model.h").write_text(to_c(penguin_model).replace(" & 1 ? 1 - ", " & 1 ? 0 - "))
+    (tmp_path / "model.h").write_text(to_c(penguin_model).replace(" & 1) ? 1 - ", " & 1) ? 0 - "))
     assert verify_exports(penguin_model, on=board, file=tmp_path / "model.h").failed
 
 

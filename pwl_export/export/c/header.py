@@ -20,9 +20,13 @@ _EVERY_ENTRY = ("", "f32", "f64", "nan", "int")
 
 
 def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> str:
-    """A standalone C99 header whose identifiers all start with `name`.
+    """Return a standalone C99 header.
 
-    `optimize` is "size" or "speed". The default is size, unless the model was trained to a number of instructions.
+    model : Model or fitted estimator
+    name : str
+        The prefix of its functions, tables and macros.
+    optimize : "size", "speed" or None
+        What it favours. None means size, unless the model was trained to a number of instructions.
     """
     model = as_model(model)
     check_name(name)

@@ -53,7 +53,9 @@ class Forest(Scorecard):
             yield [slower._replace(rounds=slower.rounds * factor) for factor in (2, 3)]
 
     def smallest(self, data: Dataset, context: Context) -> list[Any]:
-        return [Recipe(_SMALL, _FASTEST, rounds=0)]
+        """A scorecard takes the least flash, but one tree may take fewer instructions, since it ranks no column."""
+        has_few_instructions = context.budget.most_instructions < np.inf
+        return [Recipe(_SMALL, _FASTEST, rounds=rounds) for rounds in ((0, 1) if has_few_instructions else (0,))]
 
     def fit(self, candidate: Any, data: Dataset, context: Context) -> Model:
         recipe: Recipe = candidate
