@@ -25,17 +25,22 @@ class Query:
         if form.reasons:
             check_reasons(model, form.reasons)
         self._dialect, self._keep = dialect, form.keep
-        results = self._write(model, form, table, tests_values=True)
-        if isinstance(model.rule, Forest) and model.rule.trees and not _has_room(self.over(table), dialect):
-            results = self._write(model, form, table, tests_values=False)
-        self.results = _named(results, form.column, model.features if form.keep is None else form.keep)
+        self._write(model, form, table, tests_values=True)
+        if (
+            isinstance(model.rule, Forest)
+            and model.rule.trees
+            and not _has_room(by_values := self.over(table), dialect)
+        ):
+            self._write(model, form, table, tests_values=False)
+            if len(self.over(table)) >= len(by_values):
+                self._write(model, form, table, tests_values=True)
+        self.results = _named(self.results, form.column, model.features if form.keep is None else form.keep)
 
-    def _write(self, model: Model, form: Form, table: str, tests_values: bool) -> list[Value]:
+    def _write(self, model: Model, form: Form, table: str, tests_values: bool) -> None:
         has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
         scope = Staged(self._dialect, [*model.features, *(form.keep or ()), table], has_extras, tests_values)
         self.results, reads = outputs(model, scope, form)
         self._row, self._stages = scope.row, scope.finish(reads)
-        return self.results
 
     def over(self, source: str) -> str:
         dialect = self._dialect

@@ -84,10 +84,10 @@ def test_the_stated_probability_parts_the_classes(own, offset):
 
 def test_trees_test_codes_where_their_values_would_pass_the_engines_limit():
     rng = default_rng(0)
-    column = Column("a_rather_long_name", Cuts(tuple(sorted(rng.normal(size=400).tolist()))), AsIs(0))
-    encoding = Encoding(tuple(replace(column, name=f"{column.name}{at}") for at in range(4)), 999)
-    trees = tuple(random_tree(rng, 1, encoding.spans, 30, 999) for _ in range(230))
+    column = Column("x", Cuts(tuple(sorted(rng.normal(size=100).tolist()))), AsIs(0))
+    encoding = Encoding(tuple(replace(column, name=f"{column.name}{at}") for at in range(12)), 999)
+    trees = tuple(random_tree(rng, 1, encoding.spans, 30, 999) for _ in range(170))
     model = Model(encoding, Forest([0, 0], (), trees), (0, 1))
     assert "_value" in named(to_sql(model, "duckdb"), "tree_1")
-    assert len(to_sql(model, "duckdb")) > DIALECTS["clickhouse"].max_bytes
-    assert "_value" not in to_sql(model, "clickhouse").partition("each tree gives")[2]
+    assert len(to_sql(model, "duckdb")) > DIALECTS["bigquery"].max_view_characters
+    assert "_value" not in named(to_sql(model, "bigquery", view="scored"), "tree_1")
