@@ -37,7 +37,7 @@ def peer_on_arm(peer, board, shape, expected):
         image = unicorn_cpu.bare_image(board, folder, shape, entry, *peers.FLAGS, "-lc")
     machine, rows = unicorn_cpu.Machine(board, image), np.ascontiguousarray(peer.test_rows)
     answers = np.frombuffer(machine.call(rows, 1), np.int32)
-    assert abs(np.mean(answers == expected) - peer.accuracy) < 0.01
+    assert abs(np.mean(answers == expected) - (peer.voted_accuracy or peer.accuracy)) < 0.01
     return round(np.mean(machine.count(rows[:200, None])))
 
 

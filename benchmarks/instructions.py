@@ -58,7 +58,8 @@ def theirs(_, data):
     truth = sorted(set(data[1])).index
     for peer in [*(peers.forest(doubled, *size) for size in FORESTS), *(peers.mlp(data, width) for width in HIDDEN)]:
         counts = (peer_on_arm(peer, board, shape, list(map(truth, data[3]))) for board in (CORTEX_M4, CORTEX_M0))
-        yield Point(peer.tool, peer.setting, peer.accuracy, *counts, linked_bytes(peer.source, peers.FLAGS))
+        accuracy = peer.voted_accuracy or peer.accuracy
+        yield Point(peer.tool, peer.setting, accuracy, *counts, linked_bytes(peer.source, peers.FLAGS))
 
 
 def draw(results, path):

@@ -26,6 +26,7 @@ class Peer(NamedTuple):
     source: str
     test_rows: np.ndarray  # as its entry point takes them
     accuracy: float
+    voted_accuracy: float | None = None  # of a forest whose trees each cast one vote, as emlearn's do
 
 
 def mlp(data, hidden, alpha=0.1):
@@ -44,7 +45,9 @@ def forest(data, trees, leaves):
     model = RandomForestClassifier(trees, max_leaf_nodes=leaves, random_state=0, **alone).fit(X, y)
     source = _emlearn(model, "inline") + _entry("int16_t", X)
     rows = X_test.clip(-32_768, 32_767).astype(np.int16)
-    return Peer("emlearn trees", f"{trees} of {leaves} leaves", source, rows, model.score(X_test, y_test))
+    votes = sum(np.eye(len(model.classes_))[tree.predict(X_test).astype(int)] for tree in model.estimators_)
+    voted = float(np.mean(model.classes_[votes.argmax(axis=1)] == y_test))
+    return Peer("emlearn trees", f"{trees} of {leaves} leaves", source, rows, model.score(X_test, y_test), voted)
 
 
 def logistic(data):

@@ -4,7 +4,7 @@ beside its handler. Run it after code_sizes.py.
 python benchmarks/work.py
 
 A compiler inlines much of this code, so whole images are measured. Each part then gets the least price, never below
-zero, with which no image is larger, and no row slower, than the sum of its parts.
+zero or `LEAST`, with which no image is larger, and no row slower, than the sum of its parts.
 """
 
 from collections import Counter, defaultdict
@@ -21,6 +21,12 @@ from pwl_export.export.c.layout import Layout
 from pwl_export.model import Tree
 
 MODELS = 1_200
+# What these parts of a tree take when a compiler finds no shortcut. They mostly come together, so the fit alone could
+# put one's price on another.
+LEAST = {
+    "more_bytes": {"tree": 10, "branch": 8, "long key": 4, "addition": 6, "long addition": 2, "wide addition": 2},
+    "instructions": {"tree": 4, "branch": 3, "long whole cut": 1, "addition": 3, "wide addition": 1},
+}
 
 
 def by_handler(pieces):
@@ -51,7 +57,7 @@ def steps_along(code, walk):
     for _, [at], *_, [branch] in walk:
         steps.update(code.forks[at].test.steps)
         if branch < 0:
-            steps["addition"] += code.additions(~branch)
+            steps.update(code.leaves[~branch].steps)
     return steps
 
 
@@ -66,12 +72,14 @@ def measure(seed):
     return sizes, [(work_on(model, layout, row), count, count) for row, count in counted_calls(model)]
 
 
-def prices(cases):
+def prices(cases, least):
     """Each case counts by its share, so that small models are not priced loosely for the sake of large ones."""
     parts = sorted({part for case, *_ in cases for part in case}, key=lambda part: (part[0].__name__, part[1]))
     counts = np.array([[case[part] for part in parts] for case, *_ in cases], dtype=np.float64)
     taken, whole = np.array([case[1:] for case in cases]).T
-    found, tables = linprog((counts / whole[:, None]).sum(axis=0), -counts, -taken).x, defaultdict(dict)
+    bounds = [(least.get(part, 0), None) for _, part in parts]
+    found = linprog((counts / whole[:, None]).sum(axis=0), -counts, -taken, bounds=bounds).x
+    tables = defaultdict(dict)
     for (handler, part), price in zip(parts, found, strict=True):
         tables[handler][part] = float(np.ceil(10 * price - 1e-6) / 10 + 0)
     spare = (counts @ found - taken) / whole
@@ -81,7 +89,7 @@ def prices(cases):
 
 def fit(measured):
     for name, cases in zip(("more_bytes", "instructions"), zip(*measured, strict=True), strict=True):
-        for handler, table in prices([case for some in cases for case in some]).items():
+        for handler, table in prices([case for some in cases for case in some], LEAST[name]).items():
             write(handler, name, table)
 
 

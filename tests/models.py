@@ -449,7 +449,8 @@ def _table_to_grow_on(rng):
     X = rng.normal(size=(1_500, rng.choice([2, 6, 20, 60])))
     y = (X @ rng.normal(size=(X.shape[1], rng.choice([2, 4, 10])))).argmax(axis=1)
     X = (X * 10.0 ** rng.integers(0, 6, rng.choice([1, X.shape[1]]))).round(rng.choice([0, 0, 2]))
-    return X + rng.choice([0, 0, 300]), np.unique(y, return_inverse=True)[1]
+    X = X.round().clip(-8, 8) + 8 if rng.random() < 0.4 else X + rng.choice([0, 0, 300])
+    return X, np.unique(y, return_inverse=True)[1]
 
 
 def grown_tree(seed):
@@ -461,11 +462,14 @@ def grown_tree(seed):
 
 
 def grown_forest(seed):
-    """An imported forest or booster."""
+    """An imported forest or booster, or one of our own."""
     rng = np.random.default_rng(seed)
     X, y = _table_to_grow_on(rng)
     leaves = int(rng.choice([4, 20, 80]))
     source = RandomForestClassifier(int(rng.choice([1, 3, 10])), max_leaf_nodes=leaves, random_state=0)
+    if seed % 5 == 4:
+        data = Dataset.of(Frame({f"x{at}": values for at, values in enumerate(X.T)}), y, np.ones(len(y)), None, ())
+        return freeze(*_boosted(data, int(rng.choice([2, 12]))), None)
     if seed % 2:
         source = GradientBoostingClassifier(n_estimators=int(rng.choice([1, 4])), max_features=2, random_state=0)
     with warnings.catch_warnings(action="ignore"):

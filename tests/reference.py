@@ -13,16 +13,35 @@ from pwl_export.train.estimator import PlaneClassifier
 from pwl_export.train.options import Options
 
 PAGE = Path(__file__).parents[1] / "docs/options.md"
+MODEL_METHODS = ("predict", "predict_index", "predict_proba", "scores", "reasons", "reason_details", "events", "save")
 OPENING = """# Options and parameters
 
 `python tests/reference.py` writes this page from the code, and a test keeps it current. `pwl-export COMMAND --help` and
 Python's `help` give the same text. [The command line](command-line.md) and [the Python API](python.md) explain how the
-parts fit together."""
+parts fit together.
+
+A parameter has its option's name, with an underscore for a dash, except for these.
+
+| option | in Python |
+| --- | --- |
+| `--method` | the choice of estimator |
+| `--seed` | `random_state` |
+| `--jobs` | `n_jobs` |
+| `--balanced` | `class_weight="balanced"` |
+| `--prototypes` | `n_prototypes` |
+| `--group`, `--label` | `groups` and `y`, in `fit` and `build` |
+| `--from` | `source` |"""
 
 
 def table(titles, rows):
     lines = [titles, ["---"] * len(titles), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def in_words(help_text):
+    """Click writes a range of values as an inequality in x."""
+    text = re.sub(r"(?<=[\[ ])x>=([\d.]+)]", r"at least \1]", " ".join(help_text.split()))
+    return re.sub(r"(?<=[\[ ])x>([\d.]+)]", r"above \1]", text)
 
 
 def command_blocks():
@@ -36,7 +55,9 @@ def command_blocks():
         by_heading = defaultdict(list)
         for param in command.params:
             if isinstance(param, click.Option) and (record := param.get_help_record(context)):
-                by_heading[getattr(param, "heading", "Options")].append((f"`{record[0]}`", " ".join(record[1].split())))
+                by_heading[getattr(param, "heading", "Options")].append(
+                    (f"`{record[0].removesuffix(' RANGE')}`", in_words(record[1]))
+                )
         for heading, rows in by_heading.items():
             first = first_with.setdefault((heading, *rows), name)
             if first == name:
@@ -73,6 +94,11 @@ def python_blocks():
         yield f"### {name}"
         own = inspect.getdoc(public[name]).partition(shared[0])[0].strip()
         yield from docstring_blocks(own, inspect.signature(public[name]))
+    yield "## Model"
+    methods = {name: one for name, one in vars(pwl_export.Model).items() if name in MODEL_METHODS}
+    yield table(
+        ["method", "what it does"], [(f"`{name}`", " ".join(one.__doc__.split())) for name, one in methods.items()]
+    )
     yield "## Functions"
     for name in sorted(name for name in public if inspect.isfunction(public[name])):
         signature = inspect.signature(public[name])
@@ -83,7 +109,17 @@ def python_blocks():
 
 
 def page():
-    return "\n\n".join([OPENING, "## Commands", *command_blocks(), *python_blocks()]) + "\n"
+    blocks = ["## Commands", *command_blocks(), *python_blocks()]
+    sections = []
+    for title in (block for block in blocks if block.startswith("#")):
+        name = title.lstrip("# ")
+        link = f"[{name.removeprefix('pwl-export ')}](#{name.lower().replace(' ', '-')})"
+        if title.startswith("###"):
+            sections[-1][1].append(link)
+        else:
+            sections.append((link, []))
+    contents = table(["section", "holds"], [(link, ", ".join(links)) for link, links in sections])
+    return "\n\n".join([OPENING, contents, *blocks]) + "\n"
 
 
 if __name__ == "__main__":

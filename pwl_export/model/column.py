@@ -53,7 +53,8 @@ class Column:
     @property
     def is_ranked(self) -> bool:
         """Whether its feature is its rank among cuts, so that a test of the feature is a test of the raw value."""
-        return isinstance(self.reader, Cuts) and isinstance(self.map, AsIs)
+        is_rank = isinstance(self.reader, Cuts) and isinstance(self.map, AsIs)
+        return is_rank and -1 <= self.map.fill <= self.reader.cells(0)[1]
 
     @property
     def grid(self) -> Grid:

@@ -257,6 +257,7 @@ class Model:
         return reason_details(self, X, count)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file."""
         with replacing(path) as stream:
             stream.write(fileformat.dumps(self).encode())
 

@@ -1,5 +1,7 @@
 """Filling in the header's template."""
 
+import re
+
 import numpy as np
 
 from pwl_export.errors import require
@@ -9,7 +11,7 @@ from pwl_export.export.c.lines import wrapped
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.probabilities import ProbabilitiesPiece
 from pwl_export.export.c.self_test import SelfTest
-from pwl_export.export.c.size import flash_bytes, instructions
+from pwl_export.export.c.size import flash_bytes_of, instructions
 from pwl_export.export.c.tables import FOR_DOUBLES
 from pwl_export.export.names import check_name
 from pwl_export.export.templating import render
@@ -54,13 +56,15 @@ def to_c(model: Model, name: str = "model", *, optimize: str | None = None) -> s
         speed=layout.speed,
         self_test=self_test,
         proba=proba,
-        flash_bytes=flash_bytes(model) if optimize == model.optimize else None,
+        flash_bytes=flash_bytes_of(model, layout),
         instructions=instructions(model) if layout.speed else None,
         class_names=[string_literal(str(label)) for label in model.classes],
         label_type=_label_type(model.classes),
         label_values=[repr(label + 0) for label in model.classes if not isinstance(label, str)],
         **constants(model, name.upper()),
     )
+    if not re.search(r"^ +STAY_A_LOOP", code, re.MULTILINE):
+        code = re.sub(r"#define STAY_A_LOOP.*\n", "", code)
     return wrapped(prefixed(code, name))
 
 

@@ -63,13 +63,13 @@ class GridLoop(Loop):
         "shifted down, alike": 0.0,
     }
     instructions: ClassVar = {
-        "call": 9.5,
+        "call": 13.9,
         "far": 0.0,
         "far, alike": 0.0,
-        "odd one out": 12.9,
+        "odd one out": 16.1,
         "offset": 1.0,
-        "packed": 3.7,
-        "packed in a loop": 6.1,
+        "packed": 4.0,
+        "packed in a loop": 6.2,
         "scaled": 16.8,
         "scaled, alike": 9.5,
         "shifted down": 0.0,
@@ -169,10 +169,10 @@ class LevelsLoop(Loop):
         "from integers": 0.0,
     }
     instructions: ClassVar = {
-        "call": 1.0,
-        "categories": 24.8,
-        "indicators": 15.9,
-        "search": 2.0,
+        "call": 5.6,
+        "categories": 22.2,
+        "indicators": 15.8,
+        "search": 3.4,
         "step": 0.0,
         "table": 0.0,
     }
@@ -205,10 +205,10 @@ class CutsLoop(Loop):
     }
     instructions: ClassVar = {
         "call": 0.0,
-        "halving": 10.3,
+        "halving": 10.2,
         "numbers": 0.0,
         "step": 0.0,
-        "table": 4.6,
+        "table": 4.7,
     }
 
     def work(self) -> Counter[str]:
@@ -262,13 +262,13 @@ class CalendarLoop(Loop):
         "table": 0,
     }
     more_bytes: ClassVar = {
-        "from integers": 23.1,
+        "from integers": 25.0,
     }
     instructions: ClassVar = {
-        "call": 42.8,
+        "call": 37.7,
         "numbers": 0.0,
-        "step": 0.8,
-        "table": 12.6,
+        "step": 2.4,
+        "table": 10.2,
     }
 
     @staticmethod

@@ -35,7 +35,11 @@ def flash_bytes(model: Model) -> int:
     holds for `NAME_predict_int` too.
     """
     model = as_model(model)
-    layout = Layout(model, model.optimize == "speed")
+    return flash_bytes_of(model, Layout(model, model.optimize == "speed"))
+
+
+def flash_bytes_of(model: Model, layout: Layout) -> int:
+    """Return the same bound for the header that has this layout."""
     more = sum(_price(piece.more_bytes, parts) for piece, parts in additions(layout))
     spare = _STREAM_SPARE if layout.stream else _SPEED_SPARE * layout.speed
     if model.input_type == "float64" or layout.derived:

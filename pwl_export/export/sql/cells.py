@@ -39,7 +39,10 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
         scope.begin("start", "The characters that do not count at either end of a value.")
         dialect = copy(dialect)
         dialect.spaces = scope.define("spaces", dialect.spaces, TEXT)
-    scope.begin("cells", "Each column as a number, a count of days or a word, whatever its type.", [dialect.spaces])
+    remark = "Each column as a number, a count of days or a word, whatever its type."
+    if dialect.can_raise:
+        remark += "\n-- Any other value raises an error on purpose, when a result tests pwl_is_unreadable."
+    scope.begin("cells", remark, [dialect.spaces])
     cells = {}
     refusals = []
     for at in model.used_inputs:

@@ -9,7 +9,7 @@ from pwl_export.export.sql import probabilities
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import SPACE, case, extreme, total
 from pwl_export.model import Forest, Model
-from pwl_export.model.threshold import least_lead, least_probability
+from pwl_export.model.cutoff import least_lead, least_probability
 
 
 class Found(NamedTuple):

@@ -28,7 +28,7 @@ def of_scores(
     calibration: Calibration, scores: list[str], winner: str, margin: str, reads: list[str], scope: Scope
 ) -> Shares:
     dialect = scope.dialect
-    scope.begin("leads", "By how much the winner's log-odds lead.", reads)
+    scope.begin("leads", "What each class's odds are counted from.", reads)
     best, scale = scope.define("best", extreme(dialect.greatest, scores)), dialect.literal(float(calibration.scale))
     evidence = [f"{scale}{SPACE}* (CAST({score} AS {dialect.double}) - {best})" for score in scores]
     return _shares(calibration, evidence, winner, margin, [*scores, best], scope)

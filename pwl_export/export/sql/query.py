@@ -8,13 +8,13 @@ from pwl_export.export.names import Namespace
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.form import Form
 from pwl_export.export.sql.outputs import outputs
-from pwl_export.export.sql.stages import Staged, Value
+from pwl_export.export.sql.stages import Stage, Staged, Value
 from pwl_export.export.sql.syntax import any_of, count_nodes, count_terms, lay_out, listed
 from pwl_export.export.templating import render
 from pwl_export.model import Forest, Model
 from pwl_export.model.reasons import check_reasons
 
-_MOST_OF_A_LIMIT = 0.85
+_MOST_FULLNESS = 0.85  # leaves room for a view or a self-test around the query
 
 
 class Query:
@@ -25,22 +25,12 @@ class Query:
         if form.reasons:
             check_reasons(model, form.reasons)
         self._dialect, self._keep = dialect, form.keep
-        self._write(model, form, table, tests_values=True)
-        if (
-            isinstance(model.rule, Forest)
-            and model.rule.trees
-            and not _has_room(by_values := self.over(table), dialect)
-        ):
-            self._write(model, form, table, tests_values=False)
-            if len(self.over(table)) >= len(by_values):
-                self._write(model, form, table, tests_values=True)
+        self._row, self._stages, self.results = by_values = _written(model, dialect, form, table, tests_values=True)
+        if isinstance(model.rule, Forest) and (fullness := _fullness(self.over(table), dialect)) > _MOST_FULLNESS:
+            self._row, self._stages, self.results = _written(model, dialect, form, table, tests_values=False)
+            if _fullness(self.over(table), dialect) >= fullness:
+                self._row, self._stages, self.results = by_values
         self.results = _named(self.results, form.column, model.features if form.keep is None else form.keep)
-
-    def _write(self, model: Model, form: Form, table: str, tests_values: bool) -> None:
-        has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
-        scope = Staged(self._dialect, [*model.features, *(form.keep or ()), table], has_extras, tests_values)
-        self.results, reads = outputs(model, scope, form)
-        self._row, self._stages = scope.row, scope.finish(reads)
 
     def over(self, source: str) -> str:
         dialect = self._dialect
@@ -92,12 +82,22 @@ def sizes(statement: str, dialect: Dialect) -> list[tuple[int, int, str]]:
     return measures
 
 
-def _has_room(statement: str, dialect: Dialect) -> bool:
-    """Return whether it leaves room, within every limit of the engine, for a view or a self-test around it."""
+def _written(
+    model: Model, dialect: Dialect, form: Form, table: str, tests_values: bool
+) -> tuple[str, list[Stage], list[Value]]:
+    """Return the name of the table's row, the stages, and the results."""
+    has_extras = bool(form.extras or form.reasons or form.fingerprint or form.bins)
+    scope = Staged(dialect, [*model.features, *(form.keep or ()), table], has_extras, tests_values)
+    results, reads = outputs(model, scope, form)
+    return scope.row, scope.finish(reads), results
+
+
+def _fullness(statement: str, dialect: Dialect) -> float:
+    """Return the largest share that the statement takes of any of the engine's limits on size."""
     measures = sizes(statement, dialect)
     if dialect.max_view_characters:
         measures.append((len(statement), dialect.max_view_characters, "characters"))
-    return all(needed <= _MOST_OF_A_LIMIT * allowed for needed, allowed, _ in measures)
+    return max(needed / allowed for needed, allowed, _ in measures)
 
 
 def fits_a_view(statement: str, dialect: Dialect) -> bool:

@@ -105,7 +105,7 @@ class CutsReading(Reading):
     def lookup(self, values: Sequence[int], if_missing: int | None, is_for_readers: bool = False) -> str:
         """The value of the row's cell. Many cuts are tried in groups, which spares most of the comparisons."""
         cuts = self._reader.doubles.tolist()
-        tests = [f"{self._cell.value} <= {up_to(cut, self._cell, self._dialect)}" for cut in cuts]
+        tests = [f"{self._cell.value} <= {spelt_cut(cut, self._cell, self._dialect)}" for cut in cuts]
         is_flat = len(values) <= (_MOST_LISTED_CUTS if is_for_readers else _FEW_CUTS)
         size = len(values) if is_flat else math.isqrt(len(values)) + 1
 
@@ -137,8 +137,8 @@ def _literal(code: int | None) -> str:
     return "NULL" if code is None else str(code)
 
 
-def up_to(cut: float, cell: Cell, dialect: Dialect) -> str:
-    """Return a cut as the user knows it. A date counts whole days, so the cut's own day is the last below it."""
+def spelt_cut(cut: float, cell: Cell, dialect: Dialect) -> str:
+    """Return a cut as the user knows it. A date is rounded down to its day."""
     if cell.is_date and FIRST_SPELT_DAY <= cut <= LAST_SPELT_DAY:
         return dialect.day(spelt_dates(np.array([cut]))[0])
     return dialect.cut(cut)

@@ -10,6 +10,7 @@ from pwl_export.export.sql.dialects import Dialect
 
 INTEGER, REAL, TEXT = "integer", "real", "text"  # the kinds of value
 _PREFIX = "pwl_"
+_LONGEST_NAME = 57  # PostgreSQL takes 63 characters, and a name may yet get a number
 
 
 class Value(NamedTuple):
@@ -34,7 +35,7 @@ class Scope:
     shares_values = False
 
     def __init__(self, dialect: Dialect, tests_values: bool = True) -> None:
-        """Without `tests_values`, trees test each column's code, which is shorter."""
+        """Without `tests_values`, a forest reads each column's code, which is shorter."""
         self.dialect, self.tests_values = dialect, tests_values
 
     def column(self, name: str) -> str:
@@ -115,4 +116,4 @@ class Staged(Scope):
         return stages
 
     def _name(self, wish: str) -> str:
-        return self._names.claim(_PREFIX + wish.lower())
+        return self._names.claim((_PREFIX + wish.lower())[:_LONGEST_NAME])

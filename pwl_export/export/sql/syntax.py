@@ -31,15 +31,14 @@ def total(terms: Iterable[tuple[int, str]], constant: int = 0) -> str:
         parts.append(str(constant))
 
     def join(parts: Sequence[str]) -> str:
-        return parts[0] + "".join(
-            f"{SPACE}- {part[1:]}" if part[0] == "-" else f"{SPACE}+ {part}" for part in parts[1:]
-        )
+        gap = "\0  " if any("CASE" in part for part in parts) else SPACE  # a CASE starts a line of its own
+        return parts[0] + "".join(f"{gap}- {part[1:]}" if part[0] == "-" else f"{gap}+ {part}" for part in parts[1:])
 
     return _grouped(parts, join, "({})")
 
 
 def count_terms(sql: str) -> int:
-    return 1 + sql.count(f"{SPACE}+ ") + sql.count(f"{SPACE}- ")
+    return 1 + len(re.findall(f"(?:{SPACE}|\0 +)[-+] ", sql))
 
 
 def count_nodes(sql: str) -> int:

@@ -1,7 +1,8 @@
 """Scores that are sums of tables and trees over codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from pwl_export.model.rules.slices import BitSlices
 from pwl_export.model.rules.trees import IN_SET, MISSING_CODE, Nodes, Splits
 
 _MOST_MASK_BYTES = 2**23
+_MOST_GATHERED = 2**19  # points at a time
 _MANY_ROWS = 4_096  # over which the calls of numpy for each feature no longer count
 _FEW_ROWS = 32  # fewer do not fill the words of a bit slice
 
@@ -137,9 +139,16 @@ class Forest(Rule):
 
     def _points_of(self, trees: slice, leaves: Array) -> Array:
         """Return each class's points from these trees, for their leaves of shape (trees, rows)."""
-        points = self._leaf_points.take(leaves, axis=0, mode="clip")
-        totals = points.sum(axis=0).T if self.shares_trees else self._owners[:, trees] @ points
-        return np.asarray(totals, dtype=np.int64)
+        if not self.shares_trees:
+            return np.asarray(self._owners[:, trees] @ self._leaf_points.take(leaves, mode="clip"), dtype=np.int64)
+        totals = np.zeros((leaves.shape[1], len(self.biases)), dtype=np.int64)
+        step = max(1, _MOST_GATHERED // max(1, totals.size))
+        for first in range(0, len(leaves), step):
+            totals += self._leaf_points.take(leaves[first : first + step], axis=0).sum(axis=0).astype(np.int64)
+        return totals.T
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # without what can be worked out again
 
     @cached_property
     def nodes(self) -> Nodes:

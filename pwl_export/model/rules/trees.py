@@ -84,14 +84,10 @@ class Splits:
         """Return the leaf that each row reaches."""
         return np.asarray(self.nodes.leaves(q)[0])
 
-    def points(self, q: Array) -> Array:
-        return np.asarray(self.values[self.leaves(q)].T)
-
-    def missing_goes_right(self, split: Split) -> bool:
-        """Return whether the split sends the code of a missing value to the right."""
+    def sends_right(self, split: Split, code: int) -> bool:
         if split.kind == IN_SET:
-            return MISSING_CODE in self.sets[split.rank]
-        return split.kind == MISSING_RIGHT
+            return code in self.sets[split.rank]
+        return code > split.rank or (code == MISSING_CODE and split.kind == MISSING_RIGHT)
 
     def runs(self, split: Split, last_code: int) -> list[Run]:
         """Return the codes from 0 to `last_code` as runs that the split sends one way, from the lowest up."""

@@ -42,12 +42,7 @@ def describe(model: Model) -> Iterator[Block]:
         yield from _familiar_values(model, familiar)
     notes = list(words.small_print())
     if model.offsets:
-        moves = (
-            f"{words.margin(by)} to {named(label)}"
-            for label, by in zip(model.classes, model.offsets, strict=True)
-            if by
-        )
-        notes.append(f"To decide the class, and not its probability, the model adds {', '.join(moves)}.")
+        notes.append(f"To decide the class, and not its probability, the model adds {words.offsets()}.")
     if model.min_margin > 1:
         notes.append(f"A row that wins by less than {words.margin(model.min_margin)} gets no class.")
     elif model.has_scores:
@@ -89,4 +84,5 @@ def _answer(model: Model, numbers: Array) -> str:
     winner = int(decided if is_sure else model.answer(numbers).winner[0])
     answer = "The class is" if is_sure else "No class: the margin is too small. The likeliest is"
     probability = f", with probability {model.probabilities(numbers)[0, winner]:.3f}" if model.calibration else ""
-    return f"{answer} {named(model.classes[winner])}{probability}."
+    moved = f" To decide, the model adds {WORDS.of(model.rule)(model).offsets()}." if any(model.offsets) else ""
+    return f"{answer} {named(model.classes[winner])}{probability}.{moved}"

@@ -36,6 +36,11 @@ class Words:
         """In the units of `describe`."""
         return str(margin)
 
+    def offsets(self) -> str:
+        """Say what is added to which class to decide among them."""
+        pairs = zip(self.model.classes, self.model.offsets, strict=True)
+        return ", ".join(f"{self.margin(offset)} to {named(label)}" for label, offset in pairs if offset)
+
     def _value(self, row: Frame, at: int) -> str:
         column = self.model.encoding.columns[at]
         if np.isnan(column.numbers(row[column.name])[0]):

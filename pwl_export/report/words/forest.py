@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from pwl_export.model import Frame, Splits
+from pwl_export.model.cutoff import least_lead
 from pwl_export.model.reasons import contributions, has_reasons, signed_owners
-from pwl_export.model.threshold import least_lead
 from pwl_export.report.cells import Cells, point_groups
 from pwl_export.report.document import Block, Code, Heading, Paragraph, Table, named
 from pwl_export.report.words.base import Words

@@ -15,7 +15,8 @@ class RegionsWords(PlaneWords):
             test = formulas.test(rule.regions[1][0])
             yield from (Heading("Rule"), Code([f"if {test}: {owned[1][0]}", f"else: {owned[0][0]}"]))
         elif rule.is_argmax:
-            yield from (Heading("Rule"), Paragraph("Work out every sum. The class beside the largest wins."))
+            moved = f" Then add {self.offsets()}." if any(self.model.offsets) else ""
+            yield from (Heading("Rule"), Paragraph(f"Work out every sum.{moved} The class beside the largest wins."))
             yield Code([f"{label}: {formulas.sum(side)}" for label, own in owned for [side] in own])
         else:
             yield from self._planes()

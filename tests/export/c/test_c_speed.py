@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from compilers import COMPILERS, STRICT, run
 from conftest import need
-from firmware import counted_calls
+from firmware import ENTRY, counted_calls
 from models import (
     FOR_SLOW_TARGETS,
     assert_exact,
@@ -21,10 +21,23 @@ from models import (
     with_ranges,
 )
 
-from pwl_export import to_c
+from pwl_export import flash_bytes, to_c
 from pwl_export.export.c.layout import Layout
-from pwl_export.export.c.size import instructions
-from pwl_export.model import MISSING_CODE, AsIs, Column, Cuts, Encoding, Forest, Model, Node, Planes, Splits, Tree
+from pwl_export.export.c.size import instructions, linked_bytes
+from pwl_export.model import (
+    MISSING_CODE,
+    AsIs,
+    Column,
+    Cuts,
+    Encoding,
+    Forest,
+    Model,
+    Node,
+    Planes,
+    Split,
+    Splits,
+    Tree,
+)
 from pwl_export.model.rules import IN_SET
 
 
@@ -132,3 +145,33 @@ def test_whole_numbers_that_are_packed_in_pairs_are_clamped_exactly(columns, lim
     model = replace(model, encoding=numbers(columns, limit), min_margin=0)
     assert Layout(model, speed=True).packed_loop
     assert_exact(model, on="cortex-m4", optimize="speed")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_stated_flash_holds_where_most_leaves_add_nothing_or_much(seed):
+    need("arm-none-eabi-gcc")
+    model = replace(grown_forest(seed), optimize="speed", input_type="float32", calibration=None)
+    rng = np.random.default_rng(seed)
+
+    def changed(tree):
+        values = rng.integers(2**15, size=tree.values.shape) * (rng.random(tree.values.shape) < (0.1, 1)[seed % 2])
+        return replace(tree, values=values)
+
+    model = replace(model, rule=replace(model.rule, trees=tuple(map(changed, model.rule.trees))))
+    assert linked_bytes(model, to_c(model), speed=True) <= flash_bytes(model)
+    assert max(count for _, count in counted_calls(model)) <= instructions(model)
+
+
+def test_a_debug_build_takes_little_stack(tmp_path):
+    need("arm-none-eabi-gcc")
+    model = replace(booster(1, 250, trees=1), calibration=None)
+    (tmp_path / "a.c").write_text(to_c(model, optimize="speed") + ENTRY)
+    flags = ["-mcpu=cortex-m4", "-mthumb", "-O0", "-Werror=stack-usage=300", "-c"]
+    run("arm-none-eabi-gcc", *flags, tmp_path / "a.c", "-o", tmp_path / "a.o")
+
+
+@pytest.mark.parametrize("on", ["c", "onnx", "sqlite"])
+def test_a_missing_value_may_have_a_code_above_every_cell(on):
+    encoding = Encoding((Column("x", Cuts((1.0, 2.0)), AsIs(3)),), 9)
+    trees = tuple(Splits(None, (Split(0, rank, 0, ~0, ~1, 0),), [[0, 0], [0, 2**rank]]) for rank in range(3))
+    assert_exact(Model(encoding, Forest([0, 0], (), trees), (0, 1)), on=on, optimize="speed")

@@ -24,8 +24,8 @@ from pwl_export.model import (
     Split,
     Splits,
 )
+from pwl_export.model.cutoff import least_probability
 from pwl_export.model.rules import IN_SET, MISSING_LEFT, MISSING_RIGHT
-from pwl_export.model.threshold import least_probability
 
 AGE = Column("age", Cuts((20.0, 30.5, 40.0)), AsIs(-1))
 
@@ -86,8 +86,38 @@ def test_trees_test_codes_where_their_values_would_pass_the_engines_limit():
     rng = default_rng(0)
     column = Column("x", Cuts(tuple(sorted(rng.normal(size=100).tolist()))), AsIs(0))
     encoding = Encoding(tuple(replace(column, name=f"{column.name}{at}") for at in range(12)), 999)
-    trees = tuple(random_tree(rng, 1, encoding.spans, 30, 999) for _ in range(170))
+    trees = tuple(random_tree(rng, 1, encoding.spans, 30, 999) for _ in range(160))
     model = Model(encoding, Forest([0, 0], (), trees), (0, 1))
     assert "_value" in named(to_sql(model, "duckdb"), "tree_1")
     assert len(to_sql(model, "duckdb")) > DIALECTS["bigquery"].max_view_characters
     assert "_value" not in named(to_sql(model, "bigquery", view="scored"), "tree_1")
+
+
+def scorecard(classes, columns, cuts):
+    rng = default_rng(0)
+    readers = (Cuts(tuple((rng.integers(1, 99, cuts).cumsum() / 8).tolist())) for _ in columns)
+    encoding = Encoding(tuple(Column(name, reader, AsIs(0)) for name, reader in zip(columns, readers, strict=True)), 99)
+    owners = range(len(classes))
+    tables = (Points(c, at, rng.integers(-99, 99, cuts + 1)) for c in owners for at in range(len(columns)))
+    return Model(encoding, Forest([0] * len(classes), tuple(tables)), tuple(classes))
+
+
+def test_a_scorecard_of_many_classes_reads_codes_where_it_would_not_fit():
+    model = scorecard(range(10), [f"column number {at}" for at in range(24)], 12)
+    assert "pwl_column_number_0_value" in named(to_sql(model, "duckdb"), "column_number_0_for_1")
+    assert len(to_sql(model, "bigquery", view="scored")) < 200_000 < len(to_sql(model, "duckdb"))
+
+
+def test_long_columns_and_labels_give_names_that_every_engine_takes():
+    labels = ("Does not meet the policy: paid", "Does not meet the policy: charged off", "Late")
+    model = scorecard(labels, ["number_of_late_payments_in_last_12_months"], 3)
+    assert max(map(len, re.findall(r"pwl_\w+", to_sql(model, "postgres")))) <= 63
+    assert_exact(model, on="sqlite")
+
+
+def test_a_missing_number_passes_no_test_of_a_list_however_the_engine_takes_null():
+    column = Column("year", Levels((1, 2, 3)), Lookup((0, 0, 1), 1, 0))
+    splits = (Split(0, 0, MISSING_LEFT, 1, ~0, 0), Split(1, 0, MISSING_LEFT, ~1, ~2, 0))
+    model = Model(Encoding((column, AGE), 9), Forest([0, 0], (), (Splits(1, splits, [31, -9, 4]),)), (0, 1))
+    assert "pwl_year NOT IN (1, 2) AND pwl_year IS NOT NULL THEN 31" in named(to_sql(model), "tree_1")
+    assert_exact(model, on="sqlite")

@@ -17,7 +17,7 @@
  *
  * Method:      "forest", 5 tables and 1 tree of 7 splits
  * Flash:       at most 751 bytes for model_predict on a Cortex-M4F at -Os
- * Work:        at most 0 integer multiplies, and 10 bytes of arrays on the stack
+ * Work:        10 bytes of arrays on the stack
  * Fingerprint: 6a05ba53572c35a9
  */
 #ifndef MODEL_H_6A05BA53572C35A9
@@ -68,11 +68,15 @@
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
-#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
 #define MODEL_BITS_OF_(real, whole) __attribute__((__may_alias__)) { whole bits; }
 #else
-#define MODEL_INLINE_ static inline
 #define MODEL_BITS_OF_(real, whole) { real value; whole bits; }
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__) /* a debug build would keep every copy whole */
+#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
+#else
+#define MODEL_INLINE_ static inline
 #endif
 
 #if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__) /* stages stay apart and loops stay loops, so the size is known */
@@ -114,7 +118,7 @@ static inline uint32_t model_from_flash_(uintptr_t address) {
 #define MODEL_READ_AT_(type, table, at) MODEL_READ_(type, table[at])
 #endif
 
-/* ---- The model's numbers ---- */
+/* ---- The model's numbers. A row becomes the integer features q. ---- */
 
 /* The numbers, from q[0] on: "applied", "income", "late_payments" */
 /* Where in x each comes from. */

@@ -9,6 +9,7 @@ SELECT pwl_row.*, prediction, "proba_default", "proba_repaid"
 FROM "data" AS pwl_row, LATERAL (
   WITH
   -- Each column as a number, a count of days or a word, whatever its type.
+  -- Any other value raises an error on purpose, when a result tests pwl_is_unreadable.
   pwl_cells AS (
     SELECT
       CAST(CASE

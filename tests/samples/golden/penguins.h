@@ -74,19 +74,21 @@
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
-#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
 #define MODEL_BITS_OF_(real, whole) __attribute__((__may_alias__)) { whole bits; }
 #else
-#define MODEL_INLINE_ static inline
 #define MODEL_BITS_OF_(real, whole) { real value; whole bits; }
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__) /* a debug build would keep every copy whole */
+#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
+#else
+#define MODEL_INLINE_ static inline
 #endif
 
 #if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__) /* stages stay apart and loops stay loops, so the size is known */
 #define MODEL_STAGE_ static __attribute__((__noinline__, __unused__))
-#define MODEL_STAY_A_LOOP_(counter) __asm__("" : "+r"(counter))
 #else
 #define MODEL_STAGE_ static inline
-#define MODEL_STAY_A_LOOP_(counter) (void)0
 #endif
 
 #ifdef __AVR__ /* its tables stay in flash, which has addresses of its own */
@@ -121,7 +123,7 @@ static inline uint32_t model_from_flash_(uintptr_t address) {
 #define MODEL_READ_AT_(type, table, at) MODEL_READ_(type, table[at])
 #endif
 
-/* ---- The model's numbers ---- */
+/* ---- The model's numbers. A row becomes the integer features q. ---- */
 
 /* The indicators, from q[0] on: "island" is "Biscoe", "island" is "Dream", "island" is "Torgersen", "sex" is "female",
  * "sex" is "male", "year" is 2007, "year" is 2008, "year" is 2009 */

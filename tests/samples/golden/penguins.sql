@@ -123,17 +123,28 @@ SELECT pwl_row.*, (
   pwl_planes AS (
     SELECT
       pwl_is_unreadable,
-      CASE pwl_island WHEN 1 THEN -13824 WHEN 2 THEN 14336 ELSE 0 END - 127*pwl_bill_length_mm
-        + 28*pwl_bill_depth_mm - 12*pwl_flipper_length_mm + 14*pwl_body_mass_g + CASE pwl_sex
-        WHEN 0 THEN -14336 WHEN 1 THEN 13824 ELSE 0 END + CASE pwl_year WHEN 2007 THEN 4608
-        WHEN 2008 THEN -6144 WHEN 2009 THEN 1024 ELSE 0 END + 5156 AS pwl_plane0,
+      CASE pwl_island WHEN 1 THEN -13824 WHEN 2 THEN 14336 ELSE 0 END
+        - 127*pwl_bill_length_mm
+        + 28*pwl_bill_depth_mm
+        - 12*pwl_flipper_length_mm
+        + 14*pwl_body_mass_g
+        + CASE pwl_sex WHEN 0 THEN -14336 WHEN 1 THEN 13824 ELSE 0 END
+        + CASE pwl_year WHEN 2007 THEN 4608 WHEN 2008 THEN -6144 WHEN 2009 THEN 1024 ELSE 0 END
+        + 5156 AS pwl_plane0,
       CASE pwl_island WHEN 0 THEN -28160 WHEN 1 THEN -1024 WHEN 2 THEN 29184 ELSE 0 END
-        - 127*pwl_bill_length_mm + 111*pwl_bill_depth_mm - 47*pwl_flipper_length_mm
-        - 22*pwl_body_mass_g + CASE pwl_sex WHEN 0 THEN 14336 WHEN 1 THEN -14336 ELSE 0 END
-        + CASE pwl_year WHEN 2008 THEN 2560 WHEN 2009 THEN -2560 ELSE 0 END + 38720 AS pwl_plane1,
+        - 127*pwl_bill_length_mm
+        + 111*pwl_bill_depth_mm
+        - 47*pwl_flipper_length_mm
+        - 22*pwl_body_mass_g
+        + CASE pwl_sex WHEN 0 THEN 14336 WHEN 1 THEN -14336 ELSE 0 END
+        + CASE pwl_year WHEN 2008 THEN 2560 WHEN 2009 THEN -2560 ELSE 0 END
+        + 38720 AS pwl_plane1,
       CASE pwl_island WHEN 0 THEN -65024 WHEN 1 THEN 62464 WHEN 2 THEN 2048 ELSE 0 END
-        + 27*pwl_bill_length_mm + 37*pwl_bill_depth_mm - 15*pwl_flipper_length_mm
-        - 22*pwl_body_mass_g + CASE pwl_sex WHEN 0 THEN 7680 WHEN 1 THEN -8192 ELSE 0 END
+        + 27*pwl_bill_length_mm
+        + 37*pwl_bill_depth_mm
+        - 15*pwl_flipper_length_mm
+        - 22*pwl_body_mass_g
+        + CASE pwl_sex WHEN 0 THEN 7680 WHEN 1 THEN -8192 ELSE 0 END
         + CASE pwl_year WHEN 2007 THEN 1024 WHEN 2008 THEN 2048 WHEN 2009 THEN -3072 ELSE 0 END
         + 7154 AS pwl_plane2
     FROM pwl_features
@@ -143,12 +154,12 @@ SELECT pwl_row.*, (
   pwl_scores AS (
     SELECT
       pwl_is_unreadable,
-      (CASE WHEN pwl_plane0 > 0 THEN 1 ELSE -1 END + CASE WHEN pwl_plane1 > 0 THEN 1 ELSE -1 END)
-        AS pwl_score_adelie,
-      (-CASE WHEN pwl_plane0 > 0 THEN 1 ELSE -1 END + CASE WHEN pwl_plane2 > 0 THEN 1 ELSE -1 END)
-        AS pwl_score_chinstrap,
-      (-CASE WHEN pwl_plane1 > 0 THEN 1 ELSE -1 END - CASE WHEN pwl_plane2 > 0 THEN 1 ELSE -1 END)
-        AS pwl_score_gentoo
+      (CASE WHEN pwl_plane0 > 0 THEN 1 ELSE -1 END
+        + CASE WHEN pwl_plane1 > 0 THEN 1 ELSE -1 END) AS pwl_score_adelie,
+      (-CASE WHEN pwl_plane0 > 0 THEN 1 ELSE -1 END
+        + CASE WHEN pwl_plane2 > 0 THEN 1 ELSE -1 END) AS pwl_score_chinstrap,
+      (-CASE WHEN pwl_plane1 > 0 THEN 1 ELSE -1 END
+        - CASE WHEN pwl_plane2 > 0 THEN 1 ELSE -1 END) AS pwl_score_gentoo
     FROM pwl_planes
     LIMIT -1 OFFSET 0
   )

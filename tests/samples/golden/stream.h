@@ -16,7 +16,7 @@
  * function is reentrant. What you do not call is not linked.
  *
  * Method:      "pairwise", 1 plane
- * Flash:       at most 636 bytes for model_reset and model_push on a Cortex-M4F at -Os
+ * Flash:       at most 637 bytes for model_reset and model_push on a Cortex-M4F at -Os
  * RAM:         44 bytes of state, and 14 bytes of arrays on the stack
  * Fingerprint: 7e993903daa18233
  */
@@ -88,11 +88,15 @@ static inline int model_self_test_float_in(model_state *state);
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
-#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
 #define MODEL_BITS_OF_(real, whole) __attribute__((__may_alias__)) { whole bits; }
 #else
-#define MODEL_INLINE_ static inline
 #define MODEL_BITS_OF_(real, whole) { real value; whole bits; }
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__) /* a debug build would keep every copy whole */
+#define MODEL_INLINE_ static inline __attribute__((__always_inline__))
+#else
+#define MODEL_INLINE_ static inline
 #endif
 
 #if defined(__GNUC__) && defined(__OPTIMIZE_SIZE__) /* stages stay apart and loops stay loops, so the size is known */
@@ -135,7 +139,7 @@ static inline uint32_t model_from_flash_(uintptr_t address) {
 #define MODEL_READ_AT_(type, table, at) MODEL_READ_(type, table[at])
 #endif
 
-/* ---- The model's numbers ---- */
+/* ---- The model's numbers. A row becomes the integer features q. ---- */
 
 /* The numbers, from q[0] on: "x: mean", "x: lowest", "x: highest", "x: spread" */
 /* Each is multiplied by 2 to this power and rounded down. */

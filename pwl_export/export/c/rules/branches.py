@@ -13,12 +13,13 @@ import numpy as np
 from pwl_export.export.c.readers import ordered
 from pwl_export.export.templating import short_label
 from pwl_export.export.thresholds import thresholds
-from pwl_export.model import MISSING_CODE, Encoding, Forest, Model, Split, Splits, Tree
+from pwl_export.model import MISSING_CODE, Encoding, Forest, Lookup, Model, Split, Splits, Tree
 from pwl_export.model.limits import Array
 from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
 MOST_SPLITS = 60_000  # a compiler takes too long over more
 _WORD = 32
+_MOST_NAMED = 2  # categories in a comment
 _LEAST_SHIFT, _MOST_SHIFT = 14, 22  # of a key; a smaller shift would leave the keys too long to gain anything
 _MOST_WHOLE = 2**31 - 2
 _CODED_STEPS = Counter({"branch": 1, "far value": 1})  # a 16-bit code takes a long instruction to load
@@ -40,11 +41,27 @@ class Fork(NamedTuple):
     right: int
 
 
-class TreeCode:
-    """Each of the `leaves` is a list of statements, of which the last returns."""
+class Leaf(NamedTuple):
+    """The points that it adds to each class, and the statement that ends it."""
 
-    def __init__(self, forks: Sequence[Fork], leaves: Sequence[list[str]]) -> None:
-        self.forks, self._leaves = forks, leaves
+    additions: tuple[tuple[int, int], ...]
+    ending: str
+
+    @property
+    def statements(self) -> list[str]:
+        return [*(f"totals[{owner}] += {points};" for owner, points in self.additions), self.ending]
+
+    @property
+    def steps(self) -> Counter[str]:
+        """An instruction holds a constant of 8 bits, and a long one of 12."""
+        sizes = [points.bit_length() for _, points in self.additions]
+        longer = {"long addition": sum(size > 8 for size in sizes), "wide addition": sum(size > 12 for size in sizes)}
+        return +Counter({"addition": len(sizes)} | longer)
+
+
+class TreeCode:
+    def __init__(self, forks: Sequence[Fork], leaves: Sequence[Leaf]) -> None:
+        self.forks, self.leaves = forks, leaves
         self._sizes: dict[int, int] = {}
         for at, fork in reversed(list(enumerate(forks))):
             self._sizes[at] = 1 + self._sizes.get(fork.left, 0) + self._sizes.get(fork.right, 0)
@@ -64,32 +81,33 @@ class TreeCode:
             yield from self._lines(right if nests_right else left, indent + "    ")
             yield f"{indent}}}"
             at = left if nests_right else right
-        yield from (indent + statement for statement in self._leaves[~at])
+        yield from (indent + statement for statement in self.leaves[~at].statements)
 
     @property
     def reads(self) -> set[str]:
         """The parameters that it uses."""
-        code = " ".join([*(fork.test.condition for fork in self.forks), *(leaf[0] for leaf in self._leaves)])
-        uses = {"x": "above(", "type": "above(", "q": "q[", "totals": "totals["}
-        return {name for name, use in uses.items() if use in code}
+        tests = " ".join(fork.test.condition for fork in self.forks)
+        uses = {"x": "above(" in tests, "type": "above(" in tests, "q": "q[" in tests}
+        uses["totals"] = any(leaf.additions for leaf in self.leaves)
+        return {name for name, is_used in uses.items() if is_used}
 
     @property
     def all_steps(self) -> Counter[str]:
-        steps = Counter({"tree": 1, "addition": sum(map(self.additions, range(len(self._leaves))))})
+        """A compiler writes leaves that are alike only once."""
+        steps = Counter({"tree": 1})
         for fork in self.forks:
             steps.update(fork.test.steps)
+        for leaf in set(self.leaves):
+            steps.update(leaf.steps)
         return steps
 
     @property
     def worst_steps(self) -> Counter[str]:
         """Of each kind of step, the most that any one path takes."""
-        below = {~leaf: Counter({"addition": self.additions(leaf)}) for leaf in range(len(self._leaves))}
+        below = {~at: leaf.steps for at, leaf in enumerate(self.leaves)}
         for at, (test, left, right) in reversed(list(enumerate(self.forks))):
             below[at] = test.steps + (below[left] | below[right])
         return below[0] + Counter({"tree": 1})
-
-    def additions(self, leaf: int) -> int:
-        return len(self._leaves[leaf]) - 1
 
 
 def _negation(condition: str) -> str:
@@ -110,7 +128,7 @@ class Keys(NamedTuple):
 
     @staticmethod
     def for_cuts(cuts: Array, missing_ways: Sequence[bool]) -> "Keys":
-        """Suit the ordered bits of the cuts that are tested, so that most fit the byte of a short instruction."""
+        """Suit the ordered bits of the cuts, so that most fit the byte of a short instruction. Repeats count again."""
         all_bits = int(np.bitwise_or.reduce(cuts, initial=1 << _MOST_SHIFT))
         shift = (all_bits & -all_bits).bit_length() - 1
         if shift < _LEAST_SHIFT or not len(cuts):
@@ -154,7 +172,9 @@ def forest_branches(model: Model, rule: Forest, places: Mapping[int, int], raw: 
     encoding = model.encoding
     key_places = {feature: place for place, feature in enumerate(raw)}
     raw_splits = [(tree, split) for tree in rule.trees for split in tree.splits if split.feature in key_places]
-    missing_ways = sorted({_missing_goes_right(tree, split, encoding) for tree, split in raw_splits})
+    missing_ways = sorted(
+        {tree.sends_right(split, encoding.features[split.feature].fill) for tree, split in raw_splits}
+    )
     readers: list[Any] = [reading.reader for reading in encoding.readings]
     bits = {feature: ordered(readers[feature].floats.view(np.int32)) for feature in raw}
     tested = [bits[split.feature][max(0, split.rank) :][:1] for _, split in raw_splits]
@@ -162,29 +182,24 @@ def forest_branches(model: Model, rule: Forest, places: Mapping[int, int], raw: 
 
     def test(tree: Splits, split: Split) -> Test:
         if split.feature not in key_places:
-            return _coded_test(tree, split, f"q[{places[split.feature]}]", _meanings(split, encoding))
+            return _coded_test(tree, split, f"q[{places[split.feature]}]", _meanings(tree, split, encoding))
         key = len(missing_ways) * key_places[split.feature]
-        key += missing_ways.index(_missing_goes_right(tree, split, encoding))
-        return _raw_test(split, encoding, key, (bits[split.feature] >> keys.shift) - keys.base)
+        key += missing_ways.index(tree.sends_right(split, encoding.features[split.feature].fill))
+        return _raw_test(tree, split, encoding, key, (bits[split.feature] >> keys.shift) - keys.base)
 
     trees = []
     for tree in rule.trees:
         forks = [Fork(test(tree, split), split.left, split.right) for split in tree.splits]
         points = (tree.values - tree.values.min()).reshape(len(tree.values), -1).tolist()
         owners = range(len(model.classes)) if tree.owner is None else [tree.owner]
-        leaves = [[f"totals[{c}] += {value};" for c, value in zip(owners, row, strict=True) if value] for row in points]
-        trees.append(TreeCode(forks, [[*additions, "return;"] for additions in leaves]))
+        additions = [tuple((c, value) for c, value in zip(owners, row, strict=True) if value) for row in points]
+        trees.append(TreeCode(forks, [Leaf(some, "return;") for some in additions]))
     return Branches(trees, raw, keys)
 
 
-def _missing_goes_right(tree: Splits, split: Split, encoding: Encoding) -> bool:
-    fill = encoding.features[split.feature].fill
-    return tree.missing_goes_right(split) if fill == MISSING_CODE else fill > split.rank
-
-
-def _raw_test(split: Split, encoding: Encoding, key: int, key_cuts: Array) -> Test:
+def _raw_test(tree: Splits, split: Split, encoding: Encoding, key: int, key_cuts: Array) -> Test:
     cuts: Any = encoding.readings[split.feature].reader
-    column, meanings = int(encoding.sources[split.feature]), _meanings(split, encoding)
+    column, meanings = int(encoding.sources[split.feature]), _meanings(tree, split, encoding)
     if split.rank >= len(cuts.cuts):  # only a missing value can go right
         condition = f"type < I32 && above(x, type, {column}, 0, {key}, {_MOST_WHOLE})"
         return Test(condition, meanings, _raw_steps(0, _MOST_WHOLE, key))
@@ -196,15 +211,29 @@ def _raw_test(split: Split, encoding: Encoding, key: int, key_cuts: Array) -> Te
     return Test(condition, meanings, _raw_steps(whole_cut, key_cut, max(column, key)))
 
 
-def _meanings(split: Split, encoding: Encoding) -> tuple[str, str]:
+def _meanings(tree: Splits, split: Split, encoding: Encoding) -> tuple[str, str]:
+    """Describe the values that go left, and those that go right."""
     reading: Any = encoding.readings[split.feature]
     label = _label(encoding, split.feature)
     if split.rank == MISSING_CODE:
         return f"{label} is missing", f"{label} is known"
-    if not reading.is_ranked or split.kind == IN_SET or split.rank >= len(reading.reader.cuts):
+    if reading.levels and isinstance(reading.map, Lookup):
+        names = [*map(short_label, reading.levels), "another"]
+        goes_right = [tree.sends_right(split, code) for code in (*reading.map.values, reading.map.unseen)]
+        ways = [[name for name, way in zip(names, goes_right, strict=True) if way == side] for side in (False, True)]
+        sides = [f"{label} is {_first_few(some)}" for some in ways]
+    elif reading.is_ranked and split.kind != IN_SET and split.rank < len(reading.reader.cuts):
+        sides = [f"{label} {sign} {reading.reader.cuts[split.rank]}" for sign in ("<=", ">")]
+    else:
         return label, label
-    cut = reading.reader.cuts[split.rank]
-    return f"{label} <= {cut}", f"{label} > {cut}"
+    if encoding.missing == "fill":
+        sides[tree.sends_right(split, reading.map.fill)] += ", or missing"
+    return sides[0], sides[1]
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" or {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more if names else "none of its categories"
 
 
 def _coded_test(tree: Splits, split: Split, code: str, meanings: tuple[str, str]) -> Test:
@@ -249,7 +278,7 @@ def tree_branches(model: Model, rule: Tree, places: Mapping[int, int], raw: Sequ
         else:
             made = Test(f"q[{place}] > {test.rank}", (f"not {label}", label), _CODED_STEPS)
         forks.append(Fork(made, negative, positive) if test.rises else Fork(made, positive, negative))
-    leaves = [[f"return {c}; /* {short_label(model.classes[c])} */"] for c in rule.leaf_classes.tolist()]
+    leaves = [Leaf((), f"return {c}; /* {short_label(model.classes[c])} */") for c in rule.leaf_classes.tolist()]
     return Branches([TreeCode(forks, leaves)], raw, Keys())
 
 

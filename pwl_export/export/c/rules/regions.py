@@ -69,7 +69,7 @@ class RegionsPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "compared": 4.9,
-        "entry": 33.9,
+        "entry": 29.5,
         "kept": 0.0,
         "margin": 5.3,
         "region": 20.6,

@@ -34,24 +34,24 @@ class TreePiece(PlaneRulePiece):
         "wide literal": 4,
     }
     more_bytes: ClassVar = {
-        "branch": 7.7,
+        "branch": 10.8,
         "entry": 0.0,
-        "far value": 1.6,
+        "far value": 0.0,
         "for speed": 0.0,
-        "long key": 8.4,
-        "long whole cut": 0.2,
-        "tree": 0.0,
+        "long key": 4.0,
+        "long whole cut": 0.8,
+        "tree": 10.0,
     }
     instructions: ClassVar = {
-        "branch": 3.7,
-        "entry": 15.4,
-        "far value": 0.4,
-        "long key": 0.7,
-        "long whole cut": 0.4,
+        "branch": 4.0,
+        "entry": 11.0,
+        "far value": 0.0,
+        "long key": 0.0,
+        "long whole cut": 1.0,
         "node": 2.9,
         "node's margin": 2.6,
         "table": 2.3,
-        "tree": 0.0,
+        "tree": 4.0,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

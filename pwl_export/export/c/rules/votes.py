@@ -51,11 +51,11 @@ class VotesPiece(PlaneRulePiece):
     instructions: ClassVar = {
         "class": 0.0,
         "entry": 0.0,
-        "kept": 4.5,
-        "margin": 6.9,
-        "side": 16.4,
+        "kept": 3.3,
+        "margin": 7.1,
+        "side": 16.5,
         "table": 1.0,
-        "tie-break": 4.6,
+        "tie-break": 4.2,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:

@@ -48,14 +48,14 @@ class FamilyPiece(Piece):
 class LevelPiece(FamilyPiece):
     template = "c/window/level.h.j2"
     more_bytes: ClassVar = {
-        "function": 121.5,
-        "loop": 43.5,
+        "function": 122.0,
+        "loop": 42.9,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 38.5,
+        "call": 41.6,
         "feature": 0.0,
-        "sample": 16.1,
+        "sample": 15.8,
     }
 
     def _steps(self) -> Counter[str]:
@@ -64,26 +64,26 @@ class LevelPiece(FamilyPiece):
 
 class SwingPiece(LevelPiece):
     more_bytes: ClassVar = {
-        "function": 103.5,
-        "loop": 43.0,
-        "table": 0.0,
+        "function": 104.3,
+        "loop": 43.9,
+        "table": 10.2,
     }
     instructions: ClassVar = {
-        "call": 116.1,
+        "call": 115.9,
         "feature": 0.0,
-        "sample": 16.6,
+        "sample": 16.7,
     }
 
 
 class DifferencesPiece(FamilyPiece):
     template, needs_mean = "c/window/differences.h.j2", False
     more_bytes: ClassVar = {
-        "function": 93.5,
-        "loop": 2.0,
+        "function": 93.6,
+        "loop": 3.2,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 138.8,
+        "call": 145.4,
         "feature": 0.0,
         "pair": 8.7,
     }
@@ -98,20 +98,20 @@ class DifferencesPiece(FamilyPiece):
 class BandsPiece(FamilyPiece):
     template = "c/window/bands.h.j2"
     more_bytes: ClassVar = {
-        "function": 436.5,
-        "loop": 0.5,
-        "padding": 69.0,
+        "function": 437.0,
+        "loop": 0.0,
+        "padding": 69.9,
         "pieces": 3.0,
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "band": 20.7,
-        "bin": 11.0,
+        "band": 20.6,
+        "bin": 10.7,
         "call": 0.0,
-        "feature": 28.2,
+        "feature": 28.1,
         "padding": 3.3,
         "piece": 0.0,
-        "sample": 31.7,
+        "sample": 31.9,
         "turn": 32.0,
     }
 

@@ -19,26 +19,26 @@ class StreamPiece(Piece):
     """
 
     more_bytes: ClassVar = {
-        "by frame": 41.5,
-        "frames": 0.0,
-        "functions": 49.0,
-        "mean": 48.0,
-        "overlap": 50.0,
-        "several channels": 20.5,
-        "skipping": 1.0,
-        "table": 36.5,
+        "by frame": 40.8,
+        "frames": 0.5,
+        "functions": 49.5,
+        "mean": 47.6,
+        "overlap": 49.0,
+        "several channels": 19.5,
+        "skipping": 0.0,
+        "table": 25.8,
         "trigger": 128.0,
-        "votes": 84.5,
+        "votes": 85.0,
     }
     instructions: ClassVar = {
         "moved": 3.9,
-        "pair of votes": 0.8,
-        "push": 12.8,
-        "skipped": 10.3,
+        "pair of votes": 0.1,
+        "push": 12.9,
+        "skipped": 10.2,
         "span": 0.0,
-        "stored": 14.1,
-        "trigger": 48.8,
-        "vote": 28.3,
+        "stored": 14.0,
+        "trigger": 51.1,
+        "vote": 33.8,
     }
 
     def __init__(self, model: Model, window: Window) -> None:

@@ -11,7 +11,7 @@ from pwl_export.export.onnx.ensembles import Target, TreeNode, ensemble, takes_e
 from pwl_export.export.onnx.graph import Graph
 from pwl_export.export.onnx.planes import Inputs
 from pwl_export.export.onnx.tested import Tested
-from pwl_export.model import MISSING_CODE, Forest, Points, Split, Splits
+from pwl_export.model import Forest, Points, Split, Splits
 from pwl_export.model.limits import MAX_FEATURE
 from pwl_export.model.rules import MISSING_RIGHT
 
@@ -91,10 +91,7 @@ def _tests(tree: Splits, split: Split, tested: Tested) -> list[tuple[float, bool
     A value that lies above none of the cuts goes the other way than the last one sends.
     """
     runs = tree.runs(split, len(tested.cuts))
-    if tested.fill == MISSING_CODE:
-        missing_goes_right = tree.missing_goes_right(split)
-    else:
-        missing_goes_right = next(run.goes_right for run in runs if run.last >= tested.fill)
+    missing_goes_right = tree.sends_right(split, tested.fill)
     ends = [(float(tested.cuts[run.first - 1]), run.goes_right) for run in reversed(runs[1:])]
     if not ends:  # only a missing value can go the other way
         ends = [(np.inf, not runs[0].goes_right)]

@@ -11,12 +11,11 @@ from pwl_export.export.sql.decision import Found, by_scores
 from pwl_export.export.sql.dialects import Dialect
 from pwl_export.export.sql.features import Inputs
 from pwl_export.export.sql.rules.pushes import tree_pushes
-from pwl_export.export.sql.rules.subjects import Coded, Codes, Subject, raw_kind
+from pwl_export.export.sql.rules.subjects import Coded, Codes, DatePart, Subject, raw_kind
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import case, total
-from pwl_export.model import MISSING_CODE, Forest, Model, Points, Split, Splits
+from pwl_export.model import Forest, Model, Points, Splits
 from pwl_export.model.reasons import explained_owners
-from pwl_export.model.rules import IN_SET
 
 _LEAST_BYTES = 35  # of a split
 
@@ -73,7 +72,9 @@ def _subjects(model: Model, rule: Forest, inputs: Inputs, scope: Scope) -> dict[
     spans = model.encoding.spans
     subjects: dict[int, Subject] = {feature: Coded(value, spans[feature]) for feature, value in inputs.values.items()}
     tested = set(rule.nodes.features.tolist()) if rule.trees else set()
-    remark = "Each category in one spelling, a month from 1 for January, and a weekday from 1 for Monday."
+    remark = "Each category in one spelling."
+    if any(raw_kind(model, feature) is DatePart for feature in inputs.cells):
+        remark = "Each category in one spelling, a month from 1 for January, and a weekday from 1 for Monday."
     scope.begin("categories", remark, [cell.value for cell in inputs.cells.values()])
     for feature, cell in inputs.cells.items():
         kind = raw_kind(model, feature)
@@ -113,7 +114,7 @@ def _walk(tree: Splits, values: Any, subjects: Mapping[int, Subject], dialect: D
         split = tree.splits[at]
         subject = subjects[split.feature]
         here = possible.get(split.feature) or frozenset(subject.parts)
-        rights = _going_right(tree, split, subject, here)
+        rights = frozenset(part for part in here if tree.sends_right(split, subject.parts[part]))
         lefts = here - rights
         if not (lefts and rights):
             return below(split.right if rights else split.left, possible)
@@ -130,14 +131,3 @@ def _walk(tree: Splits, values: Any, subjects: Mapping[int, Subject], dialect: D
     most = dialect.max_nested_cases
     require(depth <= most, f"a tree nests {depth} CASEs and {dialect.title} takes {most}; import with --budget")
     return case(arms, otherwise)
-
-
-def _going_right(tree: Splits, split: Split, subject: Subject, parts: Codes) -> Codes:
-    codes = subject.parts
-    if split.kind == IN_SET:
-        members = set(tree.sets[split.rank])
-        return frozenset(part for part in parts if codes[part] in members)
-    missing_goes_right = tree.missing_goes_right(split)
-    return frozenset(
-        part for part in parts if codes[part] > split.rank or (missing_goes_right and codes[part] == MISSING_CODE)
-    )

@@ -19,7 +19,10 @@ def regions(model: Model, rule: Regions, inputs: Inputs, extras: list[str], scop
         sides, reads = named_sides(rule.planes, used, inputs, scope)
     else:  # nothing to share
         sides = {side: sums[side] if side >= 0 else f"1 - ({sums[~side]})" for side in used}
-    scope.begin("scores", "A class scores the best of its regions, and a region the worst of its sides.", reads)
+    remark = "A class scores the best of its regions, and a region the worst of its sides."
+    if all(len(region) == 1 for region in rule.regions):
+        remark = "A class scores the largest of its weighted sums."
+    scope.begin("scores", remark, reads)
     least, greatest = scope.dialect.least, scope.dialect.greatest
     depths = ([scope.check(extreme(least, [sides[side] for side in one])) for one in own] for own in rule.by_class)
     found = by_scores(model, (extreme(greatest, own) for own in depths), extras, scope)

@@ -9,14 +9,14 @@ from typing import Any
 
 from pwl_export.export.names import slug
 from pwl_export.export.sql.cells import Cell
-from pwl_export.export.sql.readers import CalendarReading, CutsReading, LevelsReading, up_to
+from pwl_export.export.sql.readers import CalendarReading, CutsReading, LevelsReading, spelt_cut
 from pwl_export.export.sql.stages import TEXT, Scope
 from pwl_export.export.sql.syntax import SPACE, case, listed
 from pwl_export.model import AsIs, Calendar, Cuts, Lookup, Model
 from pwl_export.model.frame import spare_name
 
 Codes = frozenset[int]
-_MISSING = -2  # stands for a missing value, which may share its code with other values
+_MISSING_PART = -2  # a missing value is a part of its own, even where it shares its code with other values
 
 
 class Subject:
@@ -36,7 +36,7 @@ class Subject:
 
     def is_clumsy(self, parts: Codes) -> bool:
         """Return whether a test for the other parts would be shorter."""
-        return _MISSING in parts and len(parts) > 1
+        return _MISSING_PART in parts and len(parts) > 1
 
     def prepare(self, scope: Scope) -> None:
         """Define what `test` reads."""
@@ -75,7 +75,7 @@ class Raw(Subject):
         self._fill = self._column.map.fill
         self.parts = self._known_parts()
         if model.encoding.missing == "fill":  # or else such a row gets no class, whichever way it goes
-            self.parts[_MISSING] = self._fill
+            self.parts[_MISSING_PART] = self._fill
 
     def _known_parts(self) -> dict[int, int]:
         raise NotImplementedError
@@ -92,29 +92,29 @@ class Number(Raw):
         self.value = self._cell.value
 
     def test(self, wanted: Codes, others: Codes) -> str:
-        if others == {_MISSING}:
+        if others == {_MISSING_PART}:
             return f"NOT ({self._cell.is_missing})"
         tests = []
-        cells = sorted((wanted | others) - {_MISSING})
+        cells = sorted((wanted | others) - {_MISSING_PART})
         runs = [list(run) for _, run in groupby(cells, wanted.__contains__)]
         for at, run in enumerate(runs):
             if run[0] in wanted:
                 above = [f"{self.value} > {self._cut(run[0] - 1)}"] if at > 0 else []
                 below = [f"{self.value} <= {self._cut(run[-1])}"] if at < len(runs) - 1 else []
                 tests.append(f"{SPACE}AND ".join(above + below) or f"NOT ({self._cell.is_missing})")
-        if _MISSING in wanted:
+        if _MISSING_PART in wanted:
             tests.append(self._cell.is_missing)
         return f"{SPACE}OR ".join(tests)
 
     def _cut(self, rank: int) -> str:
-        return up_to(float(self._column.reader.doubles[rank]), self._cell, self._dialect)
+        return spelt_cut(float(self._column.reader.doubles[rank]), self._cell, self._dialect)
 
     def lookup(self, points: Mapping[int, int]) -> str:
         """Neighbouring cells that get the same points are one range."""
         cuts = self._column.reader.cuts
         lasts = [cell for cell in range(len(cuts)) if points[cell] != points[cell + 1]]
         reading = CutsReading(Cuts(tuple(cuts[cell] for cell in lasts)), self._cell, self._limit, self._dialect)
-        if_missing = points[self._fill] if _MISSING in self.parts else None
+        if_missing = points[self._fill] if _MISSING_PART in self.parts else None
         return reading.lookup([points[cell] for cell in (*lasts, len(cuts))], if_missing, is_for_readers=True)
 
 
@@ -136,10 +136,12 @@ class Category(Raw):
         if not self._column.is_text:
             self.value = self._tested = scope.define(self._wish, self._reading().code(None))
             return
-        self._literals[_MISSING] = dialect.string(spare_name("(missing)", levels))
+        self._literals[_MISSING_PART] = dialect.string(spare_name("(missing)", levels))
         spellings = {level: self._literals[at] for at, level in enumerate(levels)}
         other = dialect.string(spare_name("(any other)", levels))
-        self.value = scope.define(self._wish, self._reading().lookup(spellings, self._literals[_MISSING], other), TEXT)
+        self.value = scope.define(
+            self._wish, self._reading().lookup(spellings, self._literals[_MISSING_PART], other), TEXT
+        )
         # No collation takes two of these for one, so the tests need not name a collation of their own.
         is_plain = all(level.isascii() and level.isprintable() for level in levels)
         are_apart = len({level.strip().lower() for level in (*levels, "(missing)", "(any other)")}) == len(levels) + 2
@@ -150,13 +152,17 @@ class Category(Raw):
 
     def test(self, wanted: Codes, others: Codes) -> str:
         is_listed = self._other not in wanted and (self._other in others or len(wanted) <= len(others))
-        named = sorted(wanted if is_listed else others, key=lambda part: (part == _MISSING, part))
+        named = sorted(wanted if is_listed else others, key=lambda part: (part == _MISSING_PART, part))
         literals = [self._literals[part] for part in named if part in self._literals]
         if not literals:
             return f"{self.value} IS {'' if is_listed else 'NOT '}NULL"
         test = self._dialect.is_one_of(self._tested, literals, is_listed)
-        takes_null = _MISSING in wanted and _MISSING not in self._literals
-        return f"{test}{SPACE}OR {self.value} IS NULL" if takes_null else test
+        if _MISSING_PART in self._literals:
+            return test
+        if _MISSING_PART in wanted:
+            return f"{test}{SPACE}OR {self.value} IS NULL"
+        # ClickHouse can be set to take NULL for a value that is not in the list.
+        return test if is_listed or len(literals) == 1 else f"{test}{SPACE}AND {self.value} IS NOT NULL"
 
     def lookup(self, points: Mapping[int, int]) -> str:
         table = self._column.map
@@ -185,9 +191,9 @@ class DatePart(Category):
         *some, (last, _) = groups.items()
         arms = []
         for value, parts in some:
-            named = [self._literals[part] for part in sorted(parts - {_MISSING})]
+            named = [self._literals[part] for part in sorted(parts - {_MISSING_PART})]
             tests = [self._dialect.is_one_of(self.value, named, True)] if named else []
-            tests += [f"{self.value} IS NULL"] if _MISSING in parts else []
+            tests += [f"{self.value} IS NULL"] if _MISSING_PART in parts else []
             arms.append((f"{SPACE}OR ".join(tests), str(value)))
         return case(arms, str(last))
 

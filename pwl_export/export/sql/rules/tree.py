@@ -8,7 +8,7 @@ from pwl_export.errors import require
 from pwl_export.export.sql import probabilities
 from pwl_export.export.sql.decision import Found
 from pwl_export.export.sql.features import Inputs
-from pwl_export.export.sql.readers import up_to
+from pwl_export.export.sql.readers import spelt_cut
 from pwl_export.export.sql.rules.sides import named_sides
 from pwl_export.export.sql.stages import Scope
 from pwl_export.export.sql.syntax import SPACE, case, extreme
@@ -38,7 +38,7 @@ def _raw_tests(model: Model, tree: Tree, inputs: Inputs, scope: Scope) -> dict[i
     for node, test in zip(tree.nodes, thresholds(model, tree) or [], strict=False):
         if test.feature in inputs.cells:
             cell, lowest = inputs.cells[test.feature].comparable(scope), test.lowest_above(encoding)
-            cut = up_to(math.ceil(lowest) if cell.is_date else lowest, cell, scope.dialect)
+            cut = spelt_cut(math.ceil(lowest) if cell.is_date else lowest, cell, scope.dialect)
             sides = [f"{cell.value} < {cut}", f"{cell.value} >= {cut}"]
             if encoding.missing == "fill":
                 sides[encoding.features[test.feature].fill > test.rank] += f"{SPACE}OR {cell.is_missing}"
