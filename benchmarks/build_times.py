@@ -1,6 +1,6 @@
-"""The CPU time of whole `build` commands, in another checkout and in this one, and what a second job saves.
+"""The CPU time of whole `build` commands, and what a second job saves.
 
-python benchmarks/build_times.py OTHER_CHECKOUT DATA_FOLDER [CASE ...]
+python benchmarks/build_times.py DATA_FOLDER [CASE ...]
 
 CPU time is user and system time together, and includes the compiler and any other child process.
 """
@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +27,8 @@ CASES = {
     ),
     "loans": (
         "examples/loans.csv",
-        "--label outcome --positive default --recall 0.7 --proba --dialect postgres --table loans",
+        "--label outcome --time applied --positive default --recall 0.7 --proba"
+        " --dialect postgres --table loans --monitor",
     ),
     "iris": ("examples/iris.csv", "--label species --method all-at-once -C 1"),
     "letter": ("letter-train.csv.gz", "--label label --budget 2KB"),
@@ -41,19 +41,14 @@ class Timed(NamedTuple):
     model_file: bytes
 
 
-def run_python(checkout, *arguments):
-    """Run Python on the checkout's package, and return what it prints."""
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
+def run_python(*arguments):
+    """Run Python on this checkout's package, and return what it prints."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     command = [sys.executable, *arguments]
-    done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
-        sys.exit(f"{' '.join(command)} failed in {checkout}:\n{done.stdout}{done.stderr}")
+        sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
-
-
-@cache
-def takes_jobs(checkout):
-    return "--jobs" in run_python(checkout, "-m", "pwl_export", "build", "--help")
 
 
 def children_cpu_seconds():
@@ -61,13 +56,11 @@ def children_cpu_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def timed_build(checkout, arguments, jobs=1):
-    if takes_jobs(checkout):
-        arguments = [*arguments, "--jobs", str(jobs)]
+def timed_build(arguments, jobs=1):
     with tempfile.TemporaryDirectory() as out:
         cpu_before = children_cpu_seconds()
         start = time.perf_counter()
-        run_python(checkout, "-m", "pwl_export", "build", *arguments, "--out", out)
+        run_python("-m", "pwl_export", "build", *arguments, "--jobs", str(jobs), "--out", out)
         wall_seconds = time.perf_counter() - start
         return Timed(children_cpu_seconds() - cpu_before, wall_seconds, Path(out, "model.json").read_bytes())
 
@@ -79,10 +72,7 @@ def arguments_of(case, data_folder):
 
 
 def compare_jobs(arguments, on_one):
-    if not takes_jobs(ROOT):
-        print("This checkout's build has no --jobs.")
-        return
-    on_two = timed_build(ROOT, arguments, jobs=2)
+    on_two = timed_build(arguments, jobs=2)
     ratio = on_one.wall_seconds / on_two.wall_seconds
     is_same = on_one.model_file == on_two.model_file
     print_header("case", "wall seconds on one job", "on two jobs", "times less", "same model file")
@@ -93,27 +83,19 @@ def compare_jobs(arguments, on_one):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("other", type=Path, help="the folder of the checkout to compare with")
     parser.add_argument("data", type=Path, help="the folder that holds letter-train.csv.gz")
     parser.add_argument("cases", nargs="*", help=f"some of {', '.join(CASES)}; the default is all")
     given = parser.parse_args()
     if unknown := [case for case in given.cases if case not in CASES]:
         parser.error(f"there is no case {', '.join(unknown)}")
-    other, data_folder = given.other.resolve(), given.data.resolve()
-    if not (other / "pwl_export").is_dir():
-        parser.error(f"{other} is no checkout of pwl-export")
+    data_folder = given.data.resolve()
 
-    # An installed package has its bytecode already, so neither side should pay for compiling it.
-    for checkout in (other, ROOT):
-        run_python(checkout, "-m", "compileall", "-q", "pwl_export")
-    print_header("case", "CPU seconds there", "CPU seconds here", "times less")
+    run_python("-m", "compileall", "-q", "pwl_export")  # an installed package has its bytecode already
+    print_header("case", "CPU seconds")
     here = {}
     for case in given.cases or CASES:
-        arguments = arguments_of(case, data_folder)
-        there = timed_build(other, arguments)
-        here[case] = timed_build(ROOT, arguments)
-        ratio = there.cpu_seconds / here[case].cpu_seconds
-        print_row(case, f"{there.cpu_seconds:.1f}", f"{here[case].cpu_seconds:.1f}", f"{ratio:.2f}")
+        here[case] = timed_build(arguments_of(case, data_folder))
+        print_row(case, f"{here[case].cpu_seconds:.1f}")
     if "letter" in here:
         print()
         compare_jobs(arguments_of("letter", data_folder), here["letter"])

@@ -30,7 +30,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 from timing import best_seconds
 
-from pwl_export import AutoClassifier, to_c, to_sql
+from pwl_export import AutoClassifier, import_model, to_c, to_sql
 
 SETS = ("adult", "bank", "taiwan", "telco", "lending", "hpc")
 ROWS = 300_000
@@ -96,12 +96,16 @@ def scored(database, sql):
 
 def speed(folder):
     X, y, X_test, _ = read(folder, "adult")
-    model, (*_, rows, theirs) = AutoClassifier().fit(X, y).model_, orbital_booster(X, y, X_test)
+    model = AutoClassifier().fit(X, y).model_
+    booster, X, rows, theirs = orbital_booster(X, y, X_test)
     database = duckdb.connect(config={"threads": 1})
     database.from_df(rows.iloc[np.arange(ROWS) % len(rows)]).create("data")
     queries = {
         "ours, the class": to_sql(model, "duckdb", keep=[]),
         "ours, with probabilities": to_sql(model, "duckdb", keep=[], proba=True),
+        "ours for the same LightGBM, with probabilities": to_sql(
+            import_model(booster, X), "duckdb", keep=[], proba=True
+        ),
         "orbital's LightGBM, with probabilities": theirs,
     }
 

@@ -1,6 +1,6 @@
-"""Imported forests and boosters beside m2cgen, emlearn, orbital and onnxmltools; a very large import; and distilling.
+"""Imported forests and boosters on a microcontroller, beside m2cgen and emlearn; a very large import; and distilling.
 
-python benchmarks/ensembles.py DATA_FOLDER [flash|forest|duckdb|onnx|large|distil ...]
+python benchmarks/ensembles.py DATA_FOLDER [flash|forest|large|distil ...]
 """
 
 import resource
@@ -8,26 +8,20 @@ import sys
 import tempfile
 import time
 import warnings
-from functools import partial
 from pathlib import Path
 
 import business
-import duckdb
 import numpy as np
-import onnxmltools
-import onnxruntime
 import peers
 from boards import peer_on_arm
-from borrowed import ENTRY, linked_bytes
+from borrowed import ENTRY, INT_ENTRY, linked_bytes
 from datasets import print_header, print_row, read_set
 from lightgbm import LGBMClassifier
-from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from timing import best_seconds
 
 from pwl_export import InputError, distil, flash_bytes, import_model, to_c, to_onnx, to_sql, verify_exports
 from pwl_export.verify.boards.unicorn_cpu import CORTEX_M4
@@ -66,37 +60,13 @@ def forest(folder):
             f"{linked_bytes(to_c(model) + ENTRY):,}",
             f"emlearn {linked_bytes(peer.source, peers.FLAGS):,}",
         )
-        print_row(f"{title}, bytes when tuned for speed", f"{result.costs['flash_bytes']:,}", "")
+        from_integers = linked_bytes(to_c(model, optimize="speed") + INT_ENTRY)
+        print_row(f"{title}, for speed: bytes from integers", f"{from_integers:,}", "")
+        print_row(f"{title}, for speed: bytes from floats", f"{result.costs['flash_bytes']:,}", "")
         theirs = peer_on_arm(peer, CORTEX_M4, model, y_test)
-        print_row(f"{title}, instructions", f"{result.costs['mean_instructions']:,}", f"emlearn {theirs:,}")
-
-
-def in_duckdb(folder):
-    X, y, X_test, _ = business.read(Path(folder) / "business", "adult")
-    booster, X, rows, theirs = business.orbital_booster(X, y, X_test)
-    ours = to_sql(import_model(booster, X), "duckdb", keep=[], proba=True)
-    database = duckdb.connect(config={"threads": 1})
-    database.from_df(rows.iloc[np.arange(100_000) % len(rows)]).create("data")
-    rates = 100_000 / best_seconds([partial(business.scored, database, sql) for sql in (ours, theirs)], 3)
-    print_row("LightGBM in DuckDB, rows a second", f"{rates[0]:,.0f}", f"orbital {rates[1]:,.0f}")
-
-
-def in_onnxruntime(folder):
-    booster, X, X_test = adult_as_codes(folder)
-    types, options = [("X", FloatTensorType([None, X.shape[1]]))], onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    graphs = (
-        to_onnx(import_model(booster, X), proba=True),
-        onnxmltools.convert_lightgbm(booster, initial_types=types, zipmap=False),
-    )
-    sessions = [onnxruntime.InferenceSession(graph.SerializeToString(), options) for graph in graphs]
-    for rows, calls in ((X_test, 1), (X_test[:1], 500)):
-        rates = len(rows) / best_seconds([partial(one.run, None, {"X": rows}) for one in sessions], calls=calls)
-        print_row(
-            f"LightGBM in onnxruntime, {len(rows):,} at a time, rows a second",
-            f"{rates[0]:,.0f}",
-            f"onnxmltools {rates[1]:,.0f}",
-        )
+        ours = result.costs["mean_instructions_from_integers"]
+        print_row(f"{title}, instructions from integers", f"{ours:,}", f"emlearn {theirs:,}")
+        print_row(f"{title}, instructions from floats", f"{result.costs['mean_instructions']:,}", "")
 
 
 def large(_):
@@ -138,8 +108,6 @@ CASES = {
     "large": large,
     "flash": flash,
     "forest": forest,
-    "duckdb": in_duckdb,
-    "onnx": in_onnxruntime,
     "distil": distilled,
 }
 

@@ -24,8 +24,18 @@ MODELS = 1_200
 # What these parts of a tree take when a compiler finds no shortcut. They mostly come together, so the fit alone could
 # put one's price on another.
 LEAST = {
-    "more_bytes": {"tree": 10, "branch": 8, "long key": 4, "addition": 6, "long addition": 2, "wide addition": 2},
-    "instructions": {"tree": 4, "branch": 3, "long whole cut": 1, "addition": 3, "wide addition": 1},
+    "more_bytes": {
+        **{"tree": 10, "branch": 8, "long key": 4, "word of a set": 14, "check of keys": 40},
+        **{"addition": 6, "long addition": 2, "wide addition": 2},
+    },
+    "instructions": {
+        "tree": 4,
+        "branch": 3,
+        "long whole cut": 1,
+        "word of a set": 5,
+        "addition": 3,
+        "wide addition": 1,
+    },
 }
 
 

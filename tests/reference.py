@@ -41,7 +41,7 @@ def table(titles, rows):
 def in_words(help_text):
     """Click writes a range of values as an inequality in x."""
     text = re.sub(r"(?<=[\[ ])x>=([\d.]+)]", r"at least \1]", " ".join(help_text.split()))
-    return re.sub(r"(?<=[\[ ])x>([\d.]+)]", r"above \1]", text)
+    return re.sub(r"([\d.]+)<=x<=([\d.]+)]", r"from \1 to \2]", text)
 
 
 def command_blocks():

@@ -77,7 +77,7 @@ class ForestPiece(RulePiece):
     more_bytes: ClassVar = {
         "addition": 6.0,
         "branch": 8.0,
-        "check of keys": 0.0,
+        "check of keys": 40.0,
         "entry": 0.0,
         "far value": 0.0,
         "for speed": 0.0,
@@ -87,7 +87,7 @@ class ForestPiece(RulePiece):
         "long whole cut": 0.0,
         "tree": 10.0,
         "wide addition": 2.0,
-        "word of a set": 0.0,
+        "word of a set": 14.0,
         "zero": 0.0,
     }
     instructions: ClassVar = {
@@ -104,7 +104,7 @@ class ForestPiece(RulePiece):
         "table": 0.0,
         "tree": 4.0,
         "wide addition": 1.6,
-        "word of a set": 1.5,
+        "word of a set": 5.0,
     }
 
     def __init__(self, model: Model, order: Sequence[int], inputs: str) -> None:
