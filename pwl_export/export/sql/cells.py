@@ -29,10 +29,11 @@ class Cell(NamedTuple):
         return self._replace(value=f"({case([(self.is_missing, 'NULL')], self.value)})")
 
 
-def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
+def read_cells(model: Model, scope: Scope, are_compared: bool) -> tuple[dict[int, Cell], list[str]]:
     """Each used column's cell, and the values that are 1 for a row that cannot be read.
 
-    No later stage reads the table's own columns.
+    No later stage reads the table's own columns. If they `are_compared`, a stage holds a missing number in a form that
+    passes no comparison, which takes a little longer.
     """
     dialect = scope.dialect
     if dialect.names_spaces and scope.shares_values:
@@ -54,12 +55,12 @@ def read_cells(model: Model, scope: Scope) -> tuple[dict[int, Cell], list[str]]:
             cells[at] = Cell(word, dialect.is_missing_text(word))
         elif column.is_date:
             days = scope.define(f"{wish}_days", scope.call("as_days", dialect.days_or_missing, x), REAL)
-            cells[at] = Cell(days, dialect.is_staged_missing(days), is_date=True)
+            cells[at] = Cell(days, dialect.is_incomparable(days), is_date=True)
             is_no_date = scope.call("is_no_date", dialect.is_no_date, x)
             refusals.append((is_no_date, dialect.refusal(dialect.date_text(x), f"no date in {column.name}: ")))
         else:
             is_flag = bool(model.profile and model.profile.flags[at])
-            cells[at] = _number(x, is_flag, wish, dialect, scope)
+            cells[at] = _number(x, is_flag, are_compared, wish, dialect, scope)
             is_no_number = scope.call(f"is_no_{_KINDS[is_flag]}", partial(dialect.is_no_number, is_flag=is_flag), x)
             refusals.append((is_no_number, dialect.refusal(x, f"no number in {column.name}: ")))
     size = _FEW_TESTS if dialect.max_terms else len(model.features)
@@ -89,9 +90,9 @@ def _word(levels: Levels, x: str, dialect: Dialect, scope: Scope) -> str:
     return case([(is_level, dialect.searchable(x))], trimmed)
 
 
-def _number(x: str, is_flag: bool, wish: str, dialect: Dialect, scope: Scope) -> Cell:
+def _number(x: str, is_flag: bool, is_compared: bool, wish: str, dialect: Dialect, scope: Scope) -> Cell:
     if not scope.shares_values:  # the number is repeated at each cut, so the test for a missing value stays out of it
         return Cell(dialect.number(x, is_flag), dialect.is_missing_number(x, is_flag))
-    number = scope.call(f"as_{_KINDS[is_flag]}", partial(dialect.number_or_missing, is_flag=is_flag), x)
-    value = scope.define(f"{wish}_value", number, REAL)
-    return Cell(value, dialect.is_staged_missing(value))
+    read = dialect.comparable_number if is_compared else dialect.number_or_missing
+    value = scope.define(f"{wish}_value", scope.call(f"as_{_KINDS[is_flag]}", partial(read, is_flag=is_flag), x), REAL)
+    return Cell(value, dialect.is_incomparable(value) if is_compared else dialect.is_staged_missing(value))

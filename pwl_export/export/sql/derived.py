@@ -50,7 +50,7 @@ def derived_cells(model: Model, cells: dict[int, Cell], scope: Scope) -> dict[in
         x = values[formula]
         sql = case([(_is_infinite(x, dialect), f"SIGN({x}) * {_BEYOND_EVERY_CUT}")], x)
         value = scope.define(f"{slug(model.encoding.names[at], at)}_value", dialect.staged(sql), REAL)
-        derived[at] = Cell(value, dialect.is_staged_missing(value))
+        derived[at] = Cell(value, dialect.is_incomparable(value))
     return derived
 
 

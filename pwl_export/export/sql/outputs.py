@@ -26,7 +26,9 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
     """
     extras = form.extras
     require(model.has_scores or "scores" not in extras, "a tree has no class scores")
-    cells, unreadable = read_cells(model, scope)
+    wanted = [*extras, "reasons"] if form.reasons else extras
+    raw = raw_features(model, wanted) if scope.tests_values else []
+    cells, unreadable = read_cells(model, scope, are_compared=bool(raw))
     texts = read_texts(model, scope) if form.reason_details else {}
     if model.used_formulas:
         cells |= derived_cells(model, cells, scope)
@@ -37,8 +39,6 @@ def outputs(model: Model, scope: Scope, form: Form) -> tuple[list[Value], list[s
             arms = [(cells[at].is_missing, "NULL"), (f"{x} > {largest}", "'inf'"), (f"{x} < -{largest}", "'-inf'")]
             text = case(arms, scope.dialect.text(x))
             texts[at] = scope.define(f"{slug(model.encoding.names[at], at)}_text", text, TEXT)
-    wanted = [*extras, "reasons"] if form.reasons else extras
-    raw = raw_features(model, wanted) if scope.tests_values else []
     inputs, doubts = rule_inputs(model, cells, unreadable, raw, scope)
     found = RULES.of(model.rule)(model, model.rule, inputs, wanted, scope)
 

@@ -26,6 +26,7 @@ _DATE = (
 class Dialect(Grammar):
     spaces = r"[\t-\r\x1c-\x1f\x85\p{Z}]"  # what Python's str.strip removes
     names_spaces = False  # whether a query gives `spaces` a stage of its own
+    stages_nan = True  # whether a missing number may be NULL or NaN in a stage, and not just one of those
     can_raise = True  # whether a value that cannot be read stops the query
     infinity: tuple[str, ...] = ("inf(inity)?",)  # its patterns, if the engine has such a number
     true, false = "true", "false"  # their patterns
@@ -106,18 +107,26 @@ class Dialect(Grammar):
         return is_other if is_flag else f"{self.holds_text(x)}{SPACE}AND {is_other}"
 
     def number_or_missing(self, x: str, is_flag: bool) -> str:
-        """The value as a stage holds it, which is NULL where it is missing."""
+        """The value as a stage holds it."""
         spelt = self._spelt_number_or_missing(x, is_flag)
-        return spelt if is_flag else case([(self.holds_text(x), spelt)], self._without_nan(x))
+        return spelt if is_flag else case([(self.holds_text(x), spelt)], self.stored_number(x))
 
-    def _without_nan(self, x: str) -> str:
-        return case([(self.is_nan(x), "NULL")], self.stored_number(x))
+    def comparable_number(self, x: str, is_flag: bool) -> str:
+        """The same, so that a missing value passes no comparison. Most engines put NaN above every number."""
+        if is_flag or not self.stages_nan:
+            return self.number_or_missing(x, is_flag)
+        arms = [(self.holds_text(x), self._spelt_number_or_missing(x, is_flag)), (self.is_nan(x), "NULL")]
+        return case(arms, self.stored_number(x))
 
     def staged(self, number: str) -> str:
         """A double that is NULL where it is missing, as a stage holds it."""
         return number
 
     def is_staged_missing(self, value: str) -> str:
+        return f"{value} IS NULL{SPACE}OR {self.is_nan(value)}" if self.stages_nan else self.is_incomparable(value)
+
+    def is_incomparable(self, value: str) -> str:
+        """Whether a comparable number, a derived one or a count of days is missing."""
         return f"{value} IS NULL"
 
     def is_missing_number(self, x: str, is_flag: bool) -> str:

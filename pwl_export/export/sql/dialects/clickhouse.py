@@ -17,7 +17,7 @@ class ClickHouse(Dialect):
     double, integer, big_integer, text_type = "Float64", "Int64", "Int64", "Nullable(String)"
     folds_case = has_catalogs = False
     has_lambdas = True
-    can_raise = False
+    can_raise = stages_nan = False
     replaces_views = False  # its CREATE OR REPLACE VIEW would destroy a table of that name
     own_rows = "function"
     exclude = "EXCEPT"
@@ -60,9 +60,6 @@ class ClickHouse(Dialect):
         """A missing value becomes NaN."""
         return f"ifNull({super().number_or_missing(x, is_flag)}, nan)"
 
-    def _without_nan(self, x: str) -> str:
-        return self.stored_number(x)
-
     def number(self, x: str, is_flag: bool) -> str:
         return f"ifNull({super().number(x, is_flag)}, nan)"
 
@@ -72,7 +69,7 @@ class ClickHouse(Dialect):
     def staged(self, number: str) -> str:
         return f"ifNull({number}, nan)"
 
-    def is_staged_missing(self, value: str) -> str:
+    def is_incomparable(self, value: str) -> str:
         return f"isNaN({value})"
 
     def stored_number(self, x: str) -> str:

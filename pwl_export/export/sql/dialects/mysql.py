@@ -16,7 +16,7 @@ class MySQL(Dialect):
     template = "json_table"
     fence = "LIMIT 18446744073709551615"
     max_columns, max_stages = 2_000, 59
-    can_raise = False
+    can_raise = stages_nan = False
     infinity = ()
     true, false = r"true|\x01", r"false|\x00"  # the latter of each is a BIT
 
@@ -78,9 +78,6 @@ class MySQL(Dialect):
 
     def is_truth(self, x: str, truth: bool) -> str:
         return f"{self.lower_text(x)} IN ('{str(truth).lower()}', X'0{int(truth)}')"  # the latter is a BIT
-
-    def _without_nan(self, x: str) -> str:
-        return self.stored_number(x)
 
     def is_nan(self, x: str) -> str:
         return "FALSE"

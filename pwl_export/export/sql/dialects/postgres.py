@@ -12,7 +12,7 @@ class Postgres(Dialect):
     name, title = "postgres", "PostgreSQL"
     advice = "SET jit = off first: compiling this query can take longer than running it."
     double, text_type = "FLOAT8", "TEXT"
-    folds_case = False
+    folds_case = stages_nan = False
     template, fence = "lateral", "OFFSET 0"
     max_columns = 1_664
     spaces = r"[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"

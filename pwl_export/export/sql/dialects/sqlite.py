@@ -25,7 +25,7 @@ class SQLite(Dialect):
     max_columns, max_results, max_nested_cases = 2_000, 127, 10
     spaces = f"CHAR({listed(str(ord(space)) for space in SPACES)})"
     names_spaces = True
-    can_raise = replaces_views = False
+    can_raise = stages_nan = replaces_views = False
 
     def qualifies_columns(self, has_extras: bool) -> bool:
         return has_extras
