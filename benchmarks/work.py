@@ -21,20 +21,28 @@ from pwl_export.export.c.layout import Layout
 from pwl_export.model import Tree
 
 MODELS = 1_200
-# What these parts of a tree take when a compiler finds no shortcut. They mostly come together, so the fit alone could
-# put one's price on another.
+# What these parts take when a compiler finds no shortcut. They mostly come together, so the fit alone could put one's
+# price on another.
 LEAST = {
     "more_bytes": {
-        **{"tree": 10, "branch": 8, "long key": 4, "word of a set": 14, "check of keys": 40},
-        **{"addition": 6, "long addition": 2, "wide addition": 2},
+        "addition": 6,
+        "branch": 8,
+        "check of keys": 40,
+        "long addition": 2,
+        "long key": 4,
+        "packed value": 7,
+        "tree": 10,
+        "wide addition": 2,
+        "word of a set": 14,
     },
     "instructions": {
-        "tree": 4,
+        "addition": 3,
         "branch": 3,
         "long whole cut": 1,
-        "word of a set": 5,
-        "addition": 3,
+        "packed column": 2,
+        "tree": 4,
         "wide addition": 1,
+        "word of a set": 5,
     },
 }
 

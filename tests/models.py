@@ -595,4 +595,6 @@ def quick_model(seed):
         model = random_model(rule, seed, bits=bits, columns=columns, planes=planes, classes=4, plain=True)
         plain = replace(model.encoding, columns=tuple(Column.number(name) for name in model.features))
         model = replace(model, encoding=plain, min_margin=0)
+        if columns > 64:  # it reads some columns and not others
+            model = on_planes(model, model.rule.planes.weights * (np.arange(columns) % 7 != seed % 7))
     return with_ranges(model) if rng.random() < 0.15 and not model.window else model

@@ -80,6 +80,16 @@ def test_auto_keeps_to_both_limits_and_the_budget_counts_the_header_for_speed():
 
 
 @pytest.mark.slow
+def test_an_oblique_tree_on_a_wide_table_reads_fewer_columns_and_goes_deeper():
+    X, y = load_digits(return_X_y=True)
+    model = ESTIMATORS["oblique-tree"](max_instructions=800, effort="quick").fit(X[::2], y[::2]).model_
+    assert len(model.used_inputs) < 50
+    assert model.rule.depth >= 5
+    assert instructions(model) <= 800
+    assert (model.predict(X[1::2]) == y[1::2]).mean() > 0.85
+
+
+@pytest.mark.slow
 def test_a_window_keeps_to_its_instructions_and_ram():
     (X, y), linear = cut(motor()), AllAtOnceClassifier(C=1)
     with pytest.raises(InputError, match="100 bytes of RAM is too small"):

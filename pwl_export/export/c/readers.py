@@ -56,7 +56,7 @@ class GridLoop(Loop):
     more_bytes: ClassVar = {
         "far": 0.0,
         "far, alike": 0.0,
-        "packed value": 3.3,
+        "packed value": 7.0,
         "scaled": 0.0,
         "scaled, alike": 0.0,
         "shifted down": 0.0,
@@ -69,6 +69,7 @@ class GridLoop(Loop):
         "odd one out": 16.1,
         "offset": 1.0,
         "packed": 4.0,
+        "packed column": 2.0,
         "packed in a loop": 6.2,
         "scaled": 16.8,
         "scaled, alike": 9.5,

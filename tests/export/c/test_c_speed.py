@@ -11,10 +11,12 @@ from firmware import ENTRY, counted_calls
 from models import (
     FOR_SLOW_TARGETS,
     assert_exact,
+    chain,
     coded_column,
     grown_forest,
     grown_tree,
     numbers,
+    on_planes,
     random_model,
     random_tree,
     with_probabilities,
@@ -175,3 +177,15 @@ def test_a_missing_value_may_have_a_code_above_every_cell(on):
     encoding = Encoding((Column("x", Cuts((1.0, 2.0)), AsIs(3)),), 9)
     trees = tuple(Splits(None, (Split(0, rank, 0, ~0, ~1, 0),), [[0, 0], [0, 2**rank]]) for rank in range(3))
     assert_exact(Model(encoding, Forest([0, 0], (), trees), (0, 1)), on=on, optimize="speed")
+
+
+@pytest.mark.parametrize(("columns", "read"), [(32, 32), (64, 32), (24, 24), (40, 37), (256, 64)])
+def test_the_stated_costs_hold_for_packed_columns(columns, read):
+    need("arm-none-eabi-gcc")
+    rng = np.random.default_rng(0)
+    weights = np.zeros((3, columns), dtype=int)
+    weights[:, rng.permutation(columns)[:read]] = rng.integers(9, 127, (3, read))
+    model = replace(on_planes(chain(3), weights, [0, 0, 0], encoding=numbers(columns, 8_191)), optimize="speed")
+    slowest = max(count for _, count in counted_calls(model))
+    assert slowest <= instructions(model) <= 1.25 * slowest
+    assert linked_bytes(model, to_c(model), speed=True) <= flash_bytes(model)

@@ -110,9 +110,9 @@ class ObliqueTrees:
         self._length = length
         data = data.sample(_MOST_ROWS, np.random.default_rng(0))
         self._rows = Rows(data, Scaling.within(budget, data))
-        self._depth = budget.largest(1, _DEEPEST, lambda depth: self._stand_in(depth, depth))
-        most = min(MOST_PLANES, 2**self._depth - 1)
-        self.most_planes = budget.largest(1, most, lambda planes: self._stand_in(planes, self._depth))
+        self.depth = budget.largest(1, _DEEPEST, lambda depth: self._stand_in(depth, depth))
+        most = min(MOST_PLANES, 2**self.depth - 1)
+        self.most_planes = budget.largest(1, most, lambda planes: self._stand_in(planes, self.depth))
 
     def trained(self, planes: int, is_final: bool) -> Model:
         """Grow a tree by doubling it, and then let its weakest splits make way for new ones."""
@@ -159,7 +159,7 @@ class ObliqueTrees:
 
         def offer(leaf: _Node, rows: Array, depth: int) -> None:
             leaf.settle(y[rows])
-            if depth < self._depth and (leaf.errors > 1 or leaf is root):
+            if depth < self.depth and (leaf.errors > 1 or leaf is root):
                 leaf.plane, gain = splitting.split(z[rows], y[rows])
                 heapq.heappush(waiting, (-gain, next(order), leaf, rows, depth))
 
