@@ -38,8 +38,10 @@ LEAST = {
     "instructions": {
         "addition": 3,
         "branch": 3,
+        "lag": 50,
         "long whole cut": 1,
         "packed column": 2,
+        "pair": 9,
         "tree": 4,
         "wide addition": 1,
         "word of a set": 5,

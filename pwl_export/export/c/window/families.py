@@ -83,16 +83,18 @@ class DifferencesPiece(FamilyPiece):
         "table": 0.0,
     }
     instructions: ClassVar = {
-        "call": 145.4,
+        "call": 95.4,
         "feature": 0.0,
-        "pair": 8.7,
+        "lag": 50.0,
+        "pair": 9.0,
     }
 
     def _add_tables(self) -> None:
         self._add("lags", self.family.lags, "How far apart the samples lie.")
 
     def _steps(self) -> Counter[str]:
-        return Counter({"pair": sum(self.frame - lag for lag in self.family.lags)})
+        lags = self.family.lags
+        return Counter({"lag": len(lags), "pair": sum(self.frame - lag for lag in lags)})
 
 
 class BandsPiece(FamilyPiece):
