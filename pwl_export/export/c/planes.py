@@ -177,10 +177,8 @@ class LayerPiece(PlanesPiece):
 
 def _smallest_form(name: str, weights: Array, labels: Sequence[str], inputs: str) -> tuple[str, dict[str, Table]]:
     columns, about = weights.shape[1], f"A row for each {name}, with a weight for each of {inputs}."
-    form, table = (
-        "dense",
-        Table(f"{name}_weights", weights.ravel(), about, _rows(labels, columns), row=columns, signed=True),
-    )
+    form = "dense"
+    table = Table(f"{name}_weights", weights.ravel(), about, _rows(labels, columns), row=columns, signed=True)
     if weight_bits(weights) == 4 and weights.size > 64 and columns > 1:
         digits = np.full((len(weights), columns + columns % 2), 8)
         digits[:, :columns] += weights

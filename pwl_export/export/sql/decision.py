@@ -54,9 +54,9 @@ def _of_two(model: Model, scores: list[str], labels: list[str]) -> str:
     if lone is None and not model.offsets:
         return case([(f"{scores[0]} >= {scores[1]}", labels[0])], labels[1])
     own = (model.focus or 0) if lone is None else lone
-    test = f"{scores[own]} >= {least_lead(model, own)}"
-    if lone is None:
-        test = f"{scores[own]} >= {total([(1, scores[1 - own])], least_lead(model, own))}"
+    lead = least_lead(model, own)
+    least = total([(1, scores[1 - own])], lead) if lone is None else str(lead)
+    test = f"{scores[own]} >= {least}"
     if (threshold := least_probability(model, own)) is not None:
         test += f"{SPACE}/* a probability of {threshold:g} or more */"
     return case([(test, labels[own])], labels[1 - own])

@@ -17,7 +17,7 @@ from pwl_export.model import MISSING_CODE, Encoding, Forest, Lookup, Model, Spli
 from pwl_export.model.limits import Array
 from pwl_export.model.rules import IN_SET, MISSING_RIGHT
 
-MOST_SPLITS = 60_000  # a compiler takes too long over more
+_MOST_SPLITS = 60_000  # a compiler takes too long over more
 _WORD = 32
 _MOST_NAMED = 2  # categories in a comment
 _LEAST_SHIFT, _MOST_SHIFT = 14, 22  # of a key; a smaller shift would leave the keys too long to gain anything
@@ -153,9 +153,14 @@ class Branches:
 # Forests
 
 
+def takes_branches(rule: Forest) -> bool:
+    """Return whether a header for speed writes the forest's trees as branches."""
+    return 0 < sum(len(tree.splits) for tree in rule.trees) <= _MOST_SPLITS
+
+
 def raw_in_forest(model: Model, rule: Forest) -> list[int]:
     """Return the features that only thresholds test, and whose cuts stay apart as floats and fit whole numbers."""
-    if not 0 < sum(len(tree.splits) for tree in rule.trees) <= MOST_SPLITS:
+    if not takes_branches(rule):
         return []
     coded = {table.feature for table in rule.tables} | set(rule.nodes.features[rule.nodes.kinds == IN_SET].tolist())
 
@@ -256,7 +261,7 @@ def _coded_test(tree: Splits, split: Split, code: str, meanings: tuple[str, str]
 
 def raw_in_tree(model: Model, rule: Tree) -> list[int]:
     """Return the features that lie on a grid, and whose thresholds fit whole numbers."""
-    tests = thresholds(model, rule) if len(rule.nodes) <= MOST_SPLITS else None
+    tests = thresholds(model, rule) if len(rule.nodes) <= _MOST_SPLITS else None
     on_grid = [test for test in tests or [] if test.is_on_grid(model.encoding)]
     far = {test.feature for test in on_grid if abs(test.lowest_above(model.encoding)) >= _MOST_WHOLE}
     return sorted({test.feature for test in on_grid} - far)

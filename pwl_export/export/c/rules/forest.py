@@ -10,7 +10,7 @@ import numpy as np
 from pwl_export.export.c.loop import Loop, feature_labels
 from pwl_export.export.c.piece import Piece
 from pwl_export.export.c.rules.base import RulePiece
-from pwl_export.export.c.rules.branches import MOST_SPLITS, forest_branches, raw_in_forest
+from pwl_export.export.c.rules.branches import forest_branches, raw_in_forest, takes_branches
 from pwl_export.export.c.rules.masks import MasksPiece, masks_for
 from pwl_export.export.c.tables import Part, each, literals
 from pwl_export.model import Forest, Model, Points, Splits
@@ -151,7 +151,7 @@ class ForestPiece(RulePiece):
         return raw_in_forest(model, model.rule)
 
     def favour_speed(self, lazy_loops: Sequence[Loop]) -> None:
-        if not 0 < sum(len(tree.splits) for tree in self.rule.trees) <= MOST_SPLITS:
+        if not takes_branches(self.rule):
             return
         raw = [feature for loop in lazy_loops for feature in loop.block.positions]
         self.branches = forest_branches(self.model, self.rule, self._places, raw)

@@ -74,10 +74,10 @@ def _ensemble(graph: Graph, rule: Forest, inputs: Inputs, served: list[int]) -> 
         spare_ids = count(end)
         for at, split in enumerate(tree.splits):
             ways = [to if to >= 0 else end + to for to in (split.left, split.right)]
-            tests = _tests(tree, split, inputs.tested[split.feature])
+            tested = inputs.tested[split.feature]
+            place, tests = tested.place, _tests(tree, split, tested)
             ids = [at, *(next(spare_ids) for _ in tests[1:]), ways[not tests[-1][1]]]
             for (cut, goes_right, takes_missing), here, onward in zip(tests, ids, ids[1:], strict=False):
-                place = inputs.tested[split.feature].place
                 nodes.append(TreeNode(number, here, "BRANCH_GT", place, cut, ways[goes_right], onward, takes_missing))
         for leaf, points in enumerate(values.tolist()):
             nodes.append(TreeNode(number, end + ~leaf))
